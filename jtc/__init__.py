@@ -1,0 +1,33 @@
+"""Tensor completion for data science pipelines, in JAX."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jtc.ensemble import Ensemble
+    from jtc.errors import InputError
+    from jtc.grid import Grid
+    from jtc.observations import Observations
+
+__all__ = ["Ensemble", "Grid", "InputError", "Observations"]
+
+# Names resolve on first use, so that `import jtc` and `jtc --help` do not pay for JAX.
+_HOMES = {
+    "Ensemble": "ensemble",
+    "Grid": "grid",
+    "InputError": "errors",
+    "Observations": "observations",
+}
+_SUBMODULES = ("datasets", "engine", "ensemble", "models", "testing")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"jtc.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jtc.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'jtc' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBMODULES])

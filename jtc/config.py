@@ -1,0 +1,33 @@
+"""The config that every experiment starts from. docs/experiments.md describes its fields."""
+
+from ml_collections import ConfigDict
+
+
+def experiment() -> ConfigDict:
+    config = ConfigDict()
+    config.tensors = ("nas_digits",)
+    config.fractions = (0.05,)
+    config.seeds = 5
+    config.first_seed = 0
+
+    config.model = {"name": "cpds"}
+    config.peers = {}
+    config.training = {}
+    config.ensemble = {
+        "aggregate": (),
+        "folds": (0,),
+        "finetune": (False,),
+        "mixed": False,
+        "show_members": True,
+    }
+
+    config.history = ()
+    config.history_fractions = (0.0,)
+
+    config.score_on = "hidden"
+    config.measure = "mae"
+    config.plot_by = "model"
+    config.timed = False
+    config.top = 0
+    config.maximize = True
+    return config

@@ -1,0 +1,90 @@
+"""Tensors by name. The paper's have no licence, so jtc ships only their names, checksums and axes."""
+
+import functools
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import pooch
+
+from jtc import files
+from jtc.datasets import tensor
+from jtc.datasets.tensor import Tensor
+from jtc.errors import InputError, check_choice
+from jtc.grid import Grid
+
+SOURCE = (
+    "https://raw.githubusercontent.com/shaanpakala/STC_AutoML/"
+    "7f9f656531a4af7c07d29a93c4f3cf5033d0ae79/training_tensors/"
+)
+_FOLDER = "pakala2024"
+
+# Three tensors for each task, in the order of the figure's columns.
+FIGURE_3 = (
+    *("DT_Dermatology_828", "KNN_Alzheimers_902", "RF_Spambase_829"),
+    *("FCNN_Particle_ID_903_02", "FCNN_Dermatology_829", "FCNN_car_evaluation_903"),
+    *("AND_AND_801", "AND_OR_801", "OR_OR_801"),
+    *("AND_AND_distinct_817", "OR_AND_distinct_817", "OR_OR_distinct_817"),
+)
+
+
+def names(source: str | None = None) -> list[str]:
+    """The tensors that `load` knows: those of "jtc", those of "paper", or both."""
+    by_source = {
+        "jtc": sorted(path.stem for path in files.bundled("data").glob("*.npz")),
+        "paper": [*_paper()],
+    }
+    if source is None:
+        return by_source["jtc"] + by_source["paper"]
+    check_choice("source", source, by_source)
+    return by_source[source]
+
+
+def load(name: str | os.PathLike[str]) -> Tensor:
+    """A tensor by name, or from a `.npy`, `.npz` or `.pt` file.
+
+    The paper's tensors come from `JTC_DATA_DIR`, or else are downloaded once to the user's cache.
+    """
+    if Path(name).suffix.lower() in tensor.SUFFIXES:
+        return tensor.read(Path(name))
+    check_choice("tensor", name, names())
+    if name not in _paper():
+        return tensor.read(files.bundled("data") / f"{name}.npz")
+    entry = _paper()[str(name)]
+    axes = entry["axes"]
+    grid = Grid(
+        {
+            axis: known["levels"] if "levels" in known else range(known["length"])
+            for axis, known in axes.items()
+        },
+        ordered=[axis for axis, known in axes.items() if known.get("ordered") is True],
+        categorical=[axis for axis, known in axes.items() if known.get("ordered") is False],
+    )
+    values = tensor.read(_locate(entry["path"], entry["sha256"])).values
+    return Tensor(str(name), values, grid, entry["task"], "From Pakala et al. 2024.")
+
+
+@functools.cache
+def _paper() -> dict[str, Any]:
+    return json.loads(Path(__file__).with_name("paper_tensors.json").read_text(encoding="utf-8"))
+
+
+def _locate(path: str, sha256: str) -> Path:
+    data_dir = os.environ.get("JTC_DATA_DIR")
+    if data_dir and (local := Path(data_dir, _FOLDER, path)).is_file():
+        if pooch.file_hash(str(local)) != sha256:
+            raise InputError(f"{local} is damaged: its SHA-256 is not the published file's. Fetch it again.")
+        return local
+    cache = pooch.os_cache("jtc") / _FOLDER
+    try:
+        return Path(pooch.retrieve(SOURCE + path, f"sha256:{sha256}", fname=Path(path).name, path=cache))
+    except ValueError as error:
+        raise InputError(
+            f"The download of {SOURCE + path} has the wrong SHA-256, and was discarded."
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot download {SOURCE + path} ({type(error).__name__}).\n"
+            f"Fetch it on another machine, save it as DIR/{_FOLDER}/{path}, and set JTC_DATA_DIR=DIR."
+        ) from error

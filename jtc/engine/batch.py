@@ -1,0 +1,215 @@
+"""Groups runs by structure, pads them to one size, and trains or queries each group as one program."""
+
+import dataclasses
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jtc.engine import devices
+from jtc.engine.run import Fit, Run, Scale
+from jtc.engine.train import Member, Outcome, Trainer, loss
+from jtc.errors import InputError, check_seed
+from jtc.models import base
+from jtc.observations import checked_index
+
+_CELLS_PER_QUERY = 4096
+
+Progress = Callable[[int], object]
+
+
+def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]:
+    """Trains every run. A run's result does not depend on the others, beyond rounding.
+
+    Runs share a program if they agree in shape, steps, use of early stopping, model class and static
+    fields. Equal runs are trained once. `progress` is called with the number of runs just finished.
+    """
+    groups: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
+    runs = [_checked(run) for run in runs]
+    for at, run in enumerate(runs):
+        settings, shape = run.training, run.observations.shape
+        program = (_structure((run.model, run.start)), shape, settings.steps, settings.patience is None)
+        groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(at)
+
+    fits: dict[int, Fit] = {}
+    for group in groups.values():
+        distinct = [runs[places[0]] for places in group.values()]
+        first = distinct[0]
+        trainer = Trainer(
+            first.observations.shape,
+            max(getattr(run.model, "rank", 1) for run in distinct),
+            int(first.training.steps or 0),
+            first.training.patience is not None,
+        )
+        cells = padded_length(max(len(run.observations) for run in distinct))
+        make = functools.partial(_member, cells=cells)
+        outcomes = devices.map_members(trainer, distinct, _training_bytes(trainer, make(first)), make)
+        for run, places, outcome in zip(distinct, group.values(), outcomes, strict=True):
+            fits.update(dict.fromkeys(places, _fit(run, outcome)))
+            if progress:
+                progress(len(places))
+    return [fits[at] for at in range(len(runs))]
+
+
+def predict_many(fits: Sequence[Fit], index: Any, *, clip: bool | None = None) -> np.ndarray:
+    """Every fit's prediction of the cells `index`, in the data's units: (fits, cells).
+
+    `clip` overrides each fit's own setting. Rank cells by unclipped values, which have no ties at the top.
+    """
+    for shape in {fit.shape for fit in fits}:
+        index = checked_index(index, shape)
+    predictions = predict_each(fits, [index] * len(fits))
+    for fit, values in zip(fits, predictions, strict=True):
+        if fit.clip if clip is None else clip:
+            np.clip(values, fit.scale.low, fit.scale.high, out=values)
+    return np.reshape(predictions, (len(fits), len(index)))
+
+
+def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each fit's unclipped prediction of its own cells, which the caller has checked."""
+    predictions = [np.full(len(index), np.nan) for index in indices]
+    groups = defaultdict(list)
+    for at, fit in enumerate(fits):
+        if fit.status != "diverged" and len(indices[at]):
+            groups[_structure((fit.model, fit.params)), len(fit.shape)].append(at)
+
+    for places in groups.values():
+        cells = min(_CELLS_PER_QUERY, padded_length(max(len(indices[at]) for at in places), bits=1))
+        pieces = [(at, slice(low, low + cells)) for at in places for low in range(0, len(indices[at]), cells)]
+
+        def make(piece: tuple[int, slice], cells: int = cells) -> _Query:
+            at, part = piece
+            return _Query(fits[at].model, fits[at].params, pad(indices[at][part], cells))
+
+        piece_bytes = _cached_bytes(_predict, _Outline(make(pieces[0])))
+        for (at, part), scaled in zip(
+            pieces, devices.map_members(_predict, pieces, piece_bytes, make), strict=True
+        ):
+            scale, target = fits[at].scale, predictions[at][part]
+            target[:] = scale.offset + scale.unit * scaled[: len(target)].astype(np.float64)
+    return predictions
+
+
+def count_parameters(model: base.Model, shape: base.Shape) -> int:
+    """How many numbers the model learns at its own rank, without padding."""
+    context = base.Context(getattr(model, "rank", 1), jax.numpy.ones(1), jax.numpy.ones(1))
+    params = jax.eval_shape(lambda: model.init(jax.random.key(0), shape, context))
+    return sum(leaf.size for leaf in jax.tree.leaves(params)) if model.learns else 0
+
+
+def padded_length(length: int, bits: int = 3) -> int:
+    """`length` rounded up to a few leading binary digits, so that near sizes share a program."""
+    unit = 2 ** max(length.bit_length() - bits, 3)
+    return math.ceil(length / unit) * unit
+
+
+def pad(array: np.ndarray, length: int) -> np.ndarray:
+    """Appends rows of zeros."""
+    padded = np.zeros((length, *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded
+
+
+class _Query(NamedTuple):
+    model: base.Model
+    params: base.Params
+    cells: np.ndarray
+
+
+def _predict(query: _Query) -> jax.Array:
+    return jax.vmap(lambda index: query.model.predict(query.params, index))(query.cells)
+
+
+def _checked(run: Run) -> Run:
+    if not isinstance(run.model, base.Model):
+        raise InputError(f"A run needs a model object, such as jtc.models.CPD(), not {run.model!r}.")
+    check_seed(run.seed)
+    model = base.checked(run.model, run.observations.shape)
+    return dataclasses.replace(run, model=model, training=run.training.for_model(model))
+
+
+def _split(run: Run) -> tuple[np.ndarray, np.ndarray, Scale]:
+    """The training weights, the validation weights, and the scale of the cells with either."""
+    observed, share = run.observations, run.training.validation
+    scale = Scale.of(observed.value[observed.weight > 0], run.training.scaling)
+    held_out = np.zeros(len(observed), bool)
+    if share:
+        place = observed.folds(max(len(observed), 2), run.seed)  # One fold for each distinct cell.
+        cells = place.max() + 1
+        if cells < 2:
+            raise InputError("A validation split needs at least two observed cells.")
+        held_out = place < np.clip(round(share * cells), 1, cells - 1)
+    return observed.weight * ~held_out, observed.weight * held_out, scale
+
+
+def _member(run: Run, cells: int) -> Member:
+    observed, settings = run.observations, run.training
+    weight, validation_weight, scale = _split(run)
+    # A left-out value must not reach the program: 0 times an overflow is NaN.
+    value = np.where(observed.weight > 0, (observed.value - scale.offset) / scale.unit, 0.0)
+    return Member(
+        run.model,
+        np.uint32(run.seed),
+        pad(observed.index, cells),
+        pad(value.astype(np.float32), cells),
+        pad(weight.astype(np.float32), cells),
+        pad(validation_weight.astype(np.float32), cells),
+        learning_rate=np.float32(settings.learning_rate),
+        weight_decay=np.float32(settings.weight_decay),
+        patience=np.int32(settings.patience or 0),
+        start=run.start,
+    )
+
+
+def _fit(run: Run, outcome: Outcome) -> Fit:
+    scale, steps = _split(run)[2], int(outcome.steps)
+    stopped = run.model.learns and steps != run.training.steps
+    return Fit(
+        run.model,
+        run.observations.shape,
+        outcome.params,
+        scale,
+        run.training.clip,
+        steps,
+        float(outcome.validation_loss) * scale.unit * scale.unit,
+        "diverged" if not outcome.finite else "stopped" if stopped else "finished",
+    )
+
+
+def _structure(tree: Any) -> Hashable:
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+
+
+class _Outline:
+    """A pytree that compares by structure and shapes alone, to key a cache."""
+
+    def __init__(self, tree: Any) -> None:
+        self.tree, self.key = tree, _structure(tree)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Outline) and self.key == other.key
+
+
+@functools.lru_cache(maxsize=256)
+def _cached_bytes(function: Callable[[Any], Any], outline: _Outline) -> int:
+    return devices.traced_bytes(function, outline.tree)
+
+
+@dataclasses.dataclass(frozen=True)
+class _FirstLoss:
+    trainer: Trainer
+
+    def __call__(self, member: Member) -> jax.Array:
+        return loss(self.trainer.init(member), member, jax.random.key(0))
+
+
+def _training_bytes(trainer: Trainer, member: Member) -> int:
+    return 2 * _cached_bytes(_FirstLoss(trainer), _Outline(member))  # The gradient doubles it.

@@ -1,0 +1,99 @@
+"""What goes into the engine and what comes out."""
+
+import dataclasses
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.models.base import Model, Params
+from jtc.observations import Observations
+
+_COMMON_SETTINGS = {"steps": 600, "learning_rate": 0.02, "weight_decay": 0.001, "scaling": "range"}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Training:
+    """Full-batch Adam with cosine decay, on Σ weight · error² + penalty + weight_decay · Σ parameter².
+
+    Attributes:
+      steps, learning_rate, weight_decay, scaling: None takes the model's own setting.
+      patience: stop after this many steps without a lower validation loss, and keep the best weights.
+        None trains for all the steps.
+      validation: the share of cells held out for the validation loss. None is 0.2 with `patience`, else 0.
+      scaling: "range" maps the observed values to [0, 1]; "magnitude" only divides, which keeps a
+        tensor's rank; "none" leaves them.
+      clip: hold point predictions to the observed range.
+    """
+
+    steps: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float | None = None
+    patience: int | None = None
+    validation: float | None = None
+    scaling: Literal["range", "magnitude", "none"] | None = None
+    clip: bool = True
+
+    def for_model(self, model: Model) -> Self:
+        """These settings, validated, with the gaps filled for `model`."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        validation = 0.0 if self.patience is None else 0.2
+        settings: dict[str, Any] = {"validation": validation, **_COMMON_SETTINGS, **model.training, **given}
+        check_count("steps", settings["steps"], most=10**8)
+        check_number("learning_rate", settings["learning_rate"], above=0)
+        check_number("weight_decay", settings["weight_decay"], least=0)
+        check_number("validation", settings["validation"], least=0, below=1)
+        check_choice("scaling", settings["scaling"], ("range", "magnitude", "none"))
+        if not isinstance(self.clip, bool):
+            raise InputError(f"clip must be True or False, not {self.clip!r}.")
+        if self.patience is not None:
+            check_count("patience", self.patience, most=10**8)
+            check_number("validation, with early stopping,", settings["validation"], above=0)
+        if not model.learns:
+            settings |= {"patience": None, "validation": 0.0}
+        return type(self)(**settings)
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """One model to train. `start` gives parameters to go on from, in place of `model.init`'s."""
+
+    model: Model
+    observations: Observations
+    seed: int = 0
+    training: Training = Training()
+    start: Params | None = None
+
+
+class Scale(NamedTuple):
+    """A model sees (value - offset) / unit. `low` and `high` are the observed range."""
+
+    offset: float
+    unit: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: np.ndarray, scaling: str | None = "range") -> Self:
+        low, high = float(values.min()), float(values.max())
+        if scaling == "range":
+            return cls(low, high - low or abs(high) or 1.0, low, high)
+        return cls(0.0, max(-low, high) or 1.0 if scaling == "magnitude" else 1.0, low, high)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fit:
+    """A trained run. `params` are in scaled units, and padded to the largest rank in the run's batch.
+
+    `validation_loss` is the mean squared error on the held-out cells in the data's units, or NaN
+    without any. A diverged fit predicts NaN.
+    """
+
+    model: Model
+    shape: tuple[int, ...]
+    params: Params
+    scale: Scale
+    clip: bool
+    steps: int
+    validation_loss: float
+    status: Literal["finished", "stopped", "diverged"]

@@ -1,0 +1,216 @@
+"""Trains ensembles in three batched stages: members, learned aggregators, then both together."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from jtc.engine.batch import Progress, fit_many, predict_each, predict_many
+from jtc.engine.run import Fit, Run, Scale, Training
+from jtc.ensemble.aggregators import CNN, MLP, Joint
+from jtc.errors import InputError, check_choice, check_count
+from jtc.grid import Grid
+from jtc.models import Model, create
+from jtc.observations import Observations
+
+# These pass over NaN, so that a diverged member drops out.
+_FIXED: dict[str, Callable[..., np.ndarray]] = {
+    "mean": np.nanmean,
+    "median": np.nanmedian,
+    "min": np.nanmin,
+    "max": np.nanmax,
+}
+_LEARNED: dict[str, Model] = {"mlp": MLP(), "cnn": CNN()}
+
+
+@dataclasses.dataclass(frozen=True, init=False)
+class Ensemble:
+    """Models of any ranks and types, given as objects or names, and how to aggregate them.
+
+    Args:
+      aggregate: "mean", "median", "min", "max", or a learned "mlp" or "cnn".
+      folds: 0 trains every member on all the observed cells. Otherwise member m leaves out fold m, and
+        a learned aggregator trains on out-of-fold predictions, for which each member is fitted once a fold.
+      finetune: train the members further, together with a learned aggregator.
+    """
+
+    members: tuple[Model, ...]
+    aggregate: str
+    folds: int
+    finetune: bool
+
+    def __init__(
+        self,
+        members: Sequence[Model | str],
+        aggregate: str = "median",
+        *,
+        folds: int = 0,
+        finetune: bool = False,
+    ) -> None:
+        if isinstance(members, str | Model) or not len(members):
+            raise InputError("An ensemble needs a list of at least one member.")
+        check_choice("aggregation", aggregate, [*_FIXED, *_LEARNED])
+        if folds != 0:
+            check_count("folds", folds, least=2, most=100)
+        if finetune and aggregate not in _LEARNED:
+            raise InputError(f"finetune needs a learned aggregator (mlp or cnn), not {aggregate!r}.")
+        models = tuple(member if isinstance(member, Model) else create(member) for member in members)
+        vars(self).update(members=models, aggregate=aggregate, folds=folds, finetune=bool(finetune))
+
+    @property
+    def is_learned(self) -> bool:
+        return self.aggregate in _LEARNED
+
+    @property
+    def run_count(self) -> int:
+        """How many runs the engine trains for one fit of this ensemble."""
+        return len(self.members) * _replicas(self) + self.is_learned + self.finetune
+
+    def on_grid(self, grid: Grid) -> Self:
+        members = [member.on_grid(grid) for member in self.members]
+        return type(self)(members, self.aggregate, folds=self.folds, finetune=self.finetune)
+
+
+@dataclasses.dataclass(frozen=True)
+class EnsembleRun:
+    """One ensemble to train. `training` applies to its members."""
+
+    ensemble: Ensemble
+    observations: Observations
+    seed: int = 0
+    training: Training = Training()
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class EnsembleFit:
+    members: tuple[Fit, ...]
+    aggregate: str
+    aggregator: Fit | None
+    scale: Scale
+    clip: bool
+
+    @property
+    def parts(self) -> tuple[Fit, ...]:
+        return (*self.members, self.aggregator) if self.aggregator else self.members
+
+    @property
+    def status(self) -> str:
+        """The members' common status, or each kind of status that they have, joined by "+"."""
+        if self.aggregator and self.aggregator.status == "diverged":
+            return "diverged"
+        return "+".join(sorted({member.status for member in self.members}))
+
+
+def fit_ensembles(runs: Sequence[EnsembleRun], progress: Progress | None = None) -> list[EnsembleFit]:
+    """Trains every ensemble. Members that several ensembles share are trained once."""
+    splits: dict[Any, list[Observations]] = {}
+    plans = [_member_runs(run, splits) for run in runs]
+    trained = iter(fit_many([replica for plan in plans for member in plan for replica in member], progress))
+    replicas = [[[next(trained) for _ in member] for member in plan] for plan in plans]
+
+    fits = []
+    for run, own in zip(runs, replicas, strict=True):
+        observed = run.observations
+        members = tuple(member[at % len(member)] for at, member in enumerate(own))
+        scale = Scale.of(observed.value[observed.weight > 0])
+        fits.append(EnsembleFit(members, run.ensemble.aggregate, None, scale, run.training.clip))
+
+    learned = [at for at, run in enumerate(runs) if run.ensemble.is_learned]
+    stage = _aggregator_runs([(runs[at], fits[at], replicas[at]) for at in learned])
+    for at, aggregator in zip(learned, fit_many(stage, progress), strict=True):
+        fits[at] = dataclasses.replace(fits[at], aggregator=aggregator)
+
+    tuned = [at for at in learned if runs[at].ensemble.finetune and "diverged" not in fits[at].status]
+    for at, joint in zip(
+        tuned, fit_many([_joint_run(runs[at], fits[at]) for at in tuned], progress), strict=True
+    ):
+        fits[at] = _with_joint(fits[at], joint)
+    return fits
+
+
+def predict_ensembles(fits: Sequence[EnsembleFit], index: Any, *, clip: bool | None = None) -> np.ndarray:
+    """Predictions of the cells `index`: (ensembles, cells). `clip` is as in `predict_many`."""
+    distinct = list(dict.fromkeys(member for fit in fits for member in fit.members))
+    by_member = dict(zip(distinct, predict_many(distinct, index, clip=False), strict=True))
+    predictions = np.empty((len(fits), len(index)))
+    clips = [fit.clip if clip is None else clip for fit in fits]
+    learned: dict[int, tuple[Fit, np.ndarray]] = {}
+    for at, fit in enumerate(fits):
+        members = np.stack([by_member[member] for member in fit.members])
+        if fit.aggregator:
+            learned[at] = fit.aggregator, _features(members, fit.scale, clips[at])
+        else:
+            members = members.clip(fit.scale.low, fit.scale.high) if clips[at] else members
+            predictions[at] = _aggregate(fit.aggregate, members)
+    aggregated = predict_each([pair[0] for pair in learned.values()], [pair[1] for pair in learned.values()])
+    for at, values in zip(learned, aggregated, strict=True):
+        predictions[at] = values.clip(fits[at].scale.low, fits[at].scale.high) if clips[at] else values
+    return predictions
+
+
+def _replicas(ensemble: Ensemble) -> int:
+    return ensemble.folds if ensemble.folds and ensemble.is_learned else 1
+
+
+def _member_runs(run: EnsembleRun, splits: dict[Any, list[Observations]]) -> list[list[Run]]:
+    """For each member, its run; or its run on every fold, if the aggregator needs them."""
+    ensemble, observed = run.ensemble, run.observations
+    key = (observed, ensemble.folds, run.seed)
+    if key not in splits:  # One object for each split, so that the engine sees which runs are equal.
+        fold = observed.folds(ensemble.folds or 2, run.seed)
+        splits[key] = [observed.without(fold == left_out) for left_out in range(ensemble.folds)] or [observed]
+    plan = []
+    for at, member in enumerate(ensemble.members):
+        twins = ensemble.members[:at].count(member)  # Equal members must not come out equal.
+        seed = int(np.random.SeedSequence([run.seed, twins]).generate_state(1)[0]) if twins else run.seed
+        own = splits[key] if _replicas(ensemble) > 1 else [splits[key][at % len(splits[key])]]
+        plan.append([Run(member, split, seed, run.training) for split in own])
+    return plan
+
+
+def _aggregator_runs(ensembles: Sequence[tuple[EnsembleRun, EnsembleFit, list[list[Fit]]]]) -> list[Run]:
+    queries = {fit: run.observations.index for run, _, own in ensembles for member in own for fit in member}
+    predicted = dict(zip(queries, predict_each(list(queries), list(queries.values())), strict=True))
+    stage = []
+    for run, fit, own in ensembles:
+        observed, folds = run.observations, run.ensemble.folds
+        fold = observed.folds(folds, run.seed) if folds else np.zeros(len(observed), int)
+        by_replica = np.array([[predicted[replica] for replica in member] for member in own])
+        features = _features(by_replica[:, fold, np.arange(len(observed))], fit.scale, fit.clip)
+        table = Observations(features, observed.value, observed.weight, (1,) * len(own))
+        stage.append(Run(_LEARNED[fit.aggregate], table, run.seed))
+    return stage
+
+
+def _joint_run(run: EnsembleRun, fit: EnsembleFit) -> Run:
+    assert fit.aggregator is not None
+    conversions = tuple(
+        ((member.scale.offset - fit.scale.offset) / fit.scale.unit, member.scale.unit / fit.scale.unit)
+        for member in fit.members
+    )
+    joint = Joint(tuple(member.model for member in fit.members), fit.aggregator.model, conversions, fit.clip)
+    start = {"members": [member.params for member in fit.members], "aggregator": fit.aggregator.params}
+    return Run(joint, run.observations, run.seed, start=start)
+
+
+def _with_joint(fit: EnsembleFit, joint: Fit) -> EnsembleFit:
+    assert fit.aggregator is not None
+    members = tuple(
+        dataclasses.replace(member, params=params) if member.model.learns else member
+        for member, params in zip(fit.members, joint.params["members"], strict=True)
+    )
+    aggregator = dataclasses.replace(fit.aggregator, params=joint.params["aggregator"], status=joint.status)
+    return dataclasses.replace(fit, members=members, aggregator=aggregator)
+
+
+def _aggregate(name: str, members: np.ndarray) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # NaN, if every member diverged.
+        return _FIXED[name](members, axis=0)
+
+
+def _features(members: np.ndarray, scale: Scale, clip: bool) -> np.ndarray:
+    """(members, cells) in the data's units, as the aggregator's (cells, members)."""
+    scaled = (np.where(np.isnan(members), _aggregate("mean", members), members) - scale.offset) / scale.unit
+    return (scaled.clip(0, 1) if clip else scaled).T.astype(np.float32)

@@ -1,0 +1,61 @@
+"""The error for a user's mistake, and the checks that raise it most often."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+
+class InputError(ValueError):
+    """A mistake in what jtc was given. The message names the cause."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with near matches or the choices."""
+    choices = list(known)
+    by_case = {choice.lower(): choice for choice in choices}
+    near = [by_case[match] for match in difflib.get_close_matches(str(name).lower(), by_case)]
+    if near:
+        hint = f"Did you mean {' or '.join(near)}?"
+    else:
+        hint = f"Choose from: {', '.join(choices[:12])}{', ...' if len(choices) > 12 else '.'}"
+    return InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def check_choice(kind: str, name: object, known: Iterable[str]) -> None:
+    choices = list(known)
+    if name not in choices:
+        raise unknown(kind, name, choices)
+
+
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    least: float = -math.inf,
+    above: float = -math.inf,
+    below: float = math.inf,
+    most: float = math.inf,
+) -> None:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most and above < value < below):
+        limits = {"at least": least, "above": above, "below": below, "at most": most}
+        bounds = "".join(f", {word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit))
+        raise InputError(f"{name} must be a finite number{bounds}, not {value!r}.")
+
+
+def check_seed(seed: Any) -> None:
+    check_count("seed", seed, least=0, most=2**32 - 1)
+
+
+def check_format(what: object, version: Any, newest: int) -> None:
+    """Refuses a stored file that a later release wrote."""
+    if version not in range(1, newest + 1):
+        raise InputError(f"{what} has format {version!r}; this jtc reads up to format {newest}. Upgrade jtc.")

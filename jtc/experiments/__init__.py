@@ -1,0 +1,1 @@
+"""Experiments: tensors × fractions × seeds × methods, scored on the hidden cells."""

@@ -1,0 +1,100 @@
+"""An append-only record of finished work, which survives `kill -9`.
+
+Format 1 is JSON Lines: a header that says whose journal it is, then one record a line.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+
+from jtc import files
+from jtc.errors import InputError, check_format
+
+FORMAT = 1
+
+
+class Journal:
+    """Opens or starts the journal at `path`, and holds it against other writers until closed.
+
+    `job` says what the records belong to. A journal of another job is refused and left untouched.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], job: Mapping[str, Any]) -> None:
+        self.path = Path(path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = filelock.FileLock(f"{self.path.resolve()}.lock", blocking=False, thread_local=False)
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{self.path} is in use by another writer.") from None
+        try:
+            self.records = self._read(json.loads(json.dumps(job)))
+        except BaseException:
+            self.close()
+            raise
+
+    def append(self, record: Mapping[str, Any]) -> None:
+        """Returns once the record is on disk."""
+        if not self._lock.is_locked:
+            raise InputError(f"{self.path} is closed.")
+        line = json.dumps(record).encode() + b"\n"
+        with self.path.open("r+b") as file:
+            file.truncate(self._whole_bytes)  # Drops what a crash or a full disk left of a record.
+            file.seek(self._whole_bytes)
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._whole_bytes += len(line)
+        self.records.append(json.loads(line))
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read(self, job: dict[str, Any]) -> list[dict[str, Any]]:
+        if not self.path.exists() or self.path.stat().st_size == 0:
+            files.write_text(self.path, json.dumps({"jtc_journal": FORMAT, "job": job}) + "\n")
+        *lines, _torn = self.path.read_bytes().split(b"\n")
+        self._whole_bytes = sum(len(line) + 1 for line in lines)
+
+        header = _parse(lines[0]) if lines else None
+        if header is None or "jtc_journal" not in header or not isinstance(header.get("job"), dict):
+            raise InputError(f"{self.path} is not a jtc journal.")
+        check_format(self.path, header["jtc_journal"], FORMAT)
+        # Compared as text, in which 1, 1.0 and True differ.
+        differing = [
+            name
+            for name in sorted({*job, *header["job"]})
+            if json.dumps(job.get(name), sort_keys=True)
+            != json.dumps(header["job"].get(name), sort_keys=True)
+        ]
+        if differing:
+            raise InputError(
+                f"{self.path} belongs to another job, which differs in: {', '.join(differing)}. "
+                "It was left as it is; choose another place for this job."
+            )
+
+        records = []
+        for number, line in enumerate(lines[1:], start=2):
+            record = _parse(line)
+            if record is None:
+                raise InputError(f"{self.path} is damaged at line {number}. Remove that line to go on.")
+            records.append(record)
+        return records
+
+
+def _parse(line: bytes) -> dict[str, Any] | None:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) else None

@@ -1,0 +1,76 @@
+"""Finds a model from its name, `package.module:Class` or `path/file.py:Class`."""
+
+import dataclasses
+import functools
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from jtc.errors import InputError, check_choice
+from jtc.models.base import Model
+from jtc.models.costco import CoSTCo
+from jtc.models.cpd import CPD
+from jtc.models.cpds import CPDS
+from jtc.models.median import Median
+from jtc.models.naive import Naive
+from jtc.models.neat import NeAT
+from jtc.models.tensor_train import TensorTrain
+from jtc.models.tucker import TuckER
+
+BUILT_IN: dict[str, type[Model]] = {
+    "cpd": CPD,
+    "cpds": CPDS,
+    "tucker": TuckER,
+    "tensor_train": TensorTrain,
+    "neat": NeAT,
+    "costco": CoSTCo,
+    "naive": Naive,
+    "median": Median,
+}
+
+
+def create(name: str, **fields: Any) -> Model:
+    """The model called `name`, with these fields in place of its defaults."""
+    model_class = find_class(name)
+    known = [field.name for field in dataclasses.fields(model_class)]  # type: ignore[arg-type]
+    for field in fields:
+        check_choice(f"field of {name}:", field, known)
+    return model_class(**fields)
+
+
+def name_of(model: Model) -> str:
+    """A built-in model's name, or a fork's class name."""
+    return next((name for name, known in BUILT_IN.items() if type(model) is known), type(model).__name__)
+
+
+def find_class(name: str) -> type[Model]:
+    if not isinstance(name, str) or ":" not in name:
+        check_choice("model", name, BUILT_IN)
+        return BUILT_IN[name]
+    source, _, class_name = name.rpartition(":")
+    try:
+        module = (
+            _run_file(Path(source).resolve()) if source.endswith(".py") else importlib.import_module(source)
+        )
+    except Exception as error:  # The user's file may raise anything.
+        raise InputError(f"Cannot load the model {name!r}: {type(error).__name__}: {error}") from error
+    classes = {
+        attribute: found
+        for attribute, found in vars(module).items()
+        if isinstance(found, type) and issubclass(found, Model)
+    }
+    check_choice(f"model class in {source}:", class_name, classes)
+    return classes[class_name]
+
+
+@functools.cache
+def _run_file(path: Path) -> ModuleType:
+    """Once a file, since a second copy of a class would compile every program again."""
+    spec = importlib.util.spec_from_file_location(f"jtc_fork_{len(sys.modules)}_{path.stem}", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

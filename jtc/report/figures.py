@@ -1,0 +1,89 @@
+"""An experiment's figure: a panel for each tensor, with one standard deviation over the seeds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jtc.report.tables import MEASURES, Row, label
+
+_AXIS_TITLES = {"fraction": "Share of cells observed", "smoothness": "Smoothness λ", "rank": "Rank"}
+
+
+@matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
+def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
+    """Bars if `x` is "model"; otherwise a curve for each method against the column `x`."""
+    tensors = list(dict.fromkeys(row["tensor"] for row in rows))
+    columns = min(len(tensors), 3 if len(tensors) > 4 else 2)
+    lines = math.ceil(len(tensors) / columns)
+    by_fraction = x != "fraction" and len({row["fraction"] for row in rows}) > 1
+    scores: dict[str, Any] = {tensor: defaultdict(lambda: defaultdict(list)) for tensor in tensors}
+    for row in rows:
+        place = _number(row.get(x))
+        method = label(row, without="" if place is None else x)
+        method += f", {100 * row['fraction']:g}%" if by_fraction else ""
+        scores[row["tensor"]][method][place].append(row[measure])
+
+    methods = len(scores[tensors[0]])
+    height = max(2.4, 0.9 + 0.22 * methods) if x == "model" else 3.0
+    legend_height = 0 if x == "model" else 0.25 * math.ceil(methods / 2)
+    figure = Figure((4 * columns + 3, min(60, height * lines + legend_height)), layout="constrained")
+    panels = figure.subplots(lines, columns, squeeze=False, sharey=x == "model").ravel()
+    for panel, tensor in zip(panels, tensors, strict=False):
+        panel.set_title(tensor)
+        if x == "model":
+            _bars(panel, scores[tensor])
+            panel.set_xlabel(MEASURES[measure])
+        else:
+            _curves(panel, scores[tensor])
+            panel.set(xlabel=_AXIS_TITLES.get(x, x), ylabel=MEASURES[measure])
+    for unused in panels[len(tensors) :]:
+        unused.set_visible(False)
+    if x != "model":
+        figure.legend(
+            *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+        )
+    return figure
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError):  # A baseline has no rank, and an ensemble has several.
+        return None
+
+
+def _mean_and_deviation(scores: Sequence[float]) -> tuple[float, float]:
+    finite = [score for score in scores if math.isfinite(score)] or [math.nan]
+    return float(np.mean(finite)), float(np.std(finite))
+
+
+def _bars(panel: Axes, methods: dict[str, Any]) -> None:
+    mean, deviation = np.transpose([_mean_and_deviation(scores[None]) for scores in methods.values()])
+    colours = [
+        "C1" if method.startswith("tensemble") else "C0" if "rank" in method else "0.6" for method in methods
+    ]
+    panel.barh(list(methods), mean, xerr=deviation, color=colours)
+    panel.yaxis.set_inverted(True)
+
+
+def _curves(panel: Axes, methods: dict[str, Any]) -> None:
+    for at, (method, scores) in enumerate(methods.items()):
+        colour, places = f"C{at}", sorted(scores)
+        mean, deviation = np.transpose([_mean_and_deviation(scores[place]) for place in places])
+        if places == [None]:
+            panel.axhline(mean[0], color=colour, linestyle="--", label=method)
+            panel.axhspan(
+                mean[0] - deviation[0], mean[0] + deviation[0], color=colour, alpha=0.12, linewidth=0
+            )
+        else:
+            panel.plot(places, mean, color=colour, marker="o", markersize=3, label=method)
+            panel.fill_between(
+                places, mean - deviation, mean + deviation, color=colour, alpha=0.15, linewidth=0
+            )
+    panel.set_ylim(bottom=0)

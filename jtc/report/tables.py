@@ -1,0 +1,102 @@
+"""An experiment's rows as CSV and as Markdown tables."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Row = Mapping[str, Any]
+MEASURES = {
+    "mae": "Mean absolute error",
+    "relative_error": "Relative error",
+    "seconds": "Seconds to train and predict",
+    "compile_seconds": "Seconds to compile",
+    "parameters": "Parameters",
+}
+_NOT_SETTINGS = {"tensor", "model", "fraction", "seed", "status", "steps_taken", *MEASURES}
+
+
+def to_csv(rows: Sequence[Row]) -> str:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row.get(name, "")) for name in columns] for row in rows)
+    return text.getvalue()
+
+
+def label(row: Row, without: str = "") -> str:
+    """The method's name with its settings, such as "cpds, rank 3"."""
+    settings = [
+        name for name, value in row.items() if name not in _NOT_SETTINGS and name != without and value != ""
+    ]
+    return ", ".join([row["model"], *(f"{name} {row[name]}" for name in settings)])
+
+
+def summary(rows: Sequence[Row], measure: str) -> str:
+    """Mean ± standard deviation over the seeds: a line for each method, a column for each tensor."""
+    by_fraction = len({row["fraction"] for row in rows}) > 1
+    cells: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        method = label(row) + (f", {100 * row['fraction']:g}% observed" if by_fraction else "")
+        cells[method][row["tensor"]].append(row[measure])
+    tensors = list(dict.fromkeys(row["tensor"] for row in rows))
+    lines = [
+        [method, *(_entry(scores[name], measure) for name in tensors)] for method, scores in cells.items()
+    ]
+    if len(tensors) > 1 and measure in ("mae", "relative_error"):
+        for line, scores in zip(lines, cells.values(), strict=True):
+            line.append(f"{np.prod([np.mean(scores[name]) ** (1 / len(tensors)) for name in tensors]):.4f}")
+        tensors.append("geometric mean")
+    return markdown([MEASURES[measure], *tensors], lines)
+
+
+def best_cells(best: Sequence[Row]) -> str:
+    sections = []
+    for tensor in dict.fromkeys(row["tensor"] for row in best):
+        own = [row for row in best if row["tensor"] == tensor]
+        lines = [
+            [
+                *row["cell"].values(),
+                f"{row['predicted']:.4f}",
+                f"{row['true']:.4f}",
+                row["true_rank"],
+                row["observed"],
+            ]
+            for row in own
+        ]
+        table = markdown([*own[0]["cell"], "predicted", "true", "true rank", "observed"], lines)
+        sections.append(
+            f"Best predicted cells of {tensor} ({own[0]['model']}, first seed, unclipped):\n\n{table}"
+        )
+    return "\n\n".join(sections)
+
+
+def markdown(header: Sequence[Any], lines: Iterable[Sequence[Any]]) -> str:
+    """A table that also lines up in a terminal."""
+    cells = [
+        [re.sub(r"([|<])", r"\\\1", " ".join(str(cell).split())) for cell in line]
+        for line in (header, *lines)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells)
+
+
+def _entry(scores: Sequence[float], measure: str) -> str:
+    if measure == "parameters":
+        return f"{scores[0]:,}"
+    if measure == "compile_seconds":
+        return f"{max(scores):.1f}"
+    finite = [score for score in scores if np.isfinite(score)]
+    note = f" ({len(scores) - len(finite)} diverged)" if len(finite) < len(scores) else ""
+    return (f"{np.mean(finite):.4f} ± {np.std(finite):.4f}" if finite else "-") + note
+
+
+def _inert(cell: Any) -> Any:
+    """Keeps text from running as a formula in a spreadsheet. Numbers stay numbers."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -1,0 +1,1 @@
+"""Makes tensors by evaluating their cells."""

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+# Two devices, so that every batch in the tests is also split and gathered.
+jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    folder = os.environ.get("JTC_DATA_DIR")
+    if not folder or not Path(folder, "pakala2024").is_dir():
+        pytest.skip("needs the paper's tensors: set JTC_DATA_DIR")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def smooth_tensor():
+    """A positive tensor of rank 2 whose factors are smooth."""
+    a, b, c = (np.linspace(0, 1, length) for length in (6, 7, 5))
+    return np.einsum("i,j,k", 1 + a, 2 - b**2, 1 + c) / 8 + np.einsum("i,j,k", np.sin(3 * a), b, 1 - c) / 3
