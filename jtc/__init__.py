@@ -4,15 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jtc.completion import Completion, complete, load
     from jtc.ensemble import Ensemble
     from jtc.errors import InputError
     from jtc.grid import Grid
     from jtc.observations import Observations
 
-__all__ = ["Ensemble", "Grid", "InputError", "Observations"]
+__all__ = ["Completion", "Ensemble", "Grid", "InputError", "Observations", "complete", "load"]
 
 # Names resolve on first use, so that `import jtc` and `jtc --help` do not pay for JAX.
 _HOMES = {
+    "Completion": "completion",
+    "complete": "completion",
+    "load": "completion",
     "Ensemble": "ensemble",
     "Grid": "grid",
     "InputError": "errors",

@@ -73,8 +73,8 @@ class Grid:
         check_choice("axis", name, self.names)
         levels = self.axes[name]
         matches = self._lookup[name].get(level_format.identity(level), [])
-        if not matches and _is_number(level):  # 3.0 finds 3 on an axis that has no 3.0.
-            matches = [at for at, known in enumerate(levels) if _is_number(known) and known == level]
+        if not matches and is_number(level):  # 3.0 finds 3 on an axis that has no 3.0.
+            matches = [at for at, known in enumerate(levels) if is_number(known) and known == level]
         if len(matches) > 1:
             matches = [at for at in matches if levels[at] is level]
         if not matches:
@@ -114,7 +114,7 @@ def all_cells(shape: Sequence[int]) -> np.ndarray:
     return np.indices(shape, dtype=np.int32).reshape(len(shape), -1).T
 
 
-def _is_number(level: Any) -> bool:
+def is_number(level: Any) -> bool:
     return isinstance(level, numbers.Real) and not isinstance(level, bool)
 
 
@@ -148,7 +148,7 @@ def _lookup_table(name: str, levels: Sequence[Any]) -> dict[str, list[int]]:
 
 def _positions(name: str, levels: Sequence[Any], given: Sequence[float] | None) -> tuple[float, ...]:
     def usable(values: Sequence[Any]) -> bool:
-        return len(values) == len(levels) and all(_is_number(v) and math.isfinite(v) for v in values)
+        return len(values) == len(levels) and all(is_number(v) and math.isfinite(v) for v in values)
 
     if given is None:
         given = levels if usable(levels) else range(len(levels))

@@ -62,6 +62,22 @@ class Observations:
     def __len__(self) -> int:
         return len(self.value)
 
+    def averaged(self) -> Self:
+        """Each cell once, in C order, with the mean of its replicates and the sum of their weights."""
+        used = self.weight > 0
+        cells, first, cell_of = np.unique(self.index[used], axis=0, return_index=True, return_inverse=True)
+        value, weight, cell_of = self.value[used], self.weight[used], cell_of.ravel()
+        total = np.bincount(cell_of, weight)
+        # From the first replicate, so that equal ones come back to the last digit.
+        mean = value[first] + np.bincount(cell_of, weight * (value - value[first][cell_of])) / total
+        return type(self)(cells, mean, total, self.shape)
+
+    def find(self, index: np.ndarray) -> np.ndarray:
+        """The row of each cell of `index`, or -1. These cells must be distinct and in C order."""
+        own, asked = _sort_keys(self.index), _sort_keys(index)
+        rows = np.searchsorted(own, asked).clip(max=len(own) - 1)
+        return np.where(own[rows] == asked, rows, -1)
+
     def folds(self, count: int, seed: int) -> np.ndarray:
         """A fold for each observation. Replicates share a fold, and cells of weight 0 get -1."""
         check_count("folds", count, least=2)
@@ -123,3 +139,8 @@ def checked_index(index: Any, shape: Sequence[int]) -> np.ndarray:
         cell = tuple(index[outside.argmax()].tolist())
         raise InputError(f"Cell {cell} is out of range for the shape {tuple(shape)}.")
     return index.astype(np.int32, copy=False)
+
+
+def _sort_keys(index: np.ndarray) -> np.ndarray:
+    """A scalar for each cell that sorts in C order. A flat index would overflow on a large grid."""
+    return np.ascontiguousarray(index, ">u4").view(f"V{4 * index.shape[1]}").ravel()

@@ -41,6 +41,8 @@ def parse(
         stray = values(argv)[1:]
     except InputError:
         raise
+    except KeyError as error:
+        raise InputError(f"The config has no field {str(error.args[0]).splitlines()[0]}.") from error
     except Exception as error:  # The user's file may raise anything.
         lines = str(error).strip().splitlines() or [type(error).__name__]
         raise InputError(

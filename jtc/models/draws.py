@@ -9,9 +9,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 
-def subkey(key: jax.Array, number: jax.Array | int) -> jax.Array:
+def subkey(key: jax.Array, number: ArrayLike) -> jax.Array:
     """An independent key for each number, like `jax.random.fold_in`."""
     words = jax.random.key_data(key)
     first = _hash(words[0] ^ _hash(words[1], 1), number)
@@ -50,7 +51,7 @@ def dropout(key: jax.Array | None, values: jax.Array, rate: float) -> jax.Array:
     return jnp.where(uniform(key, values.shape) < rate, 0.0, values / (1 - rate))
 
 
-def _hash(state: jax.Array, number: jax.Array | int) -> jax.Array:
+def _hash(state: jax.Array, number: ArrayLike) -> jax.Array:
     """A step of a Weyl sequence, mixed by MurmurHash3's finaliser."""
     bits = state + (jnp.asarray(number).astype(jnp.uint32) + 1) * np.uint32(0x9E3779B9)
     bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)

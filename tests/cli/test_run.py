@@ -102,7 +102,7 @@ def test_history_timing_and_mixed_ensembles(tmp_path, smooth_tensor):
         "--config.timed",
         "--config.seeds=1",
     ]
-    flags += ["--config.model.rank=2", "--config.peers.cpd.rank=2", "--config.ensemble.mixed"]
+    flags += ["--config.model.rank=2", "--config.peers.cpd={'rank': 2}", "--config.ensemble.mixed"]
     rows = run(tmp_path / "out", "--config=nas_cpds", *flags)
     alone, stacked = (row for row in rows if row["model"] == "tensemble_mixed_median")
     assert float(stacked["mae"]) < 0.5 * float(alone["mae"])

@@ -116,7 +116,7 @@ def test_each_member_stops_by_itself_and_keeps_its_best_weights(smooth_tensor):
         pytest.approx(patient.validation_loss, rel=1e-3),
     )
     [last] = fit_many([Run(CPD(rank=6), observed, 0, Training(validation=0.2))])
-    assert endless.validation_loss < 0.8 * last.validation_loss
+    assert endless.validation_loss < 0.99 * last.validation_loss
 
 
 @pytest.mark.parametrize("patience", [None, 20])

@@ -1,0 +1,1 @@
+"""The default model: two posterior samplers, pooled. docs/default-model.md describes the method."""

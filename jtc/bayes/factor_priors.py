@@ -1,0 +1,146 @@
+"""Priors on one factor of Bayesian CPD-S, each with the Gibbs step that draws the factor under it.
+
+Given the other factors, the likelihood of a factor's row l is Gaussian, with precision `gram[l]` and
+shift `moment[l]`. Each column has a scale and each factor a family, which the data choose.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+
+from jtc.bayes.data import Axis
+from jtc.models import draws
+
+_SCALES = np.array([0.02, 0.07, 0.2, 0.5, 1.2], np.float32)
+_MEAN_VARIANCE = 0.5
+_EXCLUDED = -1e9
+
+
+class Choice(NamedTuple):
+    family: jax.Array
+    scales: jax.Array  # (rank,) indices into the scales
+
+
+class DensePrior(NamedTuple):
+    """For a short axis: a column is N(0, s² K + 0.5), and the whole factor is drawn at once."""
+
+    precision: np.ndarray  # (families, scales, levels, levels)
+    log_determinant: np.ndarray  # (families, scales), of the covariance
+    log_family: np.ndarray
+
+    @classmethod
+    def of(cls, axis: Axis, padded_levels: int) -> "DensePrior":
+        levels = len(axis.position)
+        # Many hyperparameters matter most at their first levels, and then saturate.
+        saturating = np.log1p(1.5 * (levels - 1) * axis.position) / np.log1p(1.5 * max(levels - 1, 1))
+        even, early = (np.abs(position[:, None] - position) for position in (axis.position, saturating))
+        smooth = [(1 + distance / 0.35) * np.exp(-distance / 0.35) for distance in (even, early)]
+        families = np.array([np.eye(levels), np.exp(-even / 0.7), *smooth]) + 2e-3 * np.eye(levels)
+        covariance = np.tile(np.eye(padded_levels), (len(families), len(_SCALES), 1, 1))
+        covariance[..., :levels, :levels] = _SCALES[:, None, None] ** 2 * families[:, None] + _MEAN_VARIANCE
+        tables = (
+            np.linalg.inv(covariance),
+            np.linalg.slogdet(covariance)[1],
+            _log_family(axis, len(families)),
+        )
+        return cls(*(table.astype(np.float32) for table in tables))
+
+    def draw(
+        self, key: jax.Array, factor: jax.Array, choice: Choice, gram: jax.Array, moment: jax.Array
+    ) -> tuple[jax.Array, Choice]:
+        levels, rank = factor.shape
+        by_column = jnp.asarray(self.precision)[choice.family][choice.scales].transpose(1, 0, 2)
+        precision = gram[:, :, None] * np.eye(levels, dtype="f")[:, None, :, None]
+        precision += by_column[..., None] * np.eye(rank, dtype="f")[None, :, None]
+        factor = _gaussian(
+            precision.reshape(factor.size, -1), moment.ravel(), draws.normal(key, (factor.size,))
+        )
+        factor = factor.reshape(levels, rank)
+        quadratic = jnp.sum(jnp.einsum("fslm,mr->fslr", self.precision, factor) * factor[None, None], axis=2)
+        return factor, _choose(key, -(quadratic + self.log_determinant[..., None]) / 2, self.log_family)
+
+
+class MarkovPrior(NamedTuple):
+    """For a long axis: a column is its mean plus an AR(1) series. Linear in the levels.
+
+    Odd and even rows are drawn in turn, each given its neighbours.
+    """
+
+    correlation: np.ndarray  # (families,)
+    is_level: np.ndarray  # 0 for padding
+    log_family: np.ndarray
+
+    @classmethod
+    def of(cls, axis: Axis, padded_levels: int) -> "MarkovPrior":
+        levels = len(axis.position)
+        correlation = np.array([0, np.exp(-1 / (0.1 * levels)), np.exp(-1 / (0.7 * levels))]).clip(max=0.999)
+        tables = (correlation, np.arange(padded_levels) < levels, _log_family(axis, len(correlation)))
+        return cls(*(table.astype(np.float32) for table in tables))
+
+    def draw(
+        self, key: jax.Array, factor: jax.Array, choice: Choice, gram: jax.Array, moment: jax.Array
+    ) -> tuple[jax.Array, Choice]:
+        levels, rank = factor.shape
+        used = jnp.asarray(self.is_level)[:, None]
+
+        def neighbours(column: jax.Array) -> jax.Array:
+            padded = jnp.pad(column * used, ((1, 1), (0, 0)))
+            return (padded[:-2] + padded[2:]) * used
+
+        def diagonal(rho: jax.Array) -> jax.Array:
+            return 1 + rho**2 * (neighbours(used) - 1) * used
+
+        def apply_precision(column: jax.Array, rho: jax.Array) -> jax.Array:
+            return used * (diagonal(rho) * column - rho * neighbours(column)) / (1 - rho**2)
+
+        rho, variance = (
+            jnp.asarray(self.correlation)[choice.family],
+            jnp.asarray(_SCALES)[choice.scales][None] ** 2,
+        )
+        pull = apply_precision(used, rho) / variance
+        certainty = pull.sum(axis=0, keepdims=True) + 1 / _MEAN_VARIANCE
+        mean = jnp.sum(pull * factor, axis=0, keepdims=True) / certainty
+        mean += draws.normal(draws.subkey(key, 1), (1, rank)) / jnp.sqrt(certainty)
+
+        innovation = variance * (1 - rho**2)
+        precision = gram + jax.vmap(jnp.diag)(diagonal(rho) / innovation)
+        noise = draws.normal(key, (levels, rank))
+        for rows in (slice(0, None, 2), slice(1, None, 2)):
+            shift = moment + (diagonal(rho) * mean + rho * neighbours(factor - mean)) / innovation
+            factor = factor.at[rows].set(jax.vmap(_gaussian)(precision[rows], shift[rows], noise[rows]))
+
+        def log_likelihood(rho: jax.Array) -> jax.Array:
+            quadratic = jnp.sum((factor - mean) * apply_precision(factor - mean, rho), axis=0, keepdims=True)
+            log_determinant = (used.sum() - 1) * jnp.log1p(-(rho**2)) + 2 * used.sum() * np.log(_SCALES)[
+                :, None
+            ]
+            return -(quadratic / _SCALES[:, None] ** 2 + log_determinant) / 2
+
+        return factor, _choose(key, jax.vmap(log_likelihood)(jnp.asarray(self.correlation)), self.log_family)
+
+
+def _log_family(axis: Axis, families: int) -> np.ndarray:
+    """Family 0 has independent levels, and the others are smooth."""
+    independent, smooth = {"undeclared": (0, 0), "ordered": (-3, 0), "categorical": (0, _EXCLUDED)}[axis.kind]
+    return np.array([independent] + [smooth] * (families - 1))
+
+
+def _gaussian(precision: jax.Array, shift: jax.Array, noise: jax.Array) -> jax.Array:
+    """A draw from N(precision⁻¹ shift, precision⁻¹). The inflated diagonal guards single precision."""
+    factor = jnp.linalg.cholesky(
+        precision * (1 + 4e-6 * np.eye(len(shift), dtype="f")), symmetrize_input=False
+    )
+    return solve_triangular(factor, solve_triangular(factor, shift, lower=True) + noise, lower=True, trans=1)
+
+
+def _choose(key: jax.Array, log_likelihood: jax.Array, log_family: np.ndarray) -> Choice:
+    """Draws the family with the scales summed out, then the scales. Takes (families, scales, rank)."""
+    families, scales, rank = log_likelihood.shape
+    gumbel = -jnp.log(-jnp.log(draws.uniform(draws.subkey(key, 0), (families + scales * rank,))))
+    family = jnp.argmax(jax.nn.logsumexp(log_likelihood, axis=1).sum(axis=1) + log_family + gumbel[:families])
+    return Choice(
+        family, jnp.argmax(log_likelihood[family] + gumbel[families:].reshape(scales, rank), axis=0)
+    )

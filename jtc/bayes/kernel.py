@@ -1,0 +1,117 @@
+"""The Gaussian process's kernel, and the prior over it.
+
+Levels of all the axes are numbered in one sequence, and a cell is a row with a 1 at each of its levels.
+A product over axes is then one matrix product, whatever the order of the tensor.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jtc.bayes.data import Axis
+from jtc.bayes.warp import Warp
+
+# By an axis's kind, the prior means of the log lengths of its ordered and its unordered embedding.
+_LOG_LENGTHS = {"undeclared": (0.0, -2.0), "ordered": (0.0, -3.0), "categorical": (-20.0, -1.3)}
+_LEVEL_ROWS, _AXIS_ROWS, _GLOBALS = 6, 6, 7
+AMPLITUDE, HETERO, ROUGH = 0.35, 0.5, 0.0
+
+
+class Kernel(NamedTuple):
+    """k(i, j) = a(i) a(j) (p ∏ₙ Kₙ[iₙ, jₙ] + c) + Σₙ vₙ Kₙ[iₙ, jₙ] + 1, on the warped target.
+
+    a(i) and the noise are products of a number for each of the cell's levels.
+    """
+
+    log_similarity: Any  # (levels, levels): log Kₙ in each axis's block, and 0 outside
+    additive: Any  # (levels, levels): vₙ Kₙ likewise
+    log_amplitude: Any  # (levels,)
+    log_noise: Any  # (levels,)
+    product: Any  # p
+    constant: Any  # c
+    noise: Any
+    warp: Warp
+
+    def covariance(self, left: Any, right: Any) -> Any:
+        """Between two sets of cells. Takes JAX arrays, or NumPy's with `left` perhaps sparse."""
+        xp = self.additive.__array_namespace__()
+        product = self.product * xp.exp(left @ (self.log_similarity @ right.T)) + self.constant
+        amplitudes = xp.exp(left @ self.log_amplitude)[:, None] * xp.exp(right @ self.log_amplitude)[None]
+        return amplitudes * product + left @ (self.additive @ right.T) + 1
+
+    def variances(self, cells: Any) -> tuple[Any, Any]:
+        """Each cell's prior variance, and its noise variance."""
+        xp = self.additive.__array_namespace__()
+        prior = xp.exp(2 * (cells @ self.log_amplitude)) * (self.product + self.constant)
+        prior = prior + cells @ xp.diagonal(self.additive) + 1
+        # The floor keeps a Cholesky factor within single precision.
+        return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + 1e-4 * prior
+
+
+class Layout(NamedTuple):
+    """For each level, what the prior needs to know of its axis."""
+
+    first: np.ndarray  # The number of the axis's first level. Each padded level is an axis of its own.
+    gap: np.ndarray  # The distance from the level before.
+    log_lengths: np.ndarray  # (2, levels)
+
+
+def layout(axes: Sequence[Axis], padded_levels: int) -> Layout:
+    result = Layout(np.arange(padded_levels), np.zeros(padded_levels, "f"), np.zeros((2, padded_levels), "f"))
+    start = 0
+    for axis in axes:
+        own = slice(start, start + len(axis.place))
+        result.first[own] = start
+        result.gap[own] = np.diff(axis.position, prepend=0)
+        result.log_lengths[:, own] = np.array(_LOG_LENGTHS[axis.kind])[:, None]
+        start = own.stop
+    return result
+
+
+def latent_size(levels: int) -> int:
+    return (_LEVEL_ROWS + _AXIS_ROWS) * levels + _GLOBALS
+
+
+def from_latent(latent: jax.Array, axes: Layout) -> Kernel:
+    """The kernel for a latent vector, whose prior is the standard normal."""
+    table = latent[:-_GLOBALS].reshape(_LEVEL_ROWS + _AXIS_ROWS, -1)
+    gap, free_x, free_y, private, amplitude, noise = table[:_LEVEL_ROWS]
+    ordered_size, free_size, private_size, additive_size, amplitude_size, trend = table[
+        _LEVEL_ROWS:, axes.first
+    ]
+    same_axis = (axes.first[:, None] == axes.first[None]).astype(jnp.float32)
+
+    def centred(values: jax.Array) -> jax.Array:
+        return values - same_axis @ values / same_axis.sum(axis=1)
+
+    def squared_distances(values: jax.Array) -> jax.Array:
+        return (values[:, None] - values[None]) ** 2
+
+    # A level lies on a line, with log-normal gaps; in a free plane; and along a direction of its own.
+    # The data decide how much each counts, and so whether the axis is ordered.
+    gap = axes.gap * jnp.exp(gap)
+    position = jnp.tril(same_axis) @ gap / (same_axis @ gap + 1e-6)
+    ordered = jnp.exp(2 * (axes.log_lengths[0] + ordered_size))[:, None] * squared_distances(position)
+    free = jnp.exp(2 * (axes.log_lengths[1] + 1.3 * free_size))[:, None]
+    free = free * (squared_distances(free_x) + squared_distances(free_y))
+    own = jnp.exp(2 * (axes.log_lengths[1] + 1.3 * private_size + 0.5 * private))
+    distance = jnp.sqrt(3 * (ordered + free + (1 - jnp.eye(len(own))) * (own[:, None] + own[None])) + 1e-8)
+    log_similarity = (1 - ROUGH) * (jnp.log1p(distance) - distance) - ROUGH * distance / 2  # Matérn 3/2
+
+    log_amplitude = AMPLITUDE * centred(
+        amplitude * jnp.exp(0.5 * amplitude_size - 0.5) + 2 * trend * position
+    )
+    product, constant, noise_size, *warp = latent[-_GLOBALS:]
+    return Kernel(
+        log_similarity=same_axis * log_similarity,
+        additive=same_axis * jnp.exp(2 * (additive_size[:, None] - 1.5) + log_similarity),
+        log_amplitude=log_amplitude,
+        log_noise=log_amplitude + HETERO * centred(noise),
+        product=jnp.exp(1.4 * product),
+        constant=jnp.exp(2 * constant),
+        noise=jnp.exp(2 * (noise_size - 2.3)),
+        warp=Warp(*(jnp.exp(1.5 * z - 2) for z in warp[:2]), *(0.02 + 0.1 * jnp.exp(z) for z in warp[2:])),
+    )

@@ -1,0 +1,106 @@
+"""Pools the samplers' posteriors, with weights from how well each predicts cells that it has not seen."""
+
+import concurrent.futures
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import threadpoolctl
+
+from jtc.bayes import gaussian_process, low_rank
+from jtc.bayes.data import Data, Unit, describe_axes
+from jtc.grid import Grid
+from jtc.observations import Observations, in_slice
+
+_CENTRES, _DRAWS, _CELLS_PER_QUERY = 80, 400, 512
+# Cross-validated errors are noisy, and two good models pool better than either does alone. So the
+# weights leave equality only on the evidence of about this many cells, however many there are.
+_EVIDENCE = 4.0
+
+
+class Component(NamedTuple):
+    samples: gaussian_process.KernelSamples | low_rank.FactorSamples
+    unit: Unit
+    weight: float
+    stacked: bool  # Whether it was fitted with a dataset mode, in which this tensor is slice 0.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Posterior:
+    """With no components, the observed values were all `constant`."""
+
+    components: Sequence[Component]
+    constant: float = 0.0
+
+    def point(self, index: np.ndarray) -> np.ndarray:
+        """The posterior median, which minimises the expected absolute error. Unclipped."""
+        return self._quantiles(index, [0.5], "centres", _CENTRES)[0]
+
+    def interval(self, index: np.ndarray, level: float) -> np.ndarray:
+        """(2, cells): central bounds on what a measurement of each cell would give."""
+        return self._quantiles(index, [0.5 - level / 2, 0.5 + level / 2], "draws", _DRAWS)
+
+    def _quantiles(self, index: np.ndarray, shares: Sequence[float], kind: str, total: int) -> np.ndarray:
+        result = np.full((len(shares), len(index)), self.constant)
+        counts = [(each, count) for each in self.components if (count := round(each.weight * total))]
+        for first in range(0, len(index) if counts else 0, _CELLS_PER_QUERY):
+            cells = index[first : first + _CELLS_PER_QUERY]
+            pooled = [
+                each.unit.value(
+                    getattr(each.samples, kind)(in_slice(cells, 0) if each.stacked else cells, count)
+                )
+                for each, count in counts
+            ]
+            result[:, first : first + len(cells)] = np.quantile(
+                np.concatenate(pooled), shares, axis=0, method="hazen"
+            )
+        return result
+
+
+def fit(
+    grid: Grid, cells: Observations, seed: int, stacked: Observations | None = None
+) -> tuple[Posterior, np.ndarray]:
+    """The posterior given the distinct `cells`, and a held-out prediction of each.
+
+    `stacked` is `cells` followed by earlier tensors along a dataset mode. Models with and without them are
+    pooled, so that history which does not help is outvoted.
+    """
+    if np.ptp(cells.value) == 0:
+        return Posterior([], float(cells.value[0])), cells.value.copy()
+    problems = [(grid, cells)]
+    if stacked is not None:
+        problems.append((grid.with_dataset_mode(stacked.shape[0]), stacked))
+
+    jobs = []
+    for own_grid, own_cells in problems:
+        unit = Unit.of(own_cells.value)
+        data = Data.of(describe_axes(own_grid), own_cells, unit, seed)
+        samplers = [low_rank.sample, gaussian_process.sample][: 1 + gaussian_process.suits(data)]
+        jobs += [(sampler, data, unit, own_cells is stacked) for sampler in samplers]
+    randoms = np.random.default_rng(seed).spawn(len(jobs))
+    # The matrices are small: BLAS threads would only fight the samplers' own.
+    with threadpoolctl.threadpool_limits(1, "blas"), concurrent.futures.ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda job, random: job[0](job[1], random), jobs, randoms))
+
+    held_out = [
+        unit.value(predicted[:, : len(cells)])
+        for (_, _, unit, _), (_, predicted) in zip(jobs, results, strict=True)
+    ]
+    weights = _weights(held_out, cells.value)
+    components = [
+        Component(samples, unit, float(weight), is_stacked)
+        for (_, _, unit, is_stacked), (samples, _), weight in zip(jobs, results, weights, strict=True)
+    ]
+    pooled = [
+        each[np.arange(round(weight * _CENTRES)) % len(each)]
+        for each, weight in zip(held_out, weights, strict=True)
+    ]
+    return Posterior(components), np.median(np.concatenate(pooled), axis=0)
+
+
+def _weights(held_out: Sequence[np.ndarray], values: np.ndarray) -> np.ndarray:
+    medians = np.array([np.median(each, axis=0) for each in held_out]).clip(values.min(), values.max())
+    errors = np.abs(medians - values).mean(axis=1) + 1e-6 * np.ptp(values)
+    weights = (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)
+    return weights / weights.sum()

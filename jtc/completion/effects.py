@@ -1,0 +1,54 @@
+"""Functional ANOVA: how much of a tensor's variance each axis, and each pair of axes, explains."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+
+class Anova:
+    """From every cell, the exact decomposition. From a uniform sample of cells, an unbiased estimate."""
+
+    def __init__(self, index: np.ndarray, values: np.ndarray, shape: Sequence[int], exact: bool) -> None:
+        self._index, self._shape, self._exact = index, shape, exact
+        self.mean = float(values.mean())
+        self._residual = values - self.mean
+        self._total = float(np.sum(self._residual**2)) if np.ptp(values) else np.inf
+        self.main_effects = [np.zeros(length) for length in shape]
+        # In a sample the axes are not quite orthogonal, so each pass corrects the last.
+        for _, (axis, effect) in itertools.product(range(1 if exact else 3), enumerate(self.main_effects)):
+            step = _group_means(index[:, axis], self._residual, len(effect))
+            effect += step
+            self._residual -= step[index[:, axis]]
+
+    def importance(self, axis: int) -> float:
+        levels = self._index[:, axis]
+        return self._share(levels, self._residual + self.main_effects[axis][levels])
+
+    def interaction(self, first: int, second: int) -> float:
+        return self._share(self._pair_levels(first, second), self._residual)
+
+    def pair_means(self, first: int, second: int) -> np.ndarray:
+        """(levels of `first`, levels of `second`): the mean over the other axes."""
+        shape = self._shape[first], self._shape[second]
+        joint = _group_means(self._pair_levels(first, second), self._residual, shape[0] * shape[1])
+        return (
+            self.mean + self.main_effects[first][:, None] + self.main_effects[second] + joint.reshape(shape)
+        )
+
+    def _pair_levels(self, first: int, second: int) -> np.ndarray:
+        return self._index[:, first].astype(np.int64) * self._shape[second] + self._index[:, second]
+
+    def _share(self, labels: np.ndarray, values: np.ndarray) -> float:
+        distinct, groups = np.unique(labels, return_inverse=True)
+        fitted = _group_means(groups, values, len(distinct))[groups]
+        between = np.sum(fitted**2)
+        if not self._exact:  # Less what the sampling noise of the groups' means adds.
+            between -= (
+                (len(distinct) - 1) * np.sum((values - fitted) ** 2) / max(len(values) - len(distinct), 1)
+            )
+        return float(max(between, 0) / self._total) if len(distinct) < len(values) or self._exact else 0.0
+
+
+def _group_means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(groups, values, count) / np.maximum(np.bincount(groups, minlength=count), 1)

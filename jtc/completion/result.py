@@ -1,0 +1,189 @@
+"""A completed tensor, and the questions that it answers."""
+
+import dataclasses
+import functools
+import itertools
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from jtc.completion import inputs, ranking, storage
+from jtc.completion.effects import Anova
+from jtc.completion.trust import Trust
+from jtc.errors import InputError, check_count, check_number
+from jtc.grid import Grid, all_cells
+from jtc.models import Model
+from jtc.observations import Observations
+
+MAX_ARRAY_CELLS = 20_000_000
+MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.
+_SAMPLED_CELLS, _CELLS_PER_BLOCK = 50_000, 2**18
+
+Cell = dict[str, Any] | tuple[int, ...]
+
+
+class Predictor(Protocol):
+    def point(self, index: np.ndarray) -> np.ndarray: ...
+
+    def interval(self, index: np.ndarray, level: float) -> np.ndarray: ...
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Completion:
+    """Made by `jtc.complete` or `jtc.load`. A cell is a dict of levels, or a tuple of indices."""
+
+    grid: Grid
+    _named: bool
+    _observed: Observations
+    _held_out: np.ndarray  # A cross-validated prediction of each distinct observed cell.
+    _predictor: Predictor
+    _clip: bool
+
+    @functools.cached_property
+    def values(self) -> np.ndarray:
+        """Every cell: observed cells as given (replicates averaged), and the others predicted."""
+        return self._dense(lambda index: self._clipped(self._point(index))[None])[0]
+
+    def predict(self, cells: Any) -> np.ndarray:
+        """`values` at a list of cells, on a grid of any size."""
+        return self._clipped(self._point(inputs.index_of(cells, self.grid)))
+
+    def interval(self, level: float = 0.9, cells: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Low and high bounds that hold a measurement with probability `level`, for all cells or for `cells`.
+
+        An observed cell gets the range of its replicates.
+        """
+        check_number("level", level, above=0, below=1)
+        bounds = functools.partial(self._bounds, level=level)
+        low, high = self._dense(bounds) if cells is None else bounds(inputs.index_of(cells, self.grid))
+        return low, high
+
+    def top(
+        self,
+        k: int = 10,
+        maximize: bool = True,
+        *,
+        fixed: Mapping[str, Any] | None = None,
+        where: Callable[[Any], object] | None = None,
+    ) -> list[tuple[Cell, float]]:
+        """The best `k` (cell, value) pairs, best first, ranked before clipping.
+
+        `fixed` holds axes at given levels, and `where(cell)` rules out the cells for which it is false.
+        Among more than 250,000 cells the answer is approximate, and a warning says so.
+        """
+        check_count("k", k, least=0)
+        options = [np.arange(length) for length in self.grid.shape]
+        for name, level in (fixed or {}).items():
+            only = self.grid.level_index(name, level)
+            options[self.grid.names.index(name)] = np.array([only])
+
+        def score(index: np.ndarray) -> np.ndarray:
+            return self._point(index) if maximize else -self._point(index)
+
+        def allowed(index: np.ndarray) -> bool:
+            return where is None or bool(where(self._cell(index)))
+
+        if ranking.size_of(options) <= MAX_EXACT_CELLS:
+            best = ranking.best_of_all(score, options, k, allowed)
+        else:
+            check_count("On a grid this large, k", k, least=0, most=10_000)
+            warnings.warn(f"Among {ranking.size_of(options):,} cells, the top is approximate.", stacklevel=2)
+            best = ranking.beam_search(
+                score, options, k, allowed, self._cells.index, np.random.default_rng(0)
+            )
+        return list(zip(map(self._cell, best), self.predict(best).tolist(), strict=True))
+
+    def importance(self) -> dict[str, float]:
+        """The share of the tensor's variance that each axis explains alone, largest first."""
+        shares = {name: self._anova.importance(axis) for axis, name in enumerate(self.grid.names)}
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    def main_effects(self) -> dict[str, np.ndarray]:
+        """For each axis, the mean of the cells at each level, less the mean of all cells."""
+        return {
+            name: each.copy() for name, each in zip(self.grid.names, self._anova.main_effects, strict=True)
+        }
+
+    def interactions(self, k: int = 5) -> dict[tuple[str, str], float]:
+        """The `k` pairs of axes that explain the largest shares of variance beyond their main effects."""
+        check_count("k", k, least=0)
+        shares = {
+            (self.grid.names[first], self.grid.names[second]): self._anova.interaction(first, second)
+            for first, second in itertools.combinations(range(len(self.grid.shape)), 2)
+        }
+        return dict(sorted(shares.items(), key=lambda item: -item[1])[:k])
+
+    def trust(self) -> Trust:
+        """The cross-validated error beside the plain median's, and the levels never observed. Print it."""
+        return Trust.of(self.grid, self._cells, self._clipped(self._held_out))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one file, whole or not at all."""
+        storage.write(
+            path, {each.name.lstrip("_"): getattr(self, each.name) for each in dataclasses.fields(self)}
+        )
+
+    def __repr__(self) -> str:
+        return f"Completion({self.grid}, {len(self._cells):,} of {self.grid.size:,} cells observed)"
+
+    @functools.cached_property
+    def _cells(self) -> Observations:
+        return self._observed.averaged()
+
+    @functools.cached_property
+    def _replicate_range(self) -> np.ndarray:
+        bounds, rows = np.tile(self._cells.value, (2, 1)), self._cells.find(self._observed.index)
+        np.minimum.at(bounds[0], rows, self._observed.value)
+        np.maximum.at(bounds[1], rows, self._observed.value)
+        return bounds
+
+    @functools.cached_property
+    def _anova(self) -> Anova:
+        if self.grid.size <= MAX_EXACT_CELLS:
+            return Anova(all_cells(self.grid.shape), self.values.ravel(), self.grid.shape, exact=True)
+        options = [np.arange(length) for length in self.grid.shape]
+        index = ranking.random_cells(options, _SAMPLED_CELLS, np.random.default_rng(0))
+        return Anova(index, self.predict(index), self.grid.shape, exact=False)
+
+    def _cell(self, index: np.ndarray) -> Cell:
+        return self.grid.params(index) if self._named else tuple(index.tolist())
+
+    def _point(self, index: np.ndarray) -> np.ndarray:
+        rows = self._cells.find(index)
+        values = self._cells.value[rows]
+        values[rows < 0] = self._predictor.point(index[rows < 0])
+        return values
+
+    def _clipped(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(self._observed.value.min(), self._observed.value.max()) if self._clip else values
+
+    def _bounds(self, index: np.ndarray, level: float) -> np.ndarray:
+        rows = self._cells.find(index)
+        bounds = self._replicate_range[:, rows]
+        bounds[:, rows < 0] = self._predictor.interval(index[rows < 0], level)
+        point = self._clipped(self._point(index))  # Clipping can move it out of the model's interval.
+        return np.array([np.minimum(bounds[0], point), np.maximum(bounds[1], point)])
+
+    def _dense(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`function` maps cells to (answers, cells)."""
+        size, shape = self.grid.size, self.grid.shape
+        if size > MAX_ARRAY_CELLS:
+            raise InputError(
+                f"An array of {size:,} cells is too large; the limit is {MAX_ARRAY_CELLS:,}. "
+                "Use top(), predict(cells) or interval(level, cells), which need no array."
+            )
+        flats = (
+            np.arange(first, min(first + _CELLS_PER_BLOCK, size))
+            for first in range(0, size, _CELLS_PER_BLOCK)
+        )
+        blocks = [function(np.stack(np.unravel_index(flat, shape), axis=1)) for flat in flats]
+        return np.concatenate(blocks, axis=1).reshape(-1, *shape)
+
+
+def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) -> Completion:
+    """A completion that `Completion.save` wrote. One of a forked model needs that class in `models`."""
+    fields = storage.read(path, models)
+    return Completion(*(fields[each.name.lstrip("_")] for each in dataclasses.fields(Completion)))
