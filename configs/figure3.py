@@ -14,4 +14,5 @@ def get_config() -> ConfigDict:
     config.tensors = FIGURE_3
     config.model = {"name": "cpds"}
     config.peers = {name: {} for name in ("cpd", "tucker", "tensor_train", "neat", "costco", "naive")}
+    config.training = {"scaling": "range"}  # As `jtc.complete` does for a model given by name.
     return config

@@ -106,7 +106,7 @@ def read_text(path: PathLike) -> str:
 
 @contextlib.contextmanager
 def utf8_copy(path: PathLike) -> Iterator[Path]:
-    """A temporary copy that DuckDB can read: in UTF-8, with no wildcard in its name. Give DuckDB the `separator`."""
+    """A temporary copy for DuckDB: in UTF-8, with no wildcard in its name. Also give it the `separator`."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "table.csv")
         copy.write_text(read_text(path), encoding="utf-8", newline="")

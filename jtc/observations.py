@@ -106,6 +106,14 @@ def stack(slices: Sequence[Observations]) -> Observations:
     )
 
 
+def unstack(stacked: Observations) -> list[Observations]:
+    """The slices along the first axis."""
+    return [
+        Observations(stacked.index[own, 1:], stacked.value[own], stacked.weight[own], stacked.shape[1:])
+        for own in (stacked.index[:, 0] == at for at in range(stacked.shape[0]))
+    ]
+
+
 def sample_stack(tensors: Sequence[Any], fractions: Sequence[float], seed: int) -> Observations:
     """Samples each tensor at its own fraction, and stacks them. Slice 0 is `Observations.sample`'s."""
     if len(tensors) != len(fractions):

@@ -77,7 +77,7 @@ def to_experiment(config: Mapping[str, Any]) -> Experiment:
 
 
 def _field_names(methods: Sequence[Method]) -> list[str]:
-    return [name for method in methods for member in method.estimator.members for name in member.fields()]
+    return [name for method in methods for member in method.members for name in member.fields()]
 
 
 def _with_defaults(config: Mapping[str, Any], default: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -108,13 +108,13 @@ def _new_workdir(name: str) -> Path:
 def _resolved(method: Method) -> dict[str, Any]:
     """Every setting of a method, defaults included. A fork's source counts as one."""
     members = []
-    for member in method.estimator.members:
+    for member in method.members:
         about = {"model": registry.name_of(member), "training": vars(method.training.for_model(member))}
         about |= {"fields": {name: levels.encode(value) for name, value in member.fields().items()}}
         if about["model"] not in registry.BUILT_IN:
             about["source"] = hashlib.sha256(Path(inspect.getfile(type(member))).read_bytes()).hexdigest()
         members.append(about)
-    return {"name": method.name, **vars(method.estimator), "members": members}
+    return {"name": method.name, **(vars(method.estimator) if method.estimator else {}), "members": members}
 
 
 def _versions() -> dict[str, Any]:

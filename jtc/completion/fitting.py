@@ -90,4 +90,5 @@ def _as_ensemble(model: Any) -> Ensemble:
 def _settings(training: Training | None) -> Training:
     if not isinstance(training, Training | None):
         raise InputError(f"training must be a jtc.engine.Training, not {training!r}.")
-    return training or Training()
+    # The multilinear models would otherwise only divide, and a shift of the values would change the fit.
+    return dataclasses.replace(training or Training(), scaling=getattr(training, "scaling", None) or "range")

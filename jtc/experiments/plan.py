@@ -17,18 +17,20 @@ _RESERVED_COLUMNS = ("tensor", "model", "fraction", "seed", "mae", "status", "pa
 
 @dataclasses.dataclass(frozen=True)
 class Method:
-    """A row of the results table. A single model is an ensemble of one."""
+    """A row of the results table. A single model is an ensemble of one, and None is the default model."""
 
     name: str
-    estimator: Ensemble
+    estimator: Ensemble | None
     training: Training
     swept: Settings  # Its values of the settings that take several.
 
     @property
+    def members(self) -> tuple[Model, ...]:
+        return self.estimator.members if self.estimator else ()
+
+    @property
     def rank(self) -> str:
-        return "+".join(
-            str(vars(member)["rank"]) for member in self.estimator.members if "rank" in vars(member)
-        )
+        return "+".join(str(vars(member)["rank"]) for member in self.members if "rank" in vars(member))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -76,7 +78,11 @@ def expand_methods(
     """
     for field in training:
         check_choice("field of training:", field, vars(Training()))
-    methods: list[Method] = []
+    # The default model has no settings, so it passes over those of the model that it replaces in a config.
+    methods = [
+        Method(label or "auto", None, Training(), {}) for label, fields in models if fields["name"] == "auto"
+    ]
+    models = [(label, fields) for label, fields in models if fields["name"] != "auto"]
     for training_choice, training_swept in _combinations(training):
         settings = Training(**training_choice)
         pooled: list[Model] = []
@@ -98,7 +104,7 @@ def expand_methods(
                     Method(f"tensemble_{name}_{whole.aggregate}", whole, settings, {**swept, **own})
                     for whole, own in across_ranks
                 ]
-        if ensemble["mixed"]:
+        if ensemble["mixed"] and pooled:
             methods += [
                 Method(f"tensemble_mixed_{whole.aggregate}", whole, settings, {**training_swept, **own})
                 for whole, own in _ensembles(pooled, ensemble)

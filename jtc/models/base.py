@@ -43,7 +43,7 @@ class Model:
     least_order: ClassVar[int] = 2
 
     def __init_subclass__(cls) -> None:
-        jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
+        _register(dataclasses.dataclass(frozen=True)(cls))
 
     def init(self, key: jax.Array, shape: Shape, context: Context) -> Params:
         raise NotImplementedError
@@ -64,6 +64,25 @@ class Model:
 
     def fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+
+def _register(model_class: Any) -> None:
+    """Not `register_dataclass`: in jax 0.10 two of its classes with equal fields have equal structures, so
+    a cache can hand one model the other's program."""
+    fields = dataclasses.fields(model_class)
+    fixed = [field.name for field in fields if field.metadata.get("static")]
+    varying = [field.name for field in fields if field.name not in fixed]
+
+    def flatten(model: Any) -> tuple[list[Any], Any]:
+        return [getattr(model, name) for name in varying], (
+            model_class,
+            *(getattr(model, name) for name in fixed),
+        )
+
+    def unflatten(structure: Any, leaves: Any) -> Any:
+        return model_class(**dict(zip(fixed + varying, (*structure[1:], *leaves), strict=True)))
+
+    jax.tree_util.register_pytree_node(model_class, flatten, unflatten)
 
 
 def checked(model: Model, shape: Shape) -> Model:

@@ -1,5 +1,7 @@
 """Each model against an independent computation, and against the contract."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -161,3 +163,11 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 def test_mistakes_are_named(name, fields, message):
     with pytest.raises(InputError, match=message):
         base.checked(create(name, **fields), (3, 3, 3))
+
+
+def test_models_with_the_same_fields_never_share_a_program():
+    class Fork(CPD):
+        pass
+
+    structures = [jax.tree.structure(model) for model in (CPD(), TensorTrain(), Fork())]
+    assert all(left != right for left, right in itertools.combinations(structures, 2))

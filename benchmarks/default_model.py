@@ -1,0 +1,152 @@
+"""Measures `jtc.complete`, with no word of the axes and one setting for all. Needs `JTC_DATA_DIR`.
+
+python benchmarks/default_model.py accuracy [--first-seed=5] [--baselines=FILE]
+python benchmarks/default_model.py time | transfer | scale
+
+`accuracy` runs the peers too, unless a CSV file gives each `tensor`'s `best_peer`. It resumes from runs/.
+"""
+
+import argparse
+import csv
+import resource
+import time
+import warnings
+
+import numpy as np
+import protocol
+from paper import FIGURE_3_ERRORS
+from peers import PEERS
+from scipy.stats import gmean
+
+import jtc
+from jtc.datasets import FIGURE_3
+from jtc.journal import Journal
+from jtc.report.tables import markdown
+
+SEEDS = 5
+
+
+def measure(method: str, name: str, seed: int) -> dict[str, float]:
+    truth, given = protocol.load(name), protocol.observe(name, seed)
+    hidden = np.isnan(given) & ~np.isnan(truth)
+    if method in PEERS:
+        return {"mae": np.abs(PEERS[method](given, seed) - truth)[hidden].mean()}
+    result = jtc.complete(given, seed=seed)
+    low, high = result.interval(0.9)
+    inside = (low <= truth) & (truth <= high)
+    return {"mae": np.abs(result.values - truth)[hidden].mean(), "coverage": inside[hidden].mean()}
+
+
+def accuracy(options: argparse.Namespace) -> None:
+    names, seeds = protocol.PAPER + protocol.GRIDS, range(options.first_seed, options.first_seed + SEEDS)
+    with Journal(options.journal, {"benchmark": "default model"}) as journal:
+        done = {tuple(record["run"]): record for record in journal.records}
+
+        def mean(method: str, name: str, figure: str = "mae") -> float:
+            for run in ((method, name, seed) for seed in seeds):
+                if run not in done:
+                    done[run] = {"run": run, **measure(*run)}
+                    journal.append(done[run])
+            return np.mean([done[method, name, seed][figure] for seed in seeds])
+
+        errors = {name: mean("auto", name) for name in names}
+        coverage = [mean("auto", name, "coverage") for name in names]
+        if options.baselines:
+            peer = {row["tensor"]: float(row["best_peer"]) for row in csv.DictReader(options.baselines)}
+        else:
+            peer = {name: min(mean(method, name) for method in PEERS) for name in names}
+
+    paper = np.array([errors[name] for name in FIGURE_3]) / np.min([*FIGURE_3_ERRORS.values()], axis=0)
+    print(f"Over Figure 3's best model: {gmean(paper):.3f}, ahead on {sum(paper < 1)} of 12")
+    groups = {
+        "the paper's 42": protocol.PAPER,
+        "the 34 that are not queries": [name for name in protocol.PAPER if name not in protocol.QUERIES],
+        "the 7 grids": protocol.GRIDS,
+    }
+    for title, own in groups.items():
+        ratios = {name: errors[name] / peer[name] for name in own}
+        worst = max(ratios, key=ratios.get)
+        print(
+            f"Over the best peer, {title}: {gmean([*ratios.values()]):.3f}; worst {ratios[worst]:.2f} ({worst})"
+        )
+    print(f"Inside the 90% interval: {np.mean(coverage):.1%}; least {min(coverage):.1%}")
+
+
+def seconds(function, *arguments, **options) -> float:
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def timing(options: argparse.Namespace) -> None:
+    tensors = [protocol.observe(name, 0) for name in FIGURE_3]
+
+    def ours(values: np.ndarray) -> np.ndarray:
+        return jtc.complete(values).values
+
+    first = [seconds(ours, values) for values in tensors]
+    compiled = sum(seconds(ours, values) for values in tensors)
+    peer = sum(seconds(PEERS["gaussian_process"], values, 0) for values in tensors)
+    print(f"First call: {first[0]:.1f} s; the slowest with a compilation: {max(first):.1f} s")
+    print(
+        f"12 tensors, compiled: {compiled:.1f} s; Gaussian process: {peer:.1f} s; ratio {compiled / peer:.1f}"
+    )
+
+
+def transfer(options: argparse.Namespace) -> None:
+    """Each data set in turn is the new one. Unrelated history is the same cells with their values shuffled."""
+    tensors, errors = protocol.load("svm_rbf_50_datasets"), []
+    for at, truth in enumerate(tensors):
+        seed = options.first_seed * len(tensors) + at
+        given, random = protocol.sample(truth, 5 / truth.size, seed), np.random.default_rng(seed)
+        related = [protocol.sample(past, 0.15, random.integers(2**31)) for past in np.delete(tensors, at, 0)]
+        unrelated = [past.copy() for past in related]
+        for past in unrelated:
+            past[~np.isnan(past)] = random.permutation(past[~np.isnan(past)])
+        results = (jtc.complete(given, seed=seed, history=history) for history in ((), related, unrelated))
+        errors.append([np.abs(result.values - truth)[np.isnan(given)].mean() for result in results])
+    mean, ratios = np.mean(errors, axis=0), gmean(np.array(errors) / np.array(errors)[:, :1])
+    lines = zip(
+        ("none", "related", "unrelated"),
+        mean.round(4),
+        (mean / mean[0]).round(3),
+        ratios.round(3),
+        strict=True,
+    )
+    print(markdown(["History", "Mean error", "Over none", "Geometric mean of the ratios"], lines))
+
+
+def scale(options: argparse.Namespace) -> None:
+    """A synthetic grid of 10^8 cells: the sum of two products of smooth factors, with noise."""
+    grid, random = jtc.Grid.from_shape((10,) * 8), np.random.default_rng(0)
+    factors = 1 + 0.3 * np.cos(np.linspace(0, 3, 10)[None, :, None] + random.uniform(0, 6, (8, 1, 2)))
+
+    def truth(index: np.ndarray) -> np.ndarray:
+        return factors[np.arange(8), index].prod(axis=1).sum(axis=1)
+
+    elsewhere = truth(random.integers(10, size=(10**6, 8)))
+    for count in (2_000, 20_000, 80_000):
+        index = random.integers(10, size=(count, 8))
+        observed = jtc.Observations.from_cells(
+            index, truth(index) + random.normal(0, 0.05, count), grid.shape
+        )
+        start = time.perf_counter()
+        with warnings.catch_warnings(action="ignore"):
+            top = jtc.complete(observed, grid=grid).top(10)
+        found = truth(np.array([[*cell.values()] for cell, _ in top]))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(
+            f"{count:,} cells: {time.perf_counter() - start:.0f} s with compilation, peak {peak:.2f} GB; the worst "
+            f"of the top 10 is beaten by {np.sum(elsewhere > found.min())} of a million random cells"
+        )
+
+
+if __name__ == "__main__":
+    parts = {"accuracy": accuracy, "time": timing, "transfer": transfer, "scale": scale}
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--baselines", type=argparse.FileType())
+    parser.add_argument("--journal", default="runs/default_model.jsonl")
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments)
