@@ -67,7 +67,7 @@ def accuracy(options: argparse.Namespace) -> None:
         ratios = {name: errors[name] / peer[name] for name in own}
         worst = max(ratios, key=ratios.get)
         print(
-            f"Over the best peer, {title}: {gmean([*ratios.values()]):.3f}; worst {ratios[worst]:.2f} ({worst})"
+            f"Over the best peer, {title}: {gmean([*ratios.values()]):.3f}; {worst} has {ratios[worst]:.2f}"
         )
     print(f"Inside the 90% interval: {np.mean(coverage):.1%}; least {min(coverage):.1%}")
 
@@ -94,7 +94,7 @@ def timing(options: argparse.Namespace) -> None:
 
 
 def transfer(options: argparse.Namespace) -> None:
-    """Each data set in turn is the new one. Unrelated history is the same cells with their values shuffled."""
+    """Each data set in turn is the new one. Unrelated history has the same values, shuffled."""
     tensors, errors = protocol.load("svm_rbf_50_datasets"), []
     for at, truth in enumerate(tensors):
         seed = options.first_seed * len(tensors) + at
@@ -136,7 +136,7 @@ def scale(options: argparse.Namespace) -> None:
         found = truth(np.array([[*cell.values()] for cell, _ in top]))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(
-            f"{count:,} cells: {time.perf_counter() - start:.0f} s with compilation, peak {peak:.2f} GB; the worst "
+            f"{count:,} cells: {time.perf_counter() - start:.0f} s, peak {peak:.2f} GB; the worst "
             f"of the top 10 is beaten by {np.sum(elsewhere > found.min())} of a million random cells"
         )
 

@@ -1,4 +1,4 @@
-"""Regret of `jtc.Search` beside random search and Optuna's samplers. Needs `JTC_DATA_DIR`, Optuna and PyTorch.
+"""Regret of `jtc.Search` beside random search and Optuna's samplers. Needs `JTC_DATA_DIR`.
 
 python benchmarks/search.py ten | others | nasbench [--methods=jtc,gp] [--figure=FILE.png]
 python benchmarks/search.py cost
@@ -25,7 +25,7 @@ TEN = (
     *("GB_Spambase_829", "RF_Glass_828", "FCNN_Dermatology_829", "FCNN_Spambase_905_50"),
     *("FCNN_Alzheimers_902", "FCNN_car_evaluation_903"),
 )
-# Every third of the paper's remaining tuning tensors, and two public grids. None was used to design the search.
+# Every third of the paper's other tuning tensors, and two public grids. No setting was tried on them.
 OTHERS = (
     *[name for name in protocol.PAPER if name not in TEN + protocol.QUERIES][::3],
     "latent_svm",
@@ -41,7 +41,7 @@ def scores(name: str) -> np.ndarray:
 
 
 def search(method: str, name: str, seed: int, budget: int) -> list[float]:
-    """The values found, in order. Axes are integer levels, but the NAS benchmarks' are categorical for all."""
+    """The values found, in order. Axes are integer levels; the NAS benchmarks' are categorical."""
     values, categorical = scores(name), name.startswith("nasbench")
     axes = jtc.Grid.from_shape(values.shape).axes
     if method == "random":

@@ -9,8 +9,19 @@ if TYPE_CHECKING:
     from jtc.errors import InputError
     from jtc.grid import Grid
     from jtc.observations import Observations
+    from jtc.search import Search, optimize
 
-__all__ = ["Completion", "Ensemble", "Grid", "InputError", "Observations", "complete", "load"]
+__all__ = [
+    "Completion",
+    "Ensemble",
+    "Grid",
+    "InputError",
+    "Observations",
+    "Search",
+    "complete",
+    "load",
+    "optimize",
+]
 
 # Names resolve on first use, so that `import jtc` and `jtc --help` do not pay for JAX.
 _HOMES = {
@@ -21,8 +32,10 @@ _HOMES = {
     "Grid": "grid",
     "InputError": "errors",
     "Observations": "observations",
+    "Search": "search",
+    "optimize": "search",
 }
-_SUBMODULES = ("datasets", "engine", "ensemble", "models", "testing")
+_SUBMODULES = ("datasets", "engine", "ensemble", "models", "optuna", "sklearn", "testing")
 
 
 def __getattr__(name: str) -> Any:

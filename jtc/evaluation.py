@@ -96,9 +96,11 @@ def evaluate(
     return as_finished(jobs, n_jobs)
 
 
-def as_finished(jobs: Iterable[Any], n_jobs: int | None, **options: Any) -> Iterator[Any]:
+def as_finished(
+    jobs: Iterable[Any], n_jobs: int | None, runner: Any = joblib.Parallel, **options: Any
+) -> Iterator[Any]:
     """Runs joblib's delayed calls, one to a batch, so that a finished one never waits to be recorded."""
-    return joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **options)(jobs)
+    return runner(n_jobs, return_as="generator_unordered", batch_size=1, **options)(jobs)
 
 
 def as_value(value: Any) -> float:

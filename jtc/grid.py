@@ -12,13 +12,15 @@ from jtc.errors import InputError, check_choice
 
 MAX_AXES = 32
 MAX_LEVELS = 100_000
+INACTIVE = level_format.Described("inactive")  # The level of an axis that a cell does not use.
 
 
 class Grid:
     """A space of cells: one level from each axis.
 
     Args:
-      axes: each axis's levels, which are any Python objects.
+      axes: each axis's levels, which are any Python objects. A list of such mappings is a conditional
+        space: its cells are those of any of them, and have only that one's axes.
       ordered: the axes on which neighbouring levels behave alike. Numeric levels are their own
         positions; a mapping gives positions for others, as in `{"size": [1, 2, 10]}`.
       categorical: the axes whose order means nothing. An axis in neither is left to the model.
@@ -26,11 +28,14 @@ class Grid:
 
     def __init__(
         self,
-        axes: Mapping[str, Iterable[Any]],
+        axes: Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]],
         *,
         ordered: Iterable[str] | Mapping[str, Sequence[float] | None] = (),
         categorical: Iterable[str] = (),
     ) -> None:
+        parts: list[list[list[int]]] = []
+        if isinstance(axes, list | tuple) and all(isinstance(part, Mapping) for part in axes):
+            axes, parts = _union(axes)
         if not isinstance(axes, Mapping) or not 1 <= len(axes) <= MAX_AXES:
             raise InputError(f"A grid is a mapping from 1 to {MAX_AXES} axis names to their levels.")
         self.axes = {name: _checked_levels(name, levels) for name, levels in axes.items()}
@@ -38,6 +43,9 @@ class Grid:
         self.shape = tuple(len(levels) for levels in self.axes.values())
         self.size = math.prod(self.shape)
         self._lookup = {name: _lookup_table(name, levels) for name, levels in self.axes.items()}
+        # The possible cells are those of these boxes. Each lists the levels that every axis may take.
+        self._boxes = [[np.array(own) for own in part] for part in parts] or [[*map(np.arange, self.shape)]]
+        self._conditional = len(parts) > 1
 
         given = ordered if isinstance(ordered, Mapping) else dict.fromkeys(_as_names(ordered))
         self.categorical = _as_names(categorical)
@@ -64,10 +72,11 @@ class Grid:
         """The cell with these levels."""
         for name in params:
             check_choice("axis", name, self.names)
-        missing = [name for name in self.names if name not in params]
+        unused = level_format.identity(INACTIVE)
+        missing = [name for name in self.names if name not in params and unused not in self._lookup[name]]
         if missing:
             raise InputError(f"The cell {dict(params)!r} has no level for {', '.join(missing)}.")
-        return tuple(self.level_index(name, params[name]) for name in self.names)
+        return tuple(self.level_index(name, params.get(name, INACTIVE)) for name in self.names)
 
     def level_index(self, name: str, level: Any) -> int:
         check_choice("axis", name, self.names)
@@ -84,7 +93,8 @@ class Grid:
 
     def params(self, index: Iterable[int]) -> dict[str, Any]:
         """The levels of a cell, by axis name."""
-        return {name: levels[at] for (name, levels), at in zip(self.axes.items(), index, strict=True)}
+        chosen = ((name, levels[at]) for (name, levels), at in zip(self.axes.items(), index, strict=True))
+        return {name: level for name, level in chosen if not is_inactive(level)}
 
     def to_json(self) -> list[dict[str, Any]]:
         return [
@@ -93,17 +103,24 @@ class Grid:
                 "levels": [level_format.encode(level) for level in levels],
                 "positions": list(self.ordered[name]) if name in self.ordered else None,
                 "categorical": name in self.categorical,
+                **({"parts": [box[axis].tolist() for box in self._boxes]} if self._conditional else {}),
             }
-            for name, levels in self.axes.items()
+            for axis, (name, levels) in enumerate(self.axes.items())
         ]
 
     @classmethod
     def from_json(cls, axes: Sequence[Mapping[str, Any]]) -> Self:
-        return cls(
+        grid = cls(
             {axis["name"]: [level_format.decode(level) for level in axis["levels"]] for axis in axes},
             ordered={axis["name"]: axis["positions"] for axis in axes if axis["positions"] is not None},
             categorical=[axis["name"] for axis in axes if axis["categorical"]],
         )
+        if "parts" in axes[0]:
+            grid._boxes = [
+                [*map(np.array, part)] for part in zip(*(axis["parts"] for axis in axes), strict=True)
+            ]
+            grid._conditional = True
+        return grid
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(f'{name}[{len(levels)}]' for name, levels in self.axes.items())})"
@@ -116,6 +133,31 @@ def all_cells(shape: Sequence[int]) -> np.ndarray:
 
 def is_number(level: Any) -> bool:
     return isinstance(level, numbers.Real) and not isinstance(level, bool)
+
+
+def is_inactive(level: Any) -> bool:
+    return isinstance(level, level_format.Described) and level == INACTIVE
+
+
+def _union(
+    parts: Sequence[Mapping[str, Iterable[Any]]],
+) -> tuple[dict[str, list[Any]], list[list[list[int]]]]:
+    """Every part's levels by axis, and for each part and axis the indices of its own."""
+    axes: dict[str, list[Any]] = {name: [] for part in parts for name in part}
+    boxes: list[list[list[int]]] = [[] for _ in parts]
+    for name, levels in axes.items():
+        known: dict[Any, int] = {}
+        for part, box in zip(parts, boxes, strict=True):
+            own = set()
+            for level in _checked_levels(name, part.get(name, [INACTIVE])):
+                identity = level_format.identity(level)
+                key = id(level) if '{"object":' in identity else identity  # Two lambdas look alike.
+                if key not in known:
+                    known[key] = len(levels)
+                    levels.append(level)
+                own.add(known[key])
+            box.append(sorted(own))
+    return axes, boxes
 
 
 def _as_names(names: Iterable[str]) -> tuple[str, ...]:

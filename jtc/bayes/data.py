@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from typing import Literal, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -29,9 +30,16 @@ def describe_axes(grid: Grid) -> list[Axis]:
         elif name in grid.categorical:
             axes.append(Axis("categorical", np.arange(len(levels)), even))
         else:
-            numeric = all(is_number(level) and math.isfinite(level) for level in levels)
-            axes.append(Axis("undeclared", _places(np.array(levels, float) if numeric else even), even))
+            axes.append(Axis("undeclared", _places(_likely_order(levels)), even))
     return axes
+
+
+def _likely_order(levels: Sequence[Any]) -> np.ndarray:
+    """Numbers by value, however they were listed. Other levels, such as None, stay where they are."""
+    order = np.arange(len(levels))
+    numeric = [at for at, level in enumerate(levels) if is_number(level) and not math.isnan(level)]
+    order[sorted(numeric, key=levels.__getitem__)] = numeric
+    return order
 
 
 def _places(values: np.ndarray) -> np.ndarray:

@@ -44,6 +44,14 @@ class GaussianProcess:
         explained = np.square(covariance @ self._whitener.T).sum(axis=1)
         return mean, np.sqrt(np.maximum(prior - explained, 0) + noise)
 
+    def joint(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `latent`, with the covariance of measurements in the cells `index`."""
+        cells = one_hot(index, self.shape)
+        cross = self.kernel.covariance(cells, self._observed)
+        whitened = cross @ self._whitener.T
+        covariance = self.kernel.covariance(cells, cells.toarray()) - whitened @ whitened.T
+        return cross @ self._weights, covariance + np.diag(self.kernel.variances(cells)[1])
+
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
         """As `latent`, for each observed cell given the others."""
         variance = 1 / np.square(self._whitener).sum(axis=0)
@@ -91,7 +99,8 @@ class KernelSamples:
 class Chains:
     """The sampler's chains. They can go on from where they stand as new cells arrive."""
 
-    def __init__(self, data: Data, random: np.random.Generator) -> None:
+    def __init__(self, data: Data, random: np.random.Generator, size_bits: int = 2) -> None:
+        self._size_bits = size_bits  # Fewer bits mean more padding, and fewer programs to compile.
         self._random, self._levels = random, sum(data.shape)
         self._layout = kernel.layout(data.axes, padded_length(max(self._levels, 32), bits=2))
         self._states = langevin.start(len(self._layout.first), random)
@@ -102,7 +111,7 @@ class Chains:
 
     def advance(self, data: Data, seen: np.ndarray, steps: int) -> list[GaussianProcess]:
         """Moves each chain on its row of `seen` (chains, cells), and conditions its kernel on `data`."""
-        size = padded_length(min(max(len(data.target), 32), _CELLS_PER_STEP), bits=2)
+        size = padded_length(min(max(len(data.target), 32), _CELLS_PER_STEP), self._size_bits)
         places, batches = data.places(), []
         for own in seen:
             rows = self._random.permutation(np.flatnonzero(own))[:_CELLS_PER_STEP]

@@ -17,7 +17,6 @@ from jtc.bayes.warp import Warp
 # By an axis's kind, the prior means of the log lengths of its ordered and its unordered embedding.
 _LOG_LENGTHS = {"undeclared": (0.0, -2.0), "ordered": (0.0, -3.0), "categorical": (-20.0, -1.3)}
 _LEVEL_ROWS, _AXIS_ROWS, _GLOBALS = 6, 6, 7
-AMPLITUDE, HETERO, ROUGH = 0.35, 0.5, 0.0
 
 
 class Kernel(NamedTuple):
@@ -75,8 +74,11 @@ def latent_size(levels: int) -> int:
     return (_LEVEL_ROWS + _AXIS_ROWS) * levels + _GLOBALS
 
 
-def from_latent(latent: jax.Array, axes: Layout) -> Kernel:
-    """The kernel for a latent vector, whose prior is the standard normal."""
+def from_latent(latent: jax.Array, axes: Layout, uneven: jax.Array) -> Kernel:
+    """The kernel for a latent vector, whose prior is the standard normal.
+
+    `uneven` is 1 if amplitude and noise may differ between levels, and else 0.
+    """
     table = latent[:-_GLOBALS].reshape(_LEVEL_ROWS + _AXIS_ROWS, -1)
     gap, free_x, free_y, private, amplitude, noise = table[:_LEVEL_ROWS]
     ordered_size, free_size, private_size, additive_size, amplitude_size, trend = table[
@@ -99,17 +101,17 @@ def from_latent(latent: jax.Array, axes: Layout) -> Kernel:
     free = free * (squared_distances(free_x) + squared_distances(free_y))
     own = jnp.exp(2 * (axes.log_lengths[1] + 1.3 * private_size + 0.5 * private))
     distance = jnp.sqrt(3 * (ordered + free + (1 - jnp.eye(len(own))) * (own[:, None] + own[None])) + 1e-8)
-    log_similarity = (1 - ROUGH) * (jnp.log1p(distance) - distance) - ROUGH * distance / 2  # Matérn 3/2
+    log_similarity = jnp.log1p(distance) - distance  # Matérn 3/2
 
-    log_amplitude = AMPLITUDE * centred(
-        amplitude * jnp.exp(0.5 * amplitude_size - 0.5) + 2 * trend * position
+    log_amplitude = (
+        0.35 * uneven * centred(amplitude * jnp.exp(0.5 * amplitude_size - 0.5) + 2 * trend * position)
     )
     product, constant, noise_size, *warp = latent[-_GLOBALS:]
     return Kernel(
         log_similarity=same_axis * log_similarity,
         additive=same_axis * jnp.exp(2 * (additive_size[:, None] - 1.5) + log_similarity),
         log_amplitude=log_amplitude,
-        log_noise=log_amplitude + HETERO * centred(noise),
+        log_noise=log_amplitude + 0.5 * uneven * centred(noise),
         product=jnp.exp(1.4 * product),
         constant=jnp.exp(2 * constant),
         noise=jnp.exp(2 * (noise_size - 2.3)),

@@ -15,7 +15,9 @@ from jtc.bayes import kernel
 from jtc.bayes.data import CHAINS
 from jtc.models import draws
 
-_STEP, _MOMENTUM, _TEMPERATURE = 0.35, 0.85, 1.0
+_STEP, _MOMENTUM = 0.35, 0.85
+# Counts need amplitudes that differ by level, and most tuning surfaces do better without. Half get each.
+_UNEVEN = np.arange(CHAINS, dtype=np.float32) % 2
 
 
 class State(NamedTuple):
@@ -41,30 +43,34 @@ def advance(
 ) -> tuple[State, kernel.Kernel]:
     """Moves each chain, on its own batch, and gives its kernel then."""
 
-    def chain(state: State, key_data: jax.Array, batch: Batch) -> tuple[State, kernel.Kernel]:
+    def chain(
+        state: State, key_data: jax.Array, batch: Batch, uneven: jax.Array
+    ) -> tuple[State, kernel.Kernel]:
         key = jax.random.wrap_key_data(key_data, impl="threefry2x32")
 
         def step(number: jax.Array, state: State) -> State:
-            gradient = log_posterior_gradient(jnp.asarray(state.latent), batch, layout)
+            gradient = log_posterior_gradient(jnp.asarray(state.latent), batch, layout, uneven)
             mean_square = 0.95 * state.mean_square + 0.05 * gradient**2
             scale = jax.lax.rsqrt(jnp.clip(mean_square, 1, 2500))
             pushed = _MOMENTUM * state.momentum + _STEP * jnp.clip(scale * gradient, -3, 3)
             heat = draws.normal(draws.subkey(key, number), gradient.shape)
-            momentum = pushed + (_TEMPERATURE * (1 - _MOMENTUM**2)) ** 0.5 * heat
+            momentum = pushed + (1 - _MOMENTUM**2) ** 0.5 * heat
             return State(state.latent + _STEP * scale * (pushed + momentum) / 2, momentum, mean_square)
 
         state = jax.lax.fori_loop(0, steps, step, state)
-        return state, kernel.from_latent(jnp.asarray(state.latent), layout)
+        return state, kernel.from_latent(jnp.asarray(state.latent), layout, uneven)
 
     with jax.default_matmul_precision("highest"):
-        return jax.vmap(chain)(states, keys, batches)
+        return jax.vmap(chain)(states, keys, batches, jnp.asarray(_UNEVEN))
 
 
-def log_posterior_gradient(latent: jax.Array, batch: Batch, layout: kernel.Layout) -> jax.Array:
+def log_posterior_gradient(
+    latent: jax.Array, batch: Batch, layout: kernel.Layout, uneven: jax.Array
+) -> jax.Array:
     used = jnp.asarray(batch.precision > 0, jnp.float32)
 
     def system(latent: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-        own = kernel.from_latent(latent, layout)
+        own = kernel.from_latent(latent, layout, uneven)
         warp = own.warp.standardising(batch.target, used)
         noise = own.variances(batch.levels)[1] / jnp.where(used, batch.precision, 1)
         covariance = own.covariance(batch.levels, batch.levels) * jnp.outer(used, used)

@@ -10,13 +10,15 @@ import threadpoolctl
 
 from jtc.bayes import gaussian_process, low_rank
 from jtc.bayes.data import Data, Unit, describe_axes
+from jtc.errors import InputError
 from jtc.grid import Grid
 from jtc.observations import Observations, in_slice
 
 _CENTRES, _DRAWS, _CELLS_PER_QUERY = 80, 400, 512
 # Cross-validated errors are noisy, and two good models pool better than either does alone. So the
-# weights leave equality only on the evidence of about this many cells, however many there are.
+# weights follow the ratio of the errors to this power at most, however many cells there are.
 _EVIDENCE = 4.0
+MAX_CELLS = 500_000
 
 
 class Component(NamedTuple):
@@ -59,15 +61,19 @@ class Posterior:
 
 
 def fit(
-    grid: Grid, cells: Observations, seed: int, stacked: Observations | None = None
+    grid: Grid, cells: Observations, seed: int, stacked: Observations | None = None, odds: float = 1.0
 ) -> tuple[Posterior, np.ndarray]:
     """The posterior given the distinct `cells`, and a held-out prediction of each.
 
     `stacked` is `cells` followed by earlier tensors along a dataset mode. Models with and without them are
-    pooled, so that history which does not help is outvoted.
+    pooled, the former at these prior `odds`.
     """
     if np.ptp(cells.value) == 0:
         return Posterior([], float(cells.value[0])), cells.value.copy()
+    if len(stacked or cells) > MAX_CELLS:
+        raise InputError(
+            f"The default model takes at most {MAX_CELLS:,} observed cells. Name a model, such as 'cpds'."
+        )
     problems = [(grid, cells)]
     if stacked is not None:
         problems.append((grid.with_dataset_mode(stacked.shape[0]), stacked))
@@ -87,7 +93,8 @@ def fit(
         unit.value(predicted[:, : len(cells)])
         for (_, _, unit, _), (_, predicted) in zip(jobs, results, strict=True)
     ]
-    weights = _weights(held_out, cells.value)
+    weights = _weights(held_out, cells.value) * [odds if is_stacked else 1 for *_, is_stacked in jobs]
+    weights /= weights.sum()
     components = [
         Component(samples, unit, float(weight), is_stacked)
         for (_, _, unit, is_stacked), (samples, _), weight in zip(jobs, results, weights, strict=True)
@@ -102,5 +109,4 @@ def fit(
 def _weights(held_out: Sequence[np.ndarray], values: np.ndarray) -> np.ndarray:
     medians = np.array([np.median(each, axis=0) for each in held_out]).clip(values.min(), values.max())
     errors = np.abs(medians - values).mean(axis=1) + 1e-6 * np.ptp(values)
-    weights = (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)
-    return weights / weights.sum()
+    return (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)

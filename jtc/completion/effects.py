@@ -1,6 +1,7 @@
 """Functional ANOVA: how much of a tensor's variance each axis, and each pair of axes, explains."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +10,16 @@ import numpy as np
 class Anova:
     """From every cell, the exact decomposition. From a uniform sample of cells, an unbiased estimate."""
 
-    def __init__(self, index: np.ndarray, values: np.ndarray, shape: Sequence[int], exact: bool) -> None:
-        self._index, self._shape, self._exact = index, shape, exact
+    def __init__(self, index: np.ndarray, values: np.ndarray, shape: Sequence[int], sampled: bool) -> None:
+        self._index, self._shape, self._sampled = index, shape, sampled
         self.mean = float(values.mean())
         self._residual = values - self.mean
         self._total = float(np.sum(self._residual**2)) if np.ptp(values) else np.inf
         self.main_effects = [np.zeros(length) for length in shape]
-        # In a sample the axes are not quite orthogonal, so each pass corrects the last.
-        for _, (axis, effect) in itertools.product(range(1 if exact else 3), enumerate(self.main_effects)):
+        # In a sample or a conditional grid the axes are not orthogonal, so each pass corrects the last.
+        for _, (axis, effect) in itertools.product(
+            range(1 if len(index) == math.prod(shape) else 5), enumerate(self.main_effects)
+        ):
             step = _group_means(index[:, axis], self._residual, len(effect))
             effect += step
             self._residual -= step[index[:, axis]]
@@ -43,11 +46,13 @@ class Anova:
         distinct, groups = np.unique(labels, return_inverse=True)
         fitted = _group_means(groups, values, len(distinct))[groups]
         between = np.sum(fitted**2)
-        if not self._exact:  # Less what the sampling noise of the groups' means adds.
+        if self._sampled:  # Less what the sampling noise of the groups' means adds.
             between -= (
                 (len(distinct) - 1) * np.sum((values - fitted) ** 2) / max(len(values) - len(distinct), 1)
             )
-        return float(max(between, 0) / self._total) if len(distinct) < len(values) or self._exact else 0.0
+        return (
+            float(max(between, 0) / self._total) if len(distinct) < len(values) or not self._sampled else 0.0
+        )
 
 
 def _group_means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

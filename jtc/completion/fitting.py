@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from jtc.bayes import posterior
-from jtc.completion import calibrated, inputs
+from jtc.completion import calibrated, inputs, transfer
 from jtc.completion.result import Completion, Predictor
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed
 from jtc.grid import Grid
 from jtc.models import Model, registry
-from jtc.observations import Observations, stack
 
 
 def complete(
@@ -42,41 +41,19 @@ def complete(
     observed = inputs.observations(values, grid)
     own_grid = grid or Grid.from_shape(observed.shape)
     cells = observed.averaged()
-    stacked = with_history(cells, read_history(history, own_grid))
+    stacked = transfer.join(cells, transfer.read(history, own_grid))
 
     predictor: Predictor
     if model == "auto":
         if training is not None:
             raise InputError("The default model takes no training settings. Name a model, such as 'cpds'.")
-        predictor, held_out = posterior.fit(own_grid, cells, seed, stacked)
+        odds = 1.0 if stacked is None else transfer.odds(stacked)
+        predictor, held_out = posterior.fit(own_grid, cells, seed, stacked, odds)
     else:
         fitted_grid = own_grid if stacked is None else own_grid.with_dataset_mode(stacked.shape[0])
         ensemble = _as_ensemble(model).on_grid(fitted_grid)
         predictor, held_out = calibrated.fit(ensemble, _settings(training), cells, seed, stacked)
     return Completion(own_grid, grid is not None, observed, held_out, predictor, bool(clip))
-
-
-def read_history(history: Sequence[Any], grid: Grid) -> list[Observations]:
-    slices = []
-    for at, earlier in enumerate(history):
-        try:
-            slices.append(inputs.observations(earlier, grid).averaged())
-        except InputError as error:
-            raise InputError(
-                f"history is a list of tensors on one grid. In history[{at}]: {error}"
-            ) from error
-    return slices
-
-
-def with_history(cells: Observations, history: Sequence[Observations]) -> Observations | None:
-    """`cells` and the earlier tensors along a dataset mode, these brought to the scale of `cells`."""
-    centre, spread = cells.value.mean(), cells.value.std()
-    rescaled = [
-        dataclasses.replace(past, value=centre + spread * (past.value - past.value.mean()) / past.value.std())
-        for past in history
-        if past.value.min() < past.value.max()  # A constant says nothing of where the good cells are.
-    ]
-    return stack([cells, *rescaled]) if rescaled else None
 
 
 def _as_ensemble(model: Any) -> Ensemble:

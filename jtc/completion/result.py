@@ -10,13 +10,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from jtc.completion import inputs, ranking, storage
+from jtc.completion import inputs, storage
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_count, check_number
-from jtc.grid import Grid, all_cells
+from jtc.grid import Grid
 from jtc.models import Model
 from jtc.observations import Observations
+from jtc.space import Space
 
 MAX_ARRAY_CELLS = 20_000_000
 MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.
@@ -44,7 +45,7 @@ class Completion:
 
     @functools.cached_property
     def values(self) -> np.ndarray:
-        """Every cell: observed cells as given (replicates averaged), and the others predicted."""
+        """Observed cells as given (replicates averaged), the others predicted, and NaN if impossible."""
         return self._dense(lambda index: self._clipped(self._point(index))[None])[0]
 
     def predict(self, cells: Any) -> np.ndarray:
@@ -75,10 +76,7 @@ class Completion:
         Among more than 250,000 cells the answer is approximate, and a warning says so.
         """
         check_count("k", k, least=0)
-        options = [np.arange(length) for length in self.grid.shape]
-        for name, level in (fixed or {}).items():
-            only = self.grid.level_index(name, level)
-            options[self.grid.names.index(name)] = np.array([only])
+        space = Space.of(self.grid, fixed)
 
         def score(index: np.ndarray) -> np.ndarray:
             return self._point(index) if maximize else -self._point(index)
@@ -86,14 +84,14 @@ class Completion:
         def allowed(index: np.ndarray) -> bool:
             return where is None or bool(where(self._cell(index)))
 
-        if ranking.size_of(options) <= MAX_EXACT_CELLS:
-            best = ranking.best_of_all(score, options, k, allowed)
+        if space.size <= MAX_EXACT_CELLS:
+            best = space.best(score, k, allowed)
         else:
             check_count("On a grid this large, k", k, least=0, most=10_000)
-            warnings.warn(f"Among {ranking.size_of(options):,} cells, the top is approximate.", stacklevel=2)
-            best = ranking.beam_search(
-                score, options, k, allowed, self._cells.index, np.random.default_rng(0)
-            )
+            warnings.warn(f"Among {space.size:,} cells, the top is approximate.", stacklevel=2)
+            random = np.random.default_rng(0)
+            starts = np.concatenate([self._cells.index, space.sample(20_000, random)])
+            best = space.climb(score, k, allowed, starts, random, beam=min(k, 500) + 48)
         return list(zip(map(self._cell, best), self.predict(best).tolist(), strict=True))
 
     def importance(self) -> dict[str, float]:
@@ -142,11 +140,12 @@ class Completion:
 
     @functools.cached_property
     def _anova(self) -> Anova:
-        if self.grid.size <= MAX_EXACT_CELLS:
-            return Anova(all_cells(self.grid.shape), self.values.ravel(), self.grid.shape, exact=True)
-        options = [np.arange(length) for length in self.grid.shape]
-        index = ranking.random_cells(options, _SAMPLED_CELLS, np.random.default_rng(0))
-        return Anova(index, self.predict(index), self.grid.shape, exact=False)
+        space = Space.of(self.grid)
+        if space.size == self.grid.size <= MAX_EXACT_CELLS:
+            return Anova(space.cells(), self.values.ravel(), self.grid.shape, sampled=False)
+        sampled = space.size > MAX_EXACT_CELLS
+        index = space.sample(_SAMPLED_CELLS, np.random.default_rng(0)) if sampled else space.cells()
+        return Anova(index, self.predict(index), self.grid.shape, sampled)
 
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())
@@ -175,11 +174,14 @@ class Completion:
                 f"An array of {size:,} cells is too large; the limit is {MAX_ARRAY_CELLS:,}. "
                 "Use top(), predict(cells) or interval(level, cells), which need no array."
             )
-        flats = (
-            np.arange(first, min(first + _CELLS_PER_BLOCK, size))
-            for first in range(0, size, _CELLS_PER_BLOCK)
-        )
-        blocks = [function(np.stack(np.unravel_index(flat, shape), axis=1)) for flat in flats]
+        blocks, space = [], Space.of(self.grid)
+        for first in range(0, size, _CELLS_PER_BLOCK):
+            flat = np.arange(first, min(first + _CELLS_PER_BLOCK, size))
+            index = np.stack(np.unravel_index(flat, shape), axis=1)
+            possible = space.contains(index)
+            answers = function(index[possible])
+            blocks.append(np.full((len(answers), len(index)), np.nan))
+            blocks[-1][:, possible] = answers
         return np.concatenate(blocks, axis=1).reshape(-1, *shape)
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.grid import Grid
+from jtc.grid import Grid, is_inactive
 from jtc.observations import Observations
 
 _LEAST_CELLS, _STANDARD_ERRORS, _LEAST_GAIN = 8, 2.0, 0.02
@@ -35,7 +35,9 @@ class Trust:
         gain = plain - ours
         needed = max(_STANDARD_ERRORS * gain.std() / len(gain) ** 0.5, _LEAST_GAIN * plain.mean())
         unseen = {
-            name: [levels[at] for at in np.setdiff1d(np.arange(len(levels)), seen)]
+            name: [
+                levels[at] for at in np.setdiff1d(np.arange(len(levels)), seen) if not is_inactive(levels[at])
+            ]
             for (name, levels), seen in zip(grid.axes.items(), cells.index.T, strict=True)
         }
         return cls(

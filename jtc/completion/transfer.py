@@ -1,0 +1,60 @@
+"""Transfer: earlier tensors on the same grid, joined to the new one along a dataset mode."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jtc.completion import inputs
+from jtc.errors import InputError
+from jtc.grid import Grid
+from jtc.observations import Observations, stack, unstack
+
+
+def read(history: Sequence[Any], grid: Grid) -> list[Observations]:
+    slices = []
+    for at, earlier in enumerate(history):
+        try:
+            slices.append(inputs.observations(earlier, grid).averaged())
+        except InputError as error:
+            raise InputError(
+                f"history is a list of tensors on one grid. In history[{at}]: {error}"
+            ) from error
+    return slices
+
+
+def join(cells: Observations, history: Sequence[Observations]) -> Observations | None:
+    """`cells` as slice 0 of a stack. History in other units is brought to the scale of `cells`."""
+    history = [past for past in history if np.ptp(past.value)]  # A constant says nothing of any cell.
+    if not history:
+        return None
+    centres, spreads = (np.array([f(each.value) for each in (cells, *history)]) for f in (np.mean, np.std))
+    usual = np.median(spreads[1:])
+    # In the same units, history also tells how high and how spread the values tend to be. A few cells do not.
+    if np.ptp(centres) > 12 * usual or spreads.max() > 6 * usual or spreads[0] < usual / 100:
+        history = [
+            dataclasses.replace(past, value=centres[0] + spreads[0] * _standardised(past)) for past in history
+        ]
+    return stack([cells, *history])
+
+
+def odds(stacked: Observations) -> float:
+    """The prior odds that the stack predicts better than the new tensor alone, whose few cells cannot tell.
+
+    They rise with how well each slice correlates with the main effects of the other slices.
+    """
+    values = np.concatenate([_standardised(each) for each in unstack(stacked)])
+    predicted = np.zeros(len(values))
+    for levels, length in zip(stacked.index.T[1:], stacked.shape[1:], strict=True):
+        own = np.unique(stacked.index[:, 0].astype(np.int64) * length + levels, return_inverse=True)[1]
+        total, count = (np.bincount(levels, w)[levels] - np.bincount(own, w)[own] for w in (values, None))
+        predicted += total / (count + 1)
+    correlation = predicted @ values / (np.linalg.norm(predicted) * np.linalg.norm(values) or 1)
+    evidence = len(values) - np.bincount(stacked.index[:, 0]).max()
+    expected = (evidence * correlation + 5 * 0.4) / (evidence + 5)
+    return float(np.clip(max(expected, 0) ** 2 / 0.3**2, 0.05, 4))
+
+
+def _standardised(cells: Observations) -> np.ndarray:
+    return (cells.value - cells.value.mean()) / (cells.value.std() or 1)
