@@ -56,7 +56,7 @@ class DensePrior(NamedTuple):
         precision = gram[:, :, None] * np.eye(levels, dtype="f")[:, None, :, None]
         precision += by_column[..., None] * np.eye(rank, dtype="f")[None, :, None]
         factor = _gaussian(
-            precision.reshape(factor.size, -1), moment.ravel(), draws.normal(key, (factor.size,))
+            _root(precision.reshape(factor.size, -1)), moment.ravel(), draws.normal(key, (factor.size,))
         )
         factor = factor.reshape(levels, rank)
         quadratic = jnp.sum(jnp.einsum("fslm,mr->fslr", self.precision, factor) * factor[None, None], axis=2)
@@ -106,11 +106,11 @@ class MarkovPrior(NamedTuple):
         mean += draws.normal(draws.subkey(key, 1), (1, rank)) / jnp.sqrt(certainty)
 
         innovation = variance * (1 - rho**2)
-        precision = gram + jax.vmap(jnp.diag)(diagonal(rho) / innovation)
+        roots = jax.vmap(_root)(gram + jax.vmap(jnp.diag)(diagonal(rho) / innovation))
         noise = draws.normal(key, (levels, rank))
         for rows in (slice(0, None, 2), slice(1, None, 2)):
             shift = moment + (diagonal(rho) * mean + rho * neighbours(factor - mean)) / innovation
-            factor = factor.at[rows].set(jax.vmap(_gaussian)(precision[rows], shift[rows], noise[rows]))
+            factor = factor.at[rows].set(jax.vmap(_gaussian)(roots[rows], shift[rows], noise[rows]))
 
         def log_likelihood(rho: jax.Array) -> jax.Array:
             quadratic = jnp.sum((factor - mean) * apply_precision(factor - mean, rho), axis=0, keepdims=True)
@@ -128,12 +128,16 @@ def _log_family(axis: Axis, families: int) -> np.ndarray:
     return np.array([independent] + [smooth] * (families - 1))
 
 
-def _gaussian(precision: jax.Array, shift: jax.Array, noise: jax.Array) -> jax.Array:
-    """A draw from N(precision⁻¹ shift, precision⁻¹). The inflated diagonal guards single precision."""
-    factor = jnp.linalg.cholesky(
-        precision * (1 + 4e-6 * np.eye(len(shift), dtype="f")), symmetrize_input=False
+def _root(precision: jax.Array) -> jax.Array:
+    """The Cholesky factor. The inflated diagonal guards single precision."""
+    return jnp.linalg.cholesky(
+        precision * (1 + 4e-6 * np.eye(len(precision), dtype="f")), symmetrize_input=False
     )
-    return solve_triangular(factor, solve_triangular(factor, shift, lower=True) + noise, lower=True, trans=1)
+
+
+def _gaussian(root: jax.Array, shift: jax.Array, noise: jax.Array) -> jax.Array:
+    """A draw from N(P⁻¹ shift, P⁻¹), where P = root rootᵀ."""
+    return solve_triangular(root, solve_triangular(root, shift, lower=True) + noise, lower=True, trans=1)
 
 
 def _choose(key: jax.Array, log_likelihood: jax.Array, log_family: np.ndarray) -> Choice:

@@ -10,7 +10,7 @@ import scipy.linalg
 import scipy.sparse
 from scipy.special import ndtri
 
-from jtc.bayes import kernel, langevin
+from jtc.bayes import kernel, langevin, programs
 from jtc.bayes.data import CHAINS, Data, random_keys
 from jtc.bayes.kernel import Kernel
 from jtc.bayes.warp import Warp
@@ -119,8 +119,10 @@ class Chains:
             columns = (levels, data.target[rows], data.precision[rows])
             batches.append(langevin.Batch(*(pad(column.astype(np.float32), size) for column in columns)))
         stacked = langevin.Batch(*map(np.stack, zip(*batches, strict=True)))
-        moved = langevin.advance(self._states, random_keys(self._random), stacked, self._layout, steps)
-        self._states, kernels = jax.device_get(moved)
+        moved = programs.run(
+            langevin.advance, self._states, random_keys(self._random), stacked, self._layout, steps
+        )
+        self._states, kernels = moved
         return [
             GaussianProcess(
                 self._of_chain(kernels, chain), data.shape, data.index, data.target, data.precision

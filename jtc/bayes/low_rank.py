@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from scipy.special import stdtrit
 
-from jtc.bayes import gibbs
+from jtc.bayes import gibbs, programs
 from jtc.bayes.data import CHAINS, Data, random_keys
 from jtc.bayes.factor_priors import DensePrior, MarkovPrior
 from jtc.bayes.warp import Warp
@@ -85,8 +85,8 @@ def sample(data: Data, random: np.random.Generator) -> tuple[FactorSamples, np.n
     targets = padded([warp.apply(data.target) for warp in warps])
     weights = padded(data.precision * data.training()), padded([data.precision])[0]
     early_sweeps = _HELD_OUT.stop * thinning
-    trace = jax.device_get(
-        gibbs.run(starts, random_keys(random), targets, *weights, groups, early_sweeps, thinning, _SAMPLES)
+    trace = programs.run(
+        gibbs.run, starts, random_keys(random), targets, *weights, groups, early_sweeps, thinning, _SAMPLES
     )
     by_mode = [group[:, :, at] for group in trace.factors for at in range(group.shape[2])]
     factors = [by_mode[order.index(at)][:, :, axis.place] for at, axis in enumerate(data.axes)]

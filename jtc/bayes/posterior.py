@@ -1,6 +1,5 @@
 """Pools the samplers' posteriors, with weights from how well each predicts cells that it has not seen."""
 
-import concurrent.futures
 import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -86,8 +85,8 @@ def fit(
         jobs += [(sampler, data, unit, own_cells is stacked) for sampler in samplers]
     randoms = np.random.default_rng(seed).spawn(len(jobs))
     # The matrices are small: BLAS threads would only fight the samplers' own.
-    with threadpoolctl.threadpool_limits(1, "blas"), concurrent.futures.ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda job, random: job[0](job[1], random), jobs, randoms))
+    with threadpoolctl.threadpool_limits(1, "blas"):
+        results = [sampler(data, random) for (sampler, data, *_), random in zip(jobs, randoms, strict=True)]
 
     held_out = [
         unit.value(predicted[:, : len(cells)])

@@ -44,13 +44,18 @@ def measurement_covariance(process, index):
 def test_predictions_are_the_gaussian_conditional(data):
     process = process_at(np.random.default_rng(0).normal(size=kernel.latent_size(18)), data)
     asked, warped = np.array([[0, 0, 0], [5, 6, 4], [2, 3, 1]]), process.warp.apply(data.target)
-    known, cross = measurement_covariance(process, data.index), plain_covariance(process.kernel, asked, data.index)
+    known, cross = (
+        measurement_covariance(process, data.index),
+        plain_covariance(process.kernel, asked, data.index),
+    )
     covariance = measurement_covariance(process, asked) - cross @ np.linalg.solve(known, cross.T)
     mean, deviation = process.latent(asked, True)
     assert mean == pytest.approx(cross @ np.linalg.solve(known, warped))
     assert deviation**2 == pytest.approx(np.diag(covariance), rel=1e-3)
     assert process.joint(asked)[1] == pytest.approx(covariance)
-    assert process.left_out()[0][0] == pytest.approx(known[0, 1:] @ np.linalg.solve(known[1:, 1:], warped[1:]))
+    assert process.left_out()[0][0] == pytest.approx(
+        known[0, 1:] @ np.linalg.solve(known[1:, 1:], warped[1:])
+    )
     assert process.warp.invert(warped) == pytest.approx(data.target, abs=1e-4)
 
 
@@ -83,6 +88,8 @@ def test_a_factor_is_drawn_from_its_gaussian_conditional(kind):
         factor = prior.draw(key, factor, choice, gram[:, None, None], moment[:, None])[0]
         return factor, factor[:5, 0]
 
-    samples = np.asarray(jax.lax.scan(step, jnp.zeros((6, 1)), jax.random.split(jax.random.key(0), 20_000))[1])
+    samples = np.asarray(
+        jax.lax.scan(step, jnp.zeros((6, 1)), jax.random.split(jax.random.key(0), 20_000))[1]
+    )
     assert samples.mean(axis=0) == pytest.approx(covariance @ moment[:5], abs=0.02)
     assert np.cov(samples.T) == pytest.approx(covariance, abs=0.015)

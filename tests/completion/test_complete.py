@@ -7,7 +7,11 @@ import pytest
 import jtc
 from jtc.engine import Training
 
-AXES = {"depth": [1, 2, 3, 4, 6, None], "rate": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0], "kind": list("abcde")}
+AXES = {
+    "depth": [1, 2, 3, 4, 6, None],
+    "rate": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0],
+    "kind": list("abcde"),
+}
 
 
 def hide(values, count, seed=0):
@@ -51,7 +55,9 @@ def test_every_form_of_input_gives_one_answer(result, given):
     assert not np.array_equal(jtc.complete(given, grid=grid, seed=1).values, result.values)
 
 
-@pytest.mark.parametrize(("model", "factor", "shift"), [("auto", 1e6, -3e7), ("auto", -0.5, 2), ("cpds", 100, 1e4)])
+@pytest.mark.parametrize(
+    ("model", "factor", "shift"), [("auto", 1e6, -3e7), ("auto", -0.5, 2), ("cpds", 100, 1e4)]
+)
 def test_scaling_and_shifting_carry_through(given, model, factor, shift):
     plain, moved = (jtc.complete(values, model) for values in (given, factor * given + shift))
     assert (moved.values - shift) / factor == pytest.approx(plain.values, abs=1e-3)
@@ -74,7 +80,9 @@ def test_the_top_is_a_full_sort_of_the_unclipped_values(result, given):
     assert [cell for cell, _ in result.top(5)] == ranked[:5]
     assert result.top(1, maximize=False) == [(ranked[-1], result.predict(ranked[-1:])[0])]
     chosen = result.top(500, fixed={"depth": None}, where=lambda cell: cell["rate"] < 0.1)
-    assert [cell for cell, _ in chosen] == [cell for cell in ranked if not cell["depth"] and cell["rate"] < 0.1]
+    assert [cell for cell, _ in chosen] == [
+        cell for cell in ranked if not cell["depth"] and cell["rate"] < 0.1
+    ]
     assert jtc.complete(given).top(1)[0][0] == result.grid.index(ranked[0])
 
 
@@ -82,11 +90,14 @@ def test_effects_are_the_exact_anova_of_a_full_tensor():
     values = np.random.default_rng(0).normal(size=(3, 4, 2)) + np.arange(4)[:, None]
     result, centred = jtc.complete(values, "median"), values - values.mean()
     main = [centred.mean(axis=tuple({0, 1, 2} - {axis}), keepdims=True) for axis in range(3)]
-    assert result.importance() == pytest.approx({f"axis_{at}": main[at].var() / values.var() for at in range(3)})
+    assert result.importance() == pytest.approx(
+        {f"axis_{at}": main[at].var() / values.var() for at in range(3)}
+    )
     assert next(iter(result.importance())) == "axis_1"
     assert result.main_effects()["axis_2"] == pytest.approx(main[2].ravel())
     pairs = {
-        (f"axis_{a}", f"axis_{b}"): (centred.mean(3 - a - b, keepdims=True) - main[a] - main[b]).var() / values.var()
+        (f"axis_{a}", f"axis_{b}"): (centred.mean(3 - a - b, keepdims=True) - main[a] - main[b]).var()
+        / values.var()
         for a, b in itertools.combinations(range(3), 2)
     }
     assert result.interactions() == pytest.approx(pairs)
@@ -110,7 +121,13 @@ def test_an_unseen_level_is_named_and_less_certain(given):
 @pytest.mark.parametrize("model", ["auto", "cpds"])
 def test_awkward_data_give_finite_answers(model, truth):
     counts = np.round(10 ** (9 * (truth - truth.min()) / np.ptp(truth))) - 1
-    for given in (hide(np.full(truth.shape, 7.0), 9), hide(truth, 1), hide(truth, 2), hide(counts, 30), truth[:, :1]):
+    for given in (
+        hide(np.full(truth.shape, 7.0), 9),
+        hide(truth, 1),
+        hide(truth, 2),
+        hide(counts, 30),
+        truth[:, :1],
+    ):
         result = jtc.complete(given, model)
         assert np.nanmin(given) <= result.values.min() <= result.values.max() <= np.nanmax(given)
         assert np.isfinite([*result.interval(), result.values]).all()
@@ -151,8 +168,12 @@ def test_a_huge_grid_is_never_built():
 
 
 def test_a_conditional_grid_has_only_its_possible_cells():
-    grid = jtc.Grid([{"kernel": ["linear"], "C": [1, 10]}, {"kernel": ["rbf"], "C": [1, 10], "gamma": [0.1, 1]}])
-    result = jtc.complete([({"kernel": "linear", "C": 1}, 1), ({"kernel": "rbf", "C": 1, "gamma": 1}, 2)], "median", grid=grid)
+    grid = jtc.Grid(
+        [{"kernel": ["linear"], "C": [1, 10]}, {"kernel": ["rbf"], "C": [1, 10], "gamma": [0.1, 1]}]
+    )
+    result = jtc.complete(
+        [({"kernel": "linear", "C": 1}, 1), ({"kernel": "rbf", "C": 1, "gamma": 1}, 2)], "median", grid=grid
+    )
     assert np.isfinite(result.values).sum() == len(result.top(20)) == 6
     assert all(("gamma" in cell) == (cell["kernel"] == "rbf") for cell, _ in result.top(20))
 

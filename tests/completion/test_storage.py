@@ -7,7 +7,9 @@ import jtc
 from jtc.engine import Training
 from jtc.models import CPD
 
-GRID = jtc.Grid({"layers": [(8,), (8, 4), None], "rate": [0.1, 1.0], "flag": [1, 1.0, True]}, ordered=["rate"])
+GRID = jtc.Grid(
+    {"layers": [(8,), (8, 4), None], "rate": [0.1, 1.0], "flag": [1, 1.0, True]}, ordered=["rate"]
+)
 VALUES = np.where(np.arange(18) % 5 < 3, np.arange(18.0) ** 0.5, np.nan).reshape(GRID.shape)
 
 
@@ -16,10 +18,17 @@ class Fork(CPD):
 
 
 def answers(result):
-    return [result.values.tolist(), np.array(result.interval()).tolist(), repr(result.top(3)), str(result.trust())]
+    return [
+        result.values.tolist(),
+        np.array(result.interval()).tolist(),
+        repr(result.top(3)),
+        str(result.trust()),
+    ]
 
 
-@pytest.mark.parametrize("model", ["auto", jtc.Ensemble(["cpds", "costco"], "mlp"), Fork()], ids=["auto", "mlp", "fork"])
+@pytest.mark.parametrize(
+    "model", ["auto", jtc.Ensemble(["cpds", "costco"], "mlp"), Fork()], ids=["auto", "mlp", "fork"]
+)
 def test_a_loaded_completion_gives_the_same_answers(model, tmp_path):
     result = jtc.complete(VALUES, model, grid=GRID, training=None if model == "auto" else Training(steps=20))
     result.save(tmp_path / "sweep.jtc")
