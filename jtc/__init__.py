@@ -35,7 +35,7 @@ _HOMES = {
     "Search": "search",
     "optimize": "search",
 }
-_SUBMODULES = ("datasets", "engine", "ensemble", "models", "optuna", "sklearn", "testing")
+_SUBMODULES = ("datasets", "engine", "ensemble", "models", "optuna", "sklearn", "tables", "testing")
 
 
 def __getattr__(name: str) -> Any:

@@ -43,9 +43,7 @@ class Grid:
         self.shape = tuple(len(levels) for levels in self.axes.values())
         self.size = math.prod(self.shape)
         self._lookup = {name: _lookup_table(name, levels) for name, levels in self.axes.items()}
-        # The possible cells are those of these boxes. Each lists the levels that every axis may take.
-        self._boxes = [[np.array(own) for own in part] for part in parts] or [[*map(np.arange, self.shape)]]
-        self._conditional = len(parts) > 1
+        self._within(parts)
 
         given = ordered if isinstance(ordered, Mapping) else dict.fromkeys(_as_names(ordered))
         self.categorical = _as_names(categorical)
@@ -115,12 +113,15 @@ class Grid:
             ordered={axis["name"]: axis["positions"] for axis in axes if axis["positions"] is not None},
             categorical=[axis["name"] for axis in axes if axis["categorical"]],
         )
-        if "parts" in axes[0]:
-            grid._boxes = [
-                [*map(np.array, part)] for part in zip(*(axis["parts"] for axis in axes), strict=True)
-            ]
-            grid._conditional = True
-        return grid
+        return grid._within(
+            [*zip(*(axis["parts"] for axis in axes), strict=True)] if "parts" in axes[0] else []
+        )
+
+    def _within(self, boxes: Sequence[Sequence[Sequence[int]]]) -> Self:
+        """Limits a new grid to the cells of `boxes`, if any. A box lists each axis's level indices."""
+        self._boxes = [[*map(np.array, box)] for box in boxes] or [[*map(np.arange, self.shape)]]
+        self._conditional = any(tuple(map(len, box)) != self.shape for box in boxes)
+        return self
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(f'{name}[{len(levels)}]' for name, levels in self.axes.items())})"

@@ -1,8 +1,8 @@
 """Pools the samplers' posteriors, with weights from how well each predicts cells that it has not seen."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import threadpoolctl
@@ -77,7 +77,7 @@ def fit(
     if stacked is not None:
         problems.append((grid.with_dataset_mode(stacked.shape[0]), stacked))
 
-    jobs = []
+    jobs: list[tuple[Callable[..., Any], Data, Unit, bool]] = []
     for own_grid, own_cells in problems:
         unit = Unit.of(own_cells.value)
         data = Data.of(describe_axes(own_grid), own_cells, unit, seed)

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from jtc.errors import InputError, check_choice
 
 _COMMANDS = {
+    "complete": "Predict the rest of a grid from a table of results, and write a report.",
+    "suggest": "Print the cells to run next, given a table of results.",
     "run": "Run an experiment from a config.",
     "generate": "Make a tensor by evaluating every cell of a grid.",
 }

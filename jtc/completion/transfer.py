@@ -32,7 +32,9 @@ def join(cells: Observations, history: Sequence[Observations]) -> Observations |
     centres, spreads = (np.array([f(each.value) for each in (cells, *history)]) for f in (np.mean, np.std))
     usual = np.median(spreads[1:])
     # In the same units, history also tells how high and how spread the values tend to be. A few cells do not.
-    if np.ptp(centres) > 12 * usual or spreads.max() > 6 * usual or spreads[0] < usual / 100:
+    pooled = np.concatenate([past.value for past in history])
+    nearby = np.ptp(centres) < 12 * usual and pooled.min() - usual < centres[0] < pooled.max() + usual
+    if not (nearby and spreads.max() < 6 * usual and spreads[0] > usual / 30):
         history = [
             dataclasses.replace(past, value=centres[0] + spreads[0] * _standardised(past)) for past in history
         ]

@@ -10,12 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jtc.report.plots import STYLE
 from jtc.report.tables import MEASURES, Row, label
 
 _AXIS_TITLES = {"fraction": "Share of cells observed", "smoothness": "Smoothness λ", "rank": "Rank"}
 
 
-@matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
+@matplotlib.rc_context(STYLE)
 def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
     """Bars if `x` is "model"; otherwise a curve for each method against the column `x`."""
     tensors = list(dict.fromkeys(row["tensor"] for row in rows))

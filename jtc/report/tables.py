@@ -24,8 +24,8 @@ def to_csv(rows: Sequence[Row]) -> str:
     columns = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, columns))
-    writer.writerows([_inert(row.get(name, "")) for name in columns] for row in rows)
+    writer.writerow(map(inert, columns))
+    writer.writerows([inert(row.get(name, "")) for name in columns] for row in rows)
     return text.getvalue()
 
 
@@ -76,10 +76,10 @@ def best_cells(best: Sequence[Row]) -> str:
     return "\n\n".join(sections)
 
 
-def markdown(header: Sequence[Any], lines: Iterable[Sequence[Any]]) -> str:
+def markdown(header: Sequence[Any], lines: Iterable[Sequence[Any]], escape: bool = True) -> str:
     """A table that also lines up in a terminal."""
     cells = [
-        [re.sub(r"([|<])", r"\\\1", " ".join(str(cell).split())) for cell in line]
+        [re.sub(r"([|<])", r"\\\1" if escape else r"\1", " ".join(str(cell).split())) for cell in line]
         for line in (header, *lines)
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -97,6 +97,7 @@ def _entry(scores: Sequence[float], measure: str) -> str:
     return (f"{np.mean(finite):.4f} ± {np.std(finite):.4f}" if finite else "-") + note
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     """Keeps text from running as a formula in a spreadsheet. Numbers stay numbers."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula and not re.fullmatch(r"[-+][0-9.,]+([eE][-+]?[0-9]+)?%?", cell) else cell

@@ -75,7 +75,8 @@ def test_replicates_are_averaged(given):
 
 def test_the_top_is_a_full_sort_of_the_unclipped_values(result, given):
     values = jtc.complete(given, grid=AXES, clip=False).values
-    assert values.max() > np.nanmax(given) == result.values.max()
+    assert np.array_equal(values.clip(np.nanmin(given), np.nanmax(given)), result.values)
+    assert not np.array_equal(values, result.values)
     ranked = [result.grid.params(np.unravel_index(at, values.shape)) for at in np.argsort(-values, axis=None)]
     assert [cell for cell, _ in result.top(5)] == ranked[:5]
     assert result.top(1, maximize=False) == [(ranked[-1], result.predict(ranked[-1:])[0])]

@@ -1,0 +1,19 @@
+"""Runs the samplers' compiled programs one at a time.
+
+On a CPU, jaxlib splits a batch of Cholesky factors over its thread pool, and waits for them on a thread of
+that pool. With two cores, two such calls at once wait for each other for ever. For the same reason, no
+program here holds two LAPACK calls that are independent of each other.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+_LOCK = threading.Lock()
+
+
+def run(program: Callable[..., Any], *arguments: Any) -> Any:
+    with _LOCK:
+        return jax.device_get(program(*arguments))

@@ -1,0 +1,112 @@
+"""Figures of a completion, for notebooks and for the report page.
+
+`labels` gives the text of each axis's levels, where that should not be their `str`.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jtc.completion import Completion
+from jtc.grid import is_number
+from jtc.space import Space
+
+__all__ = ["heat_maps", "held_out", "main_effects"]
+
+# A level such as $x$ stays text. Each label is made under this setting, and keeps it.
+STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_MAX_TICKS, _MAX_LABEL, _MAX_PANELS, _MAX_PIXELS, _MAX_POINTS = 14, 22, 12, 10**6, 5000
+
+Labels = Sequence[Sequence[str]] | None
+
+
+@matplotlib.rc_context(STYLE)
+def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figure:
+    """The mean over the other axes, for the `count` pairs that explain most. Dots mark measured cells."""
+    grid, alone = result.grid, result.importance()
+    shares = {
+        pair: share + alone[pair[0]] + alone[pair[1]] for pair, share in result.interactions(10**3).items()
+    }
+    pairs = [
+        (grid.names.index(a), grid.names.index(b)) for a, b in sorted(shares, key=lambda pair: -shares[pair])
+    ]
+    pairs = [
+        (a, b)
+        for a, b in pairs
+        if min(grid.shape[a], grid.shape[b]) > 1 and grid.shape[a] * grid.shape[b] <= _MAX_PIXELS
+    ]
+    figure, panels = _panels(len(pairs[:count]), 3, (4.6, 4.0))
+    for panel, (down, across) in zip(panels, pairs, strict=False):
+        possible = np.zeros((grid.shape[down], grid.shape[across]), bool)
+        for box in Space.of(grid).boxes:
+            possible[np.ix_(box[down], box[across])] = True
+        means = np.where(possible, result._anova.pair_means(down, across), np.nan)
+        figure.colorbar(panel.imshow(means, origin="lower", aspect="auto", interpolation="nearest"), ax=panel)
+        measured = np.unique(result._cells.index[:, [across, down]], axis=0)
+        size = min(22, 9000 / max(means.shape) ** 2)
+        panel.scatter(
+            measured[:, 0], measured[:, 1], s=size, color="white", edgecolors="black", linewidths=0.6
+        )
+        _label(panel.xaxis, result, across, labels)
+        _label(panel.yaxis, result, down, labels)
+    return figure
+
+
+@matplotlib.rc_context(STYLE)
+def main_effects(result: Completion, labels: Labels = None) -> Figure:
+    """The mean at each level, for the most important axes."""
+    shares, effects = result.importance(), result.main_effects()
+    names = [name for name in shares if len(effects[name]) > 1][:_MAX_PANELS]
+    figure, panels = _panels(len(names), 4, (3.3, 3.0), sharey=True)
+    for panel, name in zip(panels, names, strict=False):
+        joined = sum(map(is_number, result.grid.axes[name])) > 1 and name not in result.grid.categorical
+        panel.axhline(result._anova.mean, color="0.8", linewidth=1)
+        panel.plot(result._anova.mean + effects[name], "o-" if joined else "o", markersize=4)
+        panel.margins(x=0.12)
+        panel.set_title(f"{shares[name]:.0%} of the variance", fontsize="medium")
+        _label(panel.xaxis, result, result.grid.names.index(name), labels)
+    return figure
+
+
+@matplotlib.rc_context(STYLE)
+def held_out(result: Completion) -> Figure:
+    """Each measured cell against its cross-validated prediction."""
+    figure, [panel] = _panels(1, 1, (4.2, 4.0))
+    shown = slice(None, None, math.ceil(len(result._cells) / _MAX_POINTS))
+    measured = result._cells.value
+    panel.plot(*[[measured.min(), measured.max()]] * 2, color="0.7", linewidth=1)
+    panel.scatter(measured[shown], result._clipped(result._held_out)[shown], s=14, alpha=0.6, linewidths=0)
+    panel.set(xlabel="Measured", ylabel="Predicted without that cell")
+    return figure
+
+
+def _panels(
+    count: int, most_across: int, size: tuple[float, float], sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    across = min(max(count, 1), most_across)
+    down = math.ceil(max(count, 1) / across)
+    figure = Figure((size[0] * across, size[1] * down), layout="constrained")
+    panels = list(figure.subplots(down, across, squeeze=False, sharey=sharey).ravel())
+    for unused in panels[count:]:
+        unused.remove()
+    return figure, panels[:count]
+
+
+def _label(side: Any, result: Completion, axis: int, labels: Labels) -> None:
+    name = result.grid.names[axis]
+    texts = labels[axis] if labels else [str(level) for level in result.grid.axes[name]]
+    ticks = range(0, len(texts), math.ceil(len(texts) / _MAX_TICKS))
+    shown = [_shortened(texts[at] or "(blank)") for at in ticks]
+    slanted = side.axis_name == "x" and sum(map(len, shown)) > 24
+    side.set_ticks(ticks, shown, fontsize="small", **({"rotation": 40, "ha": "right"} if slanted else {}))
+    side.set_label_text(_shortened(name, 40))
+
+
+def _shortened(text: str, most: int = _MAX_LABEL) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"

@@ -1,0 +1,5 @@
+"""Reads a table of results as a grid and its observed cells. docs/tables.md says how."""
+
+from jtc.tables.table import Table, read
+
+__all__ = ["Table", "read"]

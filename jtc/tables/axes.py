@@ -1,0 +1,129 @@
+"""Turns a column of text into an axis: its levels, how each was spelt, and each row's level."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from jtc import delimited
+from jtc.errors import InputError
+from jtc.grid import INACTIVE, is_inactive, is_number
+
+_WORDS = {"": INACTIVE, "nan": INACTIVE, "<na>": INACTIVE, "true": True, "false": False}
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """How a table spells things. If `typed`, 1 and 1.0 differ. `objects` are a data frame's, by text."""
+
+    decimal_mark: str | None
+    typed: bool
+    objects: Mapping[str, Any]
+
+    def levels(self, cells: Sequence[str]) -> dict[str, Any]:
+        """The level that each distinct cell stands for."""
+        distinct = list(dict.fromkeys(cells))
+        numbers = delimited.numbers(distinct, self.decimal_mark)
+        return {cell: self._level(cell, number) for cell, number in zip(distinct, numbers, strict=True)}
+
+    def key(self, level: Any) -> Hashable:
+        """Equal for two spellings of one level."""
+        if is_number(level):
+            return self.typed and isinstance(level, float), level
+        if isinstance(level, str) and level.startswith(("(", "[")):
+            return re.sub(r"\s|,(?=\s*[])])", "", level).translate(str.maketrans("[]", "()"))
+        return repr(level)
+
+    def _level(self, cell: str, number: float | None) -> Any:
+        if cell == "None":
+            return None
+        if cell.casefold() in _WORDS:
+            return _WORDS[cell.casefold()]
+        if number is None or math.isnan(number) or re.match(r"0\d", cell):  # 007 is a name.
+            return " ".join(cell.split())
+        return int(cell) if re.fullmatch(r"[-+]?[0-9]{1,100}", cell) else number
+
+
+@dataclasses.dataclass(frozen=True)
+class Axis:
+    name: str
+    levels: list[Any]
+    spellings: list[str]
+    rows: np.ndarray  # Each row's level, or -1 if it has none of them.
+    declared: dict[str, int]  # The level of each spelling in the declared grid.
+    bins: list[str] | None = None  # The range of each bin, if the values were continuous.
+
+    @classmethod
+    def of(
+        cls, name: str, cells: Sequence[str], scored: np.ndarray, reading: Reading, declared: Sequence[str]
+    ) -> Self:
+        """Its levels are the `declared` ones, in their order, or else the cells'."""
+        found, listed = reading.levels(cells), reading.levels(declared)
+        # A trial that stopped early leaves parameters blank without their being inactive.
+        in_scored = {cell for cell, used in zip(cells, scored, strict=True) if used}
+        usable = {cell: level for cell, level in found.items() if cell in in_scored or not is_inactive(level)}
+        first: dict[Hashable, tuple[Any, str]] = {}
+        for cell, level in (*usable.items(), *listed.items()):
+            first.setdefault(reading.key(level), (level, cell))
+        keys = sorted(first, key=lambda key: _rank(first[key][0]))
+        if declared:
+            blank = [key for key in keys if is_inactive(first[key][0])]
+            keys = list(dict.fromkeys([*map(reading.key, listed.values()), *blank]))
+        place = {key: at for at, key in enumerate(keys)}
+        by_cell = {cell: place.get(reading.key(level), -1) for cell, level in found.items()}
+        axis = cls(
+            name,
+            [reading.objects.get(first[key][1], first[key][0]) for key in keys],
+            ["" if is_inactive(first[key][0]) else first[key][1] for key in keys],
+            np.array([by_cell[cell] for cell in cells], int),
+            {cell: place[reading.key(level)] for cell, level in listed.items()},
+        )
+        return axis if declared else axis._binned()
+
+    @property
+    def blank(self) -> int | None:
+        return next((at for at, level in enumerate(self.levels) if is_inactive(level)), None)
+
+    def describe(self) -> str:
+        shown = [" ".join(text.split())[:120] or "(blank)" for text in self.bins or self.spellings]
+        listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
+        if self.bins:
+            return f"{self.name}: continuous, so binned; a bin is named by its middle value: {listing}"
+        alike = len({text.casefold() for text in self.spellings}) < len(self.spellings)
+        return f"{self.name} ({len(shown)}): {listing}" + "; some differ only in letter case" * alike
+
+    def _binned(self) -> Self:
+        """With bins of about equal counts, if the numbers differ in nearly every row."""
+        count = sum(map(is_number, self.levels))  # They come first, in ascending order.
+        rows = np.count_nonzero((self.rows >= 0) & (self.rows < count))
+        sampled = all(len(text.replace(".", "").lstrip("-0")) > 8 for text in self.spellings[:count])
+        if count < 0.8 * rows or count <= (4 if sampled else 12):
+            return self
+        groups = np.array_split(np.arange(count), min(max(round(count**0.5), 3), 8))
+        others = range(count, len(self.levels))
+        kept = [*(group[len(group) // 2] for group in groups), *others]
+        merged = np.repeat(np.arange(len(kept)), [*map(len, groups), *[1] * len(others)])
+        ranges = [f"{self.levels[group[0]]:.3g} to {self.levels[group[-1]]:.3g}" for group in groups]
+        return dataclasses.replace(
+            self,
+            levels=[self.levels[at] for at in kept],
+            spellings=[self.spellings[at] for at in kept],
+            rows=np.where(self.rows < 0, -1, merged[self.rows]),
+            bins=ranges + self.spellings[count:],
+        )
+
+
+def in_column(name: str, error: InputError) -> InputError:
+    return InputError(f"In the column {name}, {error}")
+
+
+def _rank(level: Any) -> tuple[Any, ...]:
+    """Numbers by value, then text with its digits by value, then None and blank."""
+    if is_number(level):
+        return 0, level, isinstance(level, float)
+    pieces = re.split(r"([0-9]{1,18})", str(level))
+    kind = 3 if is_inactive(level) else 2 if level is None else 1
+    return kind, [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], str(level)
