@@ -61,7 +61,6 @@ class CompletionSampler(BaseSampler):
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        self._raise_error_if_multi_objective(study)
         if param_name not in self._grid.axes:
             return self._fallback.sample_independent(study, trial, param_name, param_distribution)
         with self._lock:
@@ -83,6 +82,7 @@ class CompletionSampler(BaseSampler):
         return level
 
     def before_trial(self, study: Study, trial: FrozenTrial) -> None:
+        self._raise_error_if_multi_objective(study)
         self._fallback.before_trial(study, trial)
 
     def after_trial(
@@ -90,7 +90,7 @@ class CompletionSampler(BaseSampler):
     ) -> None:
         self._fallback.after_trial(study, trial, state, values)
         with self._lock:
-            if len(study.directions) == 1 and self._current(study).is_used_up():
+            if self._current(study).is_used_up():
                 with contextlib.suppress(RuntimeError):  # Under ask and tell there is no loop to stop.
                     study.stop()
 

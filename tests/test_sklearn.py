@@ -7,8 +7,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
@@ -115,7 +116,7 @@ def test_an_interrupted_fit_resumes_from_its_journal(tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("estimator", "grid"), [(Ridge(), {"alpha": [0.1, 1.0]}), (LogisticRegression(), {"C": [0.1, 1.0]})]
+    ("estimator", "grid"), [(Ridge(), {"alpha": [0.1, 1.0]}), (GaussianNB(), {"var_smoothing": [1e-9, 1e-8]})]
 )
 def test_it_passes_the_estimator_checks_that_grid_search_passes(estimator, grid):
     ours, theirs = (

@@ -12,11 +12,13 @@ from scipy.special import ndtri
 
 from jtc.bayes import kernel, langevin, programs
 from jtc.bayes.data import CHAINS, Data, random_keys
-from jtc.bayes.kernel import Kernel
+from jtc.bayes.kernel import Kernel, Temper
 from jtc.bayes.warp import Warp
 from jtc.engine.batch import pad, padded_length
 
 MAX_CELLS, MAX_LEVELS = 2500, 512
+# Counts need amplitudes that differ by level, and most tuning surfaces do better without. Chains alternate.
+_TEMPER = Temper(uneven=(0, 1), warped=1, gap_spread=1, temperature=1)
 # A chain moves on a random subset of at most this many cells. Predictions use them all.
 _CELLS_PER_STEP = 256
 # Steps between samples, first without the chain's fold and then with every cell.
@@ -99,7 +101,8 @@ class KernelSamples:
 class Chains:
     """The sampler's chains. They can go on from where they stand as new cells arrive."""
 
-    def __init__(self, data: Data, random: np.random.Generator, size_bits: int = 2) -> None:
+    def __init__(self, data: Data, random: np.random.Generator, temper: Temper, size_bits: int = 2) -> None:
+        self._tempers = Temper(*(np.resize(np.array(each, np.float32), CHAINS) for each in temper))
         self._size_bits = size_bits  # Fewer bits mean more padding, and fewer programs to compile.
         self._random, self._levels = random, sum(data.shape)
         self._layout = kernel.layout(data.axes, padded_length(max(self._levels, 32), bits=2))
@@ -120,7 +123,13 @@ class Chains:
             batches.append(langevin.Batch(*(pad(column.astype(np.float32), size) for column in columns)))
         stacked = langevin.Batch(*map(np.stack, zip(*batches, strict=True)))
         moved = programs.run(
-            langevin.advance, self._states, random_keys(self._random), stacked, self._layout, steps
+            langevin.advance,
+            self._states,
+            random_keys(self._random),
+            stacked,
+            self._tempers,
+            self._layout,
+            steps,
         )
         self._states, kernels = moved
         return [
@@ -143,7 +152,7 @@ def suits(data: Data) -> bool:
 
 def sample(data: Data, random: np.random.Generator) -> tuple[KernelSamples, np.ndarray]:
     """The posterior, and (samples, cells) predictions of each cell by a kernel that never saw it."""
-    chains = Chains(data, random)
+    chains = Chains(data, random, _TEMPER)
     kept = slice(None if len(data.target) <= 1000 else -1, None)  # Each sample costs cells³.
     held_out = []
     for processes in [chains.advance(data, data.training(), steps) for steps in _HELD_OUT_STEPS][kept]:

@@ -50,6 +50,15 @@ class Kernel(NamedTuple):
         return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + 1e-4 * prior
 
 
+class Temper(NamedTuple):
+    """How freely a chain's kernel may vary. At 0 the first three switch a part of the prior off."""
+
+    uneven: Any  # Amplitude and noise that differ between levels.
+    warped: Any
+    gap_spread: Any  # Of the log gaps between an ordered axis's levels.
+    temperature: Any  # 1 samples the posterior, and less stays near its mode.
+
+
 class Layout(NamedTuple):
     """For each level, what the prior needs to know of its axis."""
 
@@ -74,11 +83,8 @@ def latent_size(levels: int) -> int:
     return (_LEVEL_ROWS + _AXIS_ROWS) * levels + _GLOBALS
 
 
-def from_latent(latent: jax.Array, axes: Layout, uneven: jax.Array) -> Kernel:
-    """The kernel for a latent vector, whose prior is the standard normal.
-
-    `uneven` is 1 if amplitude and noise may differ between levels, and else 0.
-    """
+def from_latent(latent: jax.Array, axes: Layout, temper: Temper) -> Kernel:
+    """The kernel for a latent vector, whose prior is the standard normal."""
     table = latent[:-_GLOBALS].reshape(_LEVEL_ROWS + _AXIS_ROWS, -1)
     gap, free_x, free_y, private, amplitude, noise = table[:_LEVEL_ROWS]
     ordered_size, free_size, private_size, additive_size, amplitude_size, trend = table[
@@ -94,7 +100,7 @@ def from_latent(latent: jax.Array, axes: Layout, uneven: jax.Array) -> Kernel:
 
     # A level lies on a line, with log-normal gaps; in a free plane; and along a direction of its own.
     # The data decide how much each counts, and so whether the axis is ordered.
-    gap = axes.gap * jnp.exp(gap)
+    gap = axes.gap * jnp.exp(temper.gap_spread * gap)
     position = jnp.tril(same_axis) @ gap / (same_axis @ gap + 1e-6)
     ordered = jnp.exp(2 * (axes.log_lengths[0] + ordered_size))[:, None] * squared_distances(position)
     free = jnp.exp(2 * (axes.log_lengths[1] + 1.3 * free_size))[:, None]
@@ -104,16 +110,19 @@ def from_latent(latent: jax.Array, axes: Layout, uneven: jax.Array) -> Kernel:
     log_similarity = jnp.log1p(distance) - distance  # Matérn 3/2
 
     log_amplitude = (
-        0.35 * uneven * centred(amplitude * jnp.exp(0.5 * amplitude_size - 0.5) + 2 * trend * position)
+        0.35 * temper.uneven * centred(amplitude * jnp.exp(0.5 * amplitude_size - 0.5) + 2 * trend * position)
     )
     product, constant, noise_size, *warp = latent[-_GLOBALS:]
     return Kernel(
         log_similarity=same_axis * log_similarity,
         additive=same_axis * jnp.exp(2 * (additive_size[:, None] - 1.5) + log_similarity),
         log_amplitude=log_amplitude,
-        log_noise=log_amplitude + 0.5 * uneven * centred(noise),
+        log_noise=log_amplitude + 0.5 * temper.uneven * centred(noise),
         product=jnp.exp(1.4 * product),
         constant=jnp.exp(2 * constant),
         noise=jnp.exp(2 * (noise_size - 2.3)),
-        warp=Warp(*(jnp.exp(1.5 * z - 2) for z in warp[:2]), *(0.02 + 0.1 * jnp.exp(z) for z in warp[2:])),
+        warp=Warp(
+            *(temper.warped * jnp.exp(1.5 * z - 2) for z in warp[:2]),
+            *(0.02 + 0.1 * jnp.exp(z) for z in warp[2:]),
+        ),
     )

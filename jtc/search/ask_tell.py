@@ -16,13 +16,13 @@ from jtc.evaluation import Cell, Ledger, Result, as_value
 from jtc.grid import Grid
 from jtc.observations import Observations
 from jtc.search import acquisition, design
-from jtc.search.surrogate import Surrogate
+from jtc.search.surrogate import Surrogate, believed_axes
 from jtc.space import Space
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
 _SCORED_CELLS, _SHORTLIST, _MAX_BATCH = 20_000, 300, 100
-INITIAL = 8
+_LEAST_INITIAL, _MOST_INITIAL = 6, 12
 
 
 class Search:
@@ -163,7 +163,9 @@ class Search:
     def _first_design_size(self) -> int:
         if self._strategy == "paper":
             return min(max(self._space.size // 20, 10), 100)
-        return 2 if self._history else min(max(*self.grid.shape, INITIAL), 12)
+        # Enough to show every level, but for those that can be told from their neighbours.
+        unordered = [len(axis.place) for axis in believed_axes(self.grid) if axis.kind != "ordered"]
+        return 2 if self._history else min(max([*unordered, _LEAST_INITIAL]), _MOST_INITIAL)
 
     def _from_design(self, count: int) -> None:
         spare = design.at_random(self._space, count + 64, self._is_free, self._random)
@@ -190,7 +192,7 @@ class Search:
                 Observations(past.index, self._sign * past.value, past.weight, past.shape)
                 for past in self._history
             ]
-            self._surrogate = Surrogate(self.grid, history, self._strategy == "best", self._random)
+            self._surrogate = Surrogate(self.grid, history, self._random)
         index, encode = self._index(each.cell for each in results), self._surrogate.encode
         processes = self._surrogate.processes(index, values)
 

@@ -3,28 +3,27 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from jtc.bayes.data import CHAINS, Axis, Data, describe_axes
 from jtc.bayes.gaussian_process import Chains, GaussianProcess
-from jtc.grid import Grid
+from jtc.bayes.kernel import Temper
+from jtc.grid import Grid, is_number
 from jtc.observations import Observations
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128
-_FIRST_STEPS, _STEPS, _ROUNDS = 100, 10, 2
+_FIRST_STEPS, _STEPS = 100, 15
 _FAILURE_PRECISION = 0.5
-TRANSFORM = "range"
+# The freedom that gives the best map makes a search hedge. A stiffer process, near its mode, follows
+# trends to the edges of the grid, where narrow optima often lie.
+_TEMPER = Temper(uneven=0, warped=(0, 1), gap_spread=0.3, temperature=(0.02, 0.1, 0.1, 0.5))
 
 
 class Surrogate:
     """`history` has other data sets' results, with higher values better."""
 
-    def __init__(
-        self, grid: Grid, history: Sequence[Observations], by_rank: bool, random: np.random.Generator
-    ) -> None:
-        self._random, self._by_rank, self._stacked = random, by_rank, bool(history)
-        axes = describe_axes(grid.with_dataset_mode(1 + len(history)) if history else grid)
+    def __init__(self, grid: Grid, history: Sequence[Observations], random: np.random.Generator) -> None:
+        self._random, self._stacked = random, bool(history)
+        axes = believed_axes(grid.with_dataset_mode(1 + len(history)) if history else grid)
         longest = max(
             cap for cap in range(1, _MAX_LEVELS) if sum(min(len(a.place), cap) for a in axes) <= _MAX_LEVELS
         )
@@ -32,7 +31,7 @@ class Surrogate:
         self._history = []
         for at, past in enumerate(history, start=1):
             kept = self._kept(past.value, max(_MAX_CELLS // len(history), 4))
-            self._history.append((self.encode(past.index[kept], at), self._target(past.value)[kept]))
+            self._history.append((self.encode(past.index[kept], at), _target(past.value)[kept]))
         self._chains: Chains | None = None
         self._seen, self._processes = -1, list[GaussianProcess]()
 
@@ -48,7 +47,7 @@ class Surrogate:
         if len(values) == self._seen:
             return self._processes
         kept = self._kept(values, _MAX_CELLS)
-        parts = [(self.encode(index[kept]), self._target(values)[kept]), *self._history]
+        parts = [(self.encode(index[kept]), _target(values)[kept]), *self._history]
         cells, target = map(np.concatenate, zip(*parts, strict=True))
         precision = np.ones(len(target))
         precision[: len(kept)][np.isnan(values[kept])] = _FAILURE_PRECISION
@@ -58,28 +57,12 @@ class Surrogate:
         steps = (
             _FIRST_STEPS if self._chains is None else min(_STEPS * (len(values) - self._seen), _FIRST_STEPS)
         )
-        self._chains = self._chains or Chains(data, self._random, size_bits=1)
-        self._seen, self._processes = len(values), []
-        for own_steps in (steps, *[_STEPS] * (_ROUNDS - 1)):
-            # History must not crowd this data set's cells out of the subset on which a chain moves.
-            priority = self._random.random((CHAINS, len(target))) + (np.arange(len(target)) >= len(kept))
-            seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
-            self._processes += self._chains.advance(data, seen, own_steps)
+        self._chains = self._chains or Chains(data, self._random, _TEMPER, size_bits=1)
+        # History must not crowd this data set's cells out of the subset on which a chain moves.
+        priority = self._random.random((CHAINS, len(target))) + (np.arange(len(target)) >= len(kept))
+        seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
+        self._seen, self._processes = len(values), self._chains.advance(data, seen, steps)
         return self._processes
-
-    def _target(self, values: np.ndarray) -> np.ndarray:
-        """From 0 to 1."""
-        failed = np.isnan(values)
-        if failed.all():
-            return np.zeros(len(values))
-        target = np.where(failed, np.nanmin(values), values)
-        target = (target - target.min()) / (np.ptp(target) or 1)
-        if self._by_rank and TRANSFORM != "range":
-            scores = ndtri(rankdata(np.where(failed, -1, target)) / (len(values) + 1))
-            scores = (scores - scores.min()) / (np.ptp(scores) or 1)
-            target = scores if TRANSFORM == "normal" else (scores + target) / 2
-        target = np.where(failed, -0.1, target)
-        return (target - target.min()) / np.ptp(target) if np.ptp(target) else np.full(len(values), 0.5)
 
     def _kept(self, values: np.ndarray, most: int) -> np.ndarray:
         """The cost is cubic, so of many results only the best quarter of `most` and a random part count."""
@@ -87,6 +70,27 @@ class Surrogate:
         return np.sort(
             np.concatenate([order[: most // 4], self._random.permutation(order[most // 4 :])])[:most]
         )
+
+
+def _target(values: np.ndarray) -> np.ndarray:
+    """From 0 to 1. Far below the rest, as for a loss that blew up, the scale turns logarithmic."""
+    failed = np.isnan(values)
+    if failed.all():
+        return np.zeros(len(values))
+    target = np.where(failed, np.nanmin(values), values)
+    knee = np.nanquantile(values, 0.25, method="higher")
+    reach = 2 * (target.max() - knee) or np.ptp(target) or 1
+    target = np.maximum(target - knee, 0) / reach - np.log1p(np.maximum(knee - target, 0) / reach)
+    target -= failed * 0.1 * (np.ptp(target) or 1)
+    return (target - target.min()) / np.ptp(target) if np.ptp(target) else np.full(len(values), 0.5)
+
+
+def believed_axes(grid: Grid) -> list[Axis]:
+    """A search has too few cells to find out that numbers are ordered, so it starts from that belief."""
+    return [
+        axis._replace(kind="ordered") if axis.kind == "undeclared" and all(map(is_number, levels)) else axis
+        for axis, levels in zip(describe_axes(grid), grid.axes.values(), strict=True)
+    ]
 
 
 def _coarsened(axis: Axis, most: int) -> tuple[Axis, np.ndarray]:

@@ -11,6 +11,8 @@ from jtc.bayes import gaussian_process, kernel, langevin
 from jtc.bayes.data import Data, Unit, describe_axes
 from jtc.bayes.factor_priors import Choice, DensePrior, MarkovPrior
 
+TEMPER = kernel.Temper(1.0, 1.0, 1.0, 1.0)
+
 
 @pytest.fixture(scope="module")
 def data(smooth_tensor):
@@ -19,7 +21,7 @@ def data(smooth_tensor):
 
 
 def process_at(latent, data):
-    own = kernel.from_latent(jnp.asarray(latent), kernel.layout(data.axes, sum(data.shape)), jnp.ones(()))
+    own = kernel.from_latent(jnp.asarray(latent), kernel.layout(data.axes, sum(data.shape)), TEMPER)
     own = jax.tree.map(lambda leaf: np.asarray(leaf, float), own)
     return gaussian_process.GaussianProcess(own, data.shape, data.index, data.target, data.precision)
 
@@ -70,7 +72,7 @@ def test_the_gradient_is_that_of_the_log_posterior(data):
     levels = gaussian_process.one_hot(data.index, data.shape).toarray()
     batch = langevin.Batch(*(jnp.asarray(column) for column in (levels, data.target, data.precision)))
     layout = kernel.layout(data.axes, 18)
-    gradient = jax.jit(langevin.log_posterior_gradient)(jnp.asarray(latent), batch, layout, jnp.ones(()))
+    gradient = jax.jit(langevin.log_posterior_gradient)(jnp.asarray(latent), batch, layout, TEMPER)
     slope = (log_posterior(latent + 0.005 * direction) - log_posterior(latent - 0.005 * direction)) / 0.01
     assert float(gradient @ direction) == pytest.approx(slope, rel=0.01)
 

@@ -74,7 +74,9 @@ def test_the_page_and_its_figures_hold_levels_as_text(out):
     figure = plots.heat_maps(jtc.load(out / "completion.jtc"), count=1)
     figure.savefig(io.BytesIO())  # $x^$ would not parse as mathematics.
     assert "$x^$" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
-    assert len(figure.axes[0].collections[0].get_offsets()) == 12
+    assert len(figure.axes[0].collections[0].get_offsets()) == len(
+        {cell[:2] for at, cell in enumerate(CELLS) if at % 7 < 4}
+    )
 
 
 def test_a_failed_run_leaves_its_input_and_earlier_output(sweep, out, monkeypatch):

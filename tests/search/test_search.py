@@ -80,7 +80,7 @@ def test_failures_never_win_and_steer_the_search_away():
     assert any(failed) and np.mean(failed[10:]) < 0.2
     assert search.best_value >= -2
     assert np.isfinite(search.completion.values).all()
-    with pytest.raises(jtc.InputError, match="All 3 evaluations failed. The first: KeyError"):
+    with pytest.raises(jtc.InputError, match=r"All 3 evaluations failed\. The first: KeyError"):
         jtc.optimize(lambda params: params["typo"], SPACE, 3, progress=False)
 
 

@@ -125,11 +125,13 @@ def test_optuna_conditions_and_states(read):
 @pytest.mark.parametrize(
     "text",
     [
-        'run_id,status,metrics.acc,metrics.loss,params.depth,params.layers,tags.user\na,FINISHED,0.9,1,None,"(8, 4)",x\n'
+        "run_id,status,metrics.acc,metrics.loss,params.depth,params.layers,tags.user\n"
+        'a,FINISHED,0.9,1,None,"(8, 4)",x\n'
         'b,FINISHED,0.8,2,3,"(8, 4)",x\nc,FAILED,0.99,2,3,"(8, 4)",x\n',
         'trial_id,acc,done,status,config/depth,config/layers\na,0.9,False,TERMINATED,None,"(8, 4)"\n'
         'b,0.8,True,TERMINATED,3,"(8, 4)"\nc,0.99,False,ERROR,3,"(8, 4)"\n',
-        '"Name","State","Created","Runtime","depth","layers","acc"\n"a","finished","2024","9","None","(8, 4)","0.9"\n'
+        '"Name","State","Created","Runtime","depth","layers","acc"\n'
+        '"a","finished","2024","9","None","(8, 4)","0.9"\n'
         '"b","finished","2025","8","3","(8, 4)","0.8"\n"c","crashed","2026","7","3","(8, 4)","0.99"\n',
     ],
     ids=["mlflow", "ray", "wandb"],
