@@ -22,7 +22,7 @@ from jtc.space import Space
 Params = dict[str, Any]
 MAX_ASK = 100_000
 _SCORED_CELLS, _SHORTLIST, _MAX_BATCH = 20_000, 300, 100
-_LEAST_INITIAL, _MOST_INITIAL = 6, 12
+_LEAST_INITIAL, _MOST_INITIAL = 4, 12
 
 
 class Search:
