@@ -1,25 +1,25 @@
 """Functional ANOVA: how much of a tensor's variance each axis, and each pair of axes, explains."""
 
-import itertools
-import math
-from collections.abc import Sequence
-
 import numpy as np
+
+from jtc.grid import Grid, is_inactive
 
 
 class Anova:
     """From every cell, the exact decomposition. From a uniform sample of cells, an unbiased estimate."""
 
-    def __init__(self, index: np.ndarray, values: np.ndarray, shape: Sequence[int], sampled: bool) -> None:
+    def __init__(self, index: np.ndarray, values: np.ndarray, grid: Grid, sampled: bool) -> None:
+        shape = grid.shape
         self._index, self._shape, self._sampled = index, shape, sampled
         self.mean = float(values.mean())
         self._residual = values - self.mean
         self._total = float(np.sum(self._residual**2)) if np.ptp(values) else np.inf
         self.main_effects = [np.zeros(length) for length in shape]
         # In a sample or a conditional grid the axes are not orthogonal, so each pass corrects the last.
-        for _, (axis, effect) in itertools.product(
-            range(1 if len(index) == math.prod(shape) else 5), enumerate(self.main_effects)
-        ):
+        # What an axis shares with the one that switches it on goes to the latter, which comes first.
+        order = np.argsort([any(map(is_inactive, levels)) for levels in grid.axes.values()], kind="stable")
+        for axis in order.tolist() * (1 if len(index) == grid.size and not sampled else 5):
+            effect = self.main_effects[axis]
             step = _group_means(index[:, axis], self._residual, len(effect))
             effect += step
             self._residual -= step[index[:, axis]]

@@ -142,10 +142,10 @@ class Completion:
     def _anova(self) -> Anova:
         space = Space.of(self.grid)
         if space.size == self.grid.size <= MAX_EXACT_CELLS:
-            return Anova(space.cells(), self.values.ravel(), self.grid.shape, sampled=False)
+            return Anova(space.cells(), self.values.ravel(), self.grid, sampled=False)
         sampled = space.size > MAX_EXACT_CELLS
         index = space.sample(_SAMPLED_CELLS, np.random.default_rng(0)) if sampled else space.cells()
-        return Anova(index, self.predict(index), self.grid.shape, sampled)
+        return Anova(index, self.predict(index), self.grid, sampled)
 
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())

@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jtc.completion import Completion
-from jtc.grid import is_number
+from jtc.grid import is_inactive, is_number
 from jtc.space import Space
 
 __all__ = ["heat_maps", "held_out", "main_effects"]
@@ -59,17 +60,19 @@ def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figu
 
 @matplotlib.rc_context(STYLE)
 def main_effects(result: Completion, labels: Labels = None) -> Figure:
-    """The mean at each level, for the most important axes."""
+    """How far each level lies from the mean, for the most important axes."""
     shares, effects = result.importance(), result.main_effects()
     names = [name for name in shares if len(effects[name]) > 1][:_MAX_PANELS]
     figure, panels = _panels(len(names), 4, (3.3, 3.0), sharey=True)
     for panel, name in zip(panels, names, strict=False):
         joined = sum(map(is_number, result.grid.axes[name])) > 1 and name not in result.grid.categorical
-        panel.axhline(result._anova.mean, color="0.8", linewidth=1)
-        panel.plot(result._anova.mean + effects[name], "o-" if joined else "o", markersize=4)
+        panel.axhline(0, color="0.8", linewidth=1)
+        applies = [not is_inactive(level) for level in result.grid.axes[name]]
+        panel.plot(np.where(applies, effects[name], np.nan), "o-" if joined else "o", markersize=4)
         panel.margins(x=0.12)
         panel.set_title(f"{shares[name]:.0%} of the variance", fontsize="medium")
         _label(panel.xaxis, result, result.grid.names.index(name), labels)
+    figure.supylabel("Difference from the mean", fontsize="medium")
     return figure
 
 
@@ -102,11 +105,11 @@ def _label(side: Any, result: Completion, axis: int, labels: Labels) -> None:
     texts = labels[axis] if labels else [str(level) for level in result.grid.axes[name]]
     ticks = range(0, len(texts), math.ceil(len(texts) / _MAX_TICKS))
     shown = [_shortened(texts[at] or "(blank)") for at in ticks]
-    slanted = side.axis_name == "x" and sum(map(len, shown)) > 24
+    slanted = side.axis_name == "x" and len(shown) * max(map(len, shown)) > 30
     side.set_ticks(ticks, shown, fontsize="small", **({"rotation": 40, "ha": "right"} if slanted else {}))
     side.set_label_text(_shortened(name, 40))
 
 
 def _shortened(text: str, most: int = _MAX_LABEL) -> str:
-    text = " ".join(text.split())
+    text = f"{float(text):.3g}" if re.fullmatch(r"-?\d+\.\d{7,}(e-?\d+)?", text) else " ".join(text.split())
     return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"
