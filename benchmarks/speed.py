@@ -1,44 +1,33 @@
-"""Member-steps per second of CPD-S, beside an eager PyTorch loop with the same loss, optimiser and steps.
+"""Member-steps per second, beside PyTorch with the same loss, optimiser and steps.
 
-python benchmarks/speed.py    (needs the `benchmark` extra)
+python benchmarks/speed.py [cpds tensor_train tucker neat costco]    (needs the `benchmark` extra)
 """
 
+import dataclasses
 import math
+import sys
 import time
 
+import jax
 import numpy as np
 import torch
+import torch_models
 
 from jtc import Observations, datasets
 from jtc.cli import use_every_core
 from jtc.engine import Run, Training, fit_many
-from jtc.models import CPDS
+from jtc.models import CPDS, CoSTCo, NeAT, TensorTrain, TuckER
+from jtc.report.tables import markdown
 
-MEMBERS, TORCH_MEMBERS, ROUNDS = 768, 3, 3
-
-
-def torch_fit(run: Run, start: list[np.ndarray]) -> list[np.ndarray]:
-    model, observed, settings = run.model, run.observations, run.training.for_model(run.model)
-    factors = [torch.tensor(factor, requires_grad=True) for factor in start]
-    index = torch.tensor(observed.index.T, dtype=torch.long)
-    target = torch.tensor(observed.value / np.abs(observed.value).max(), dtype=torch.float32)
-    roughness = {}
-    for mode in model.axes:
-        adjacent = np.eye(len(start[mode]), k=1) + np.eye(len(start[mode]), k=-1)
-        difference = np.eye(len(adjacent)) - adjacent / adjacent.sum(axis=1, keepdims=True)
-        roughness[mode] = torch.tensor(difference, dtype=torch.float32)
-    # Adam's weight_decay is the gradient of half the summed squares.
-    optimiser = torch.optim.Adam(factors, settings.learning_rate, weight_decay=2 * settings.weight_decay)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, settings.steps)
-    for _ in range(settings.steps):
-        optimiser.zero_grad()
-        first, *others = (factor[levels] for factor, levels in zip(factors, index, strict=True))
-        error = (math.prod(others, start=first).sum(dim=1) - target).square().sum()
-        penalty = sum((matrix @ factors[mode]).square().sum() for mode, matrix in roughness.items())
-        (error + model.smoothness * penalty).backward()
-        optimiser.step()
-        schedule.step()
-    return [factor.detach().numpy() for factor in factors]
+ROUNDS = 2
+# Each model, with the size of its batch.
+MODELS = {
+    "cpds": (CPDS(rank=5), 768),
+    "tensor_train": (TensorTrain(), 256),
+    "tucker": (TuckER(), 256),
+    "neat": (NeAT(), 64),
+    "costco": (CoSTCo(), 64),
+}
 
 
 def seconds(function, *arguments) -> float:
@@ -47,35 +36,43 @@ def seconds(function, *arguments) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
-    use_every_core()
-    tensor = datasets.load("FCNN_Spambase_905_50")
-    model = CPDS(rank=5).on_grid(tensor.grid)
-    runs = [Run(model, Observations.sample(tensor.values, 0.05, seed), seed) for seed in range(MEMBERS)]
+def gap(run: Run, start) -> float:
+    """The largest difference in the parameters after 20 steps from one start, without dropout."""
+    model = dataclasses.replace(run.model, **{"dropout": 0.0} if hasattr(run.model, "dropout") else {})
+    short = Run(model, run.observations, training=Training(steps=20), start=start)
+    both = jax.tree.leaves(fit_many([short])[0].params), jax.tree.leaves(torch_models.fit([short], start))
+    return max(np.abs(ours - theirs).max() for ours, theirs in zip(*both, strict=True))
+
+
+def measure(name: str) -> list[str]:
+    tensor, (model, members) = datasets.load("FCNN_Spambase_905_50"), MODELS[name]
+    model = model.on_grid(tensor.grid)
+    runs = [Run(model, Observations.sample(tensor.values, 0.05, seed), seed) for seed in range(members)]
+    cold, start = seconds(fit_many, runs), torch_models.start_of(runs[0])
     steps = Training().for_model(model).steps
-    cold = seconds(fit_many, runs)
+    brief = [dataclasses.replace(run, training=Training(steps=steps // 20)) for run in runs]
 
-    random = np.random.default_rng(0)
-    start = [random.normal(0.7, 0.07, (length, 5)).astype(np.float32) for length in tensor.grid.shape]
-    [ours] = fit_many([Run(model, runs[0].observations, start=start)])
-    gap = max(np.abs(a - b).max() for a, b in zip(ours.params, torch_fit(runs[0], start), strict=True))
-    print(f"From one start, the trained factors of the two differ by at most {gap:.1e}.")
-
-    # Rounds alternate, and each side keeps its best, so that a busy moment favours neither.
-    best = {"jtc": math.inf, 1: math.inf, 2: math.inf}
+    # Rounds alternate, and each side keeps its best time and thread count, so a busy moment favours neither.
+    ours = eager = vmapped = math.inf
     for _ in range(ROUNDS):
-        best["jtc"] = min(best["jtc"], seconds(fit_many, runs) / MEMBERS)
+        ours = min(ours, seconds(fit_many, runs) / members / steps)
         for threads in (1, 2):
             torch.set_num_threads(threads)
-            best[threads] = min(
-                best[threads], *(seconds(torch_fit, run, start) for run in runs[:TORCH_MEMBERS])
-            )
-    for threads in (1, 2):
-        print(f"PyTorch, {threads} thread(s): {1e6 * best[threads] / steps:.0f} µs a member-step")
-    print(f"jtc, {MEMBERS} members: {1e6 * best['jtc'] / steps:.2f} µs a member-step")
-    print(f"Compile time: {cold - MEMBERS * best['jtc']:.1f} s")
-    print(f"Ratio: {min(best[1], best[2]) / best['jtc']:.0f} (target: 150)")
+            eager = min(eager, seconds(torch_models.fit, runs[:1], start) / steps)
+            vmapped = min(vmapped, seconds(torch_models.fit, brief, start) / members / (steps // 20))
+    compiling = cold - ours * members * steps
+    times = [f"{1e6 * each:.1f}" for each in (ours, eager, vmapped)]
+    return [
+        name,
+        *times,
+        f"{eager / ours:.0f}",
+        f"{vmapped / ours:.1f}",
+        f"{compiling:.1f} s",
+        f"{gap(runs[0], start):.0e}",
+    ]
 
 
 if __name__ == "__main__":
-    main()
+    use_every_core()
+    header = ["Model", "jtc, µs", "Eager, µs", "`vmap`, µs", "Over eager", "Over `vmap`", "Compile", "Gap"]
+    print(markdown(header, map(measure, sys.argv[1:] or MODELS)))

@@ -1,9 +1,18 @@
+import atexit
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
+
+# The workers and the commands that they start share compiled programs, and leave the user's cache alone.
+if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp()
+    os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # With a size, JAX locks the cache.
+    atexit.register(shutil.rmtree, os.environ["JAX_COMPILATION_CACHE_DIR"], ignore_errors=True)
 
 # Two devices, so that every batch in the tests is also split and gathered.
 jax.config.update("jax_num_cpu_devices", 2)

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+import platformdirs
+
 from jtc.errors import InputError, check_choice
 
 _COMMANDS = {
@@ -23,12 +25,21 @@ def main(argv: Sequence[str] | None = None) -> None:
         return
     try:
         check_choice("command", command, _COMMANDS)
+        _keep_compiled_programs()
         importlib.import_module(f"jtc.cli.{command}").main(arguments)
     except (InputError, OSError) as error:
         sys.exit(f"jtc: {error}")
     except KeyboardInterrupt:
         print("\njtc: interrupted. Finished work is kept.", file=sys.stderr)
         sys.exit(130)
+
+
+def _keep_compiled_programs() -> None:
+    """Through the environment, so that JAX need not be loaded yet and the user's own choice stands."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(platformdirs.user_cache_path("jtc") / "programs")
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**29))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 def use_every_core() -> None:

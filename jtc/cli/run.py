@@ -5,6 +5,8 @@ The folder is a new one under runs/ unless given. A given one resumes if its con
 
   --config.seeds=256  --config.fractions='(0.01,0.05)'  --config.model.rank='(1,3,5)'
   --config.tensors='("FCNN_Spambase_905_50",)'  --config.model.name=my_model.py:MyModel
+
+Across hosts, give each --coordinator=HOST:PORT --processes=N --process_id=I, or --coordinator=auto.
 """
 
 import dataclasses
@@ -27,6 +29,7 @@ from jtc import config as defaults
 from jtc import files, levels
 from jtc.cli import configs, use_every_core
 from jtc.errors import InputError, check_choice
+from jtc.experiments import hosts
 from jtc.experiments.plan import Experiment, Method, expand_methods
 from jtc.experiments.sweep import Results, Sweep
 from jtc.models import registry
@@ -36,20 +39,34 @@ from jtc.report import figures, tables
 def main(arguments: Sequence[str]) -> None:
     values = flags.FlagValues()
     given = flags.DEFINE_string("workdir", None, "The folder for the results.", flag_values=values)
+    cluster = (
+        flags.DEFINE_string("coordinator", None, "HOST:PORT of process 0, or auto.", flag_values=values),
+        flags.DEFINE_integer("processes", None, "The number of processes.", flag_values=values),
+        flags.DEFINE_integer("process_id", None, "This one's number, from 0.", flag_values=values),
+    )
     use_every_core()
     path, config = configs.parse(arguments, values, "configs", __doc__)
     config = _with_defaults(config, defaults.experiment().to_dict())
+    hosts.join(cluster[0].value, cluster[1].value, cluster[2].value)
     experiment = to_experiment(config)
     sweep = Sweep(experiment)
 
-    workdir = Path(given.value) if given.value else _new_workdir(path.stem)
     methods = [_resolved(method) for method in experiment.methods]
     identity = {name: value for name, value in config.items() if name not in ("measure", "plot_by")}
-    with sweep.open_journal(workdir, {**identity, "resolved models": methods}) as journal:
+    identity["resolved models"] = methods
+    if len(set(hosts.gather(json.dumps(identity)))) > 1:
+        raise InputError("The processes were given different configs.")
+    if not hosts.is_writer():
+        sweep.run(None)
+        return
+    workdir = Path(given.value) if given.value else _new_workdir(path.stem)
+    with sweep.open_journal(workdir, identity) as journal:
         print(f"Work folder: {workdir}", file=sys.stderr)
         about = {"config": config, "methods": methods, "versions": _versions()}
         files.write_text(workdir / "config.json", json.dumps(about, indent=2) + "\n")
-        print(_write_results(sweep.run(journal), config, workdir))
+        results = sweep.run(journal)
+        jax.distributed.shutdown()  # The others would not wait long for the figure to be drawn.
+        print(_write_results(results, config, workdir))
     print(f"Results: {workdir / 'results.csv'}")
 
 

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jtc.engine import devices
-from jtc.engine.run import Fit, Run, Scale
+from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.engine.train import Member, Outcome, Trainer, loss
 from jtc.errors import InputError, check_seed
 from jtc.models import base
@@ -25,31 +25,29 @@ Progress = Callable[[int], object]
 def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]:
     """Trains every run. A run's result does not depend on the others, beyond rounding.
 
-    Runs share a program if they agree in shape, steps, use of early stopping, model class and static
-    fields. Equal runs are trained once. `progress` is called with the number of runs just finished.
+    Runs share a program if they agree in shape, steps, batch size, use of early stopping, model class and
+    static fields. Equal runs are trained once. `progress` is called with the number of runs just finished.
     """
     groups: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
-    runs = [_checked(run) for run in runs]
+    runs = _checked(runs)
     for at, run in enumerate(runs):
         settings, shape = run.training, run.observations.shape
-        program = (_structure((run.model, run.start)), shape, settings.steps, settings.patience is None)
+        program = (
+            _structure((run.model, run.start)),
+            shape,
+            settings.steps,
+            settings.batch_size,
+            not settings.patience,
+        )
         groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(at)
 
     fits: dict[int, Fit] = {}
     for group in groups.values():
         distinct = [runs[places[0]] for places in group.values()]
-        first = distinct[0]
-        trainer = Trainer(
-            first.observations.shape,
-            max(getattr(run.model, "rank", 1) for run in distinct),
-            int(first.training.steps or 0),
-            first.training.patience is not None,
-        )
-        cells = padded_length(max(len(run.observations) for run in distinct))
-        make = functools.partial(_member, cells=cells)
-        outcomes = devices.map_members(trainer, distinct, _training_bytes(trainer, make(first)), make)
-        for run, places, outcome in zip(distinct, group.values(), outcomes, strict=True):
-            fits.update(dict.fromkeys(places, _fit(run, outcome)))
+        copies = list(group.values())
+        for at, outcome in _train(distinct):
+            places = copies[at]
+            fits.update(dict.fromkeys(places, _fit(distinct[at], outcome)))
             if progress:
                 progress(len(places))
     return [fits[at] for at in range(len(runs))]
@@ -85,9 +83,9 @@ def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.
             at, part = piece
             return _Query(fits[at].model, fits[at].params, pad(indices[at][part], cells))
 
-        piece_bytes = _cached_bytes(_predict, _Outline(make(pieces[0])))
+        size = devices.chunk_size(len(pieces), _cached_bytes(_predict, _Outline(make(pieces[0]))))
         for (at, part), scaled in zip(
-            pieces, devices.map_members(_predict, pieces, piece_bytes, make), strict=True
+            pieces, devices.map_members(_predict, map(make, pieces), size), strict=True
         ):
             scale, target = fits[at].scale, predictions[at][part]
             target[:] = scale.offset + scale.unit * scaled[: len(target)].astype(np.float64)
@@ -114,6 +112,36 @@ def pad(array: np.ndarray, length: int) -> np.ndarray:
     return padded
 
 
+def _train(runs: Sequence[Run]) -> Iterator[tuple[int, Outcome]]:
+    """Trains runs of one structure, and yields each one's place and outcome as it ends."""
+    settings = runs[0].training
+    rank = runs[0].model.slots(max(getattr(run.model, "rank", 1) for run in runs))
+    trainer = Trainer(
+        runs[0].observations.shape,
+        rank,
+        int(settings.steps or 0),
+        settings.batch_size,
+        bool(settings.patience),
+    )
+    cells = padded_length(max(len(run.observations) for run in runs))
+    first = _member(runs[0], cells)
+    size = devices.chunk_size(len(runs), _training_bytes(trainer, first), repacked=trainer.stops_early)
+
+    unstarted = None
+    if trainer.stops_early:
+        unstarted = jax.tree.map(
+            lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(trainer.first_pause, first)
+        )
+    paused = dict.fromkeys(range(len(runs)), unstarted)
+    while paused:
+        members = (_member(runs[at], cells)._replace(pause=paused[at]) for at in list(paused))
+        for at, outcome in zip(list(paused), devices.map_members(trainer, members, size), strict=True):
+            paused[at] = outcome.pause
+            if not outcome.goes_on:
+                del paused[at]
+                yield at, outcome
+
+
 class _Query(NamedTuple):
     model: base.Model
     params: base.Params
@@ -124,12 +152,20 @@ def _predict(query: _Query) -> jax.Array:
     return jax.vmap(lambda index: query.model.predict(query.params, index))(query.cells)
 
 
-def _checked(run: Run) -> Run:
-    if not isinstance(run.model, base.Model):
-        raise InputError(f"A run needs a model object, such as jtc.models.CPD(), not {run.model!r}.")
-    check_seed(run.seed)
-    model = base.checked(run.model, run.observations.shape)
-    return dataclasses.replace(run, model=model, training=run.training.for_model(model))
+def _checked(runs: Sequence[Run]) -> list[Run]:
+    """Seeds share their model and settings, so each pair of objects is validated once."""
+    resolved: dict[Hashable, tuple[base.Model, Training]] = {}
+    checked = []
+    for run in runs:
+        if not isinstance(run.model, base.Model):
+            raise InputError(f"A run needs a model object, such as jtc.models.CPD(), not {run.model!r}.")
+        check_seed(run.seed)
+        key = id(run.model), id(run.training), run.observations.shape
+        if key not in resolved:
+            model = base.checked(run.model, run.observations.shape)
+            resolved[key] = model, run.training.for_model(model)
+        checked.append(Run(resolved[key][0], run.observations, run.seed, resolved[key][1], run.start))
+    return checked
 
 
 def _split(run: Run) -> tuple[np.ndarray, np.ndarray, Scale]:
@@ -155,6 +191,7 @@ def _member(run: Run, cells: int) -> Member:
         run.model,
         np.uint32(run.seed),
         pad(observed.index, cells),
+        np.int32(len(observed)),
         pad(value.astype(np.float32), cells),
         pad(weight.astype(np.float32), cells),
         pad(validation_weight.astype(np.float32), cells),

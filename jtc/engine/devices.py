@@ -1,8 +1,9 @@
 """Maps a function over many members: vmapped, in chunks that fit memory, across the local devices."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -11,32 +12,42 @@ import numpy as np
 # On a CPU a chunk is fastest while it stays in the core's cache.
 _CPU_CHUNK_BYTES = 2**20
 _CPU_CHUNK_MEMBERS = 16
+_REPACKED_CHUNK_MEMBERS = 1024
 
 
-def map_members(
-    function: Callable[[Any], Any], members: Sequence[Any], member_bytes: int, make: Callable[[Any], Any]
-) -> Iterator[Any]:
-    """Yields `function(make(member))` for each member, as NumPy arrays.
+def chunk_size(members: int, member_bytes: int, repacked: bool = False) -> int:
+    """How many members run at once, on all the devices. `repacked` if finished ones will leave the chunks."""
+    devices = jax.local_devices()
+    capacity = min(_capacity(devices[0], member_bytes), _REPACKED_CHUNK_MEMBERS if repacked else members)
+    return min(capacity, math.ceil(members / len(devices))) * len(devices)
 
-    `function` must be hashable: equal functions share compiled code. `make` builds a member's arrays
-    when its chunk is due, so that a long list holds no more of them than a short one.
+
+def map_members(function: Callable[[Any], Any], members: Iterator[Any], size: int) -> Iterator[Any]:
+    """Yields `function(member)` for each member, as NumPy arrays, `size` at a time.
+
+    `function` must be hashable: equal functions share compiled code. While the devices work on one chunk,
+    the host builds the next, and no more are held.
     """
-    devices = tuple(jax.local_devices())
-    per_device = min(_capacity(devices[0], member_bytes), math.ceil(len(members) / len(devices)))
-    size = per_device * len(devices)
-    for first in range(0, len(members), size):
-        chunk = [make(member) for member in members[first : first + size]]
+    program, previous = _program(function, tuple(jax.local_devices())), None
+    while chunk := list(itertools.islice(members, size)):
         padded = chunk + chunk[-1:] * (size - len(chunk))
-        stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
-        leaves, structure = jax.tree.flatten(jax.device_get(_program(function, devices)(stacked)))
-        for at in range(len(chunk)):
-            yield jax.tree.unflatten(structure, [leaf[at] for leaf in leaves])
+        started = program(jax.tree.map(lambda *leaves: np.array(leaves), *padded)), len(chunk)
+        if previous:
+            yield from _unstacked(*previous)
+        previous = started
+    if previous:
+        yield from _unstacked(*previous)
 
 
 def traced_bytes(function: Callable[..., Any], *arguments: Any) -> int:
     """The size of every array that `function` computes: a generous bound on what it holds at once."""
     equations = jax.make_jaxpr(function)(*arguments).eqns
     return sum(4 * getattr(array.aval, "size", 0) for equation in equations for array in equation.outvars)
+
+
+def _unstacked(stacked: Any, count: int) -> Iterator[Any]:
+    leaves, structure = jax.tree.flatten(jax.device_get(stacked))
+    return (jax.tree.unflatten(structure, [leaf[at] for leaf in leaves]) for at in range(count))
 
 
 def _capacity(device: Any, member_bytes: int) -> int:

@@ -14,7 +14,7 @@ _COMMON_SETTINGS = {"steps": 600, "learning_rate": 0.02, "weight_decay": 0.001, 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Training:
-    """Full-batch Adam with cosine decay, on Σ weight · error² + penalty + weight_decay · Σ parameter².
+    """Adam with cosine decay, on Σ weight · error² + penalty + weight_decay · Σ parameter².
 
     Attributes:
       steps, learning_rate, weight_decay, scaling: None takes the model's own setting.
@@ -23,6 +23,7 @@ class Training:
       validation: the share of cells held out for the validation loss. None is 0.2 with `patience`, else 0.
       scaling: "range" maps the observed values to [0, 1]; "magnitude" only divides, which keeps a
         tensor's rank; "none" leaves them.
+      batch_size: draw this many cells for each step. None takes them all.
       clip: hold point predictions to the observed range.
     """
 
@@ -32,6 +33,7 @@ class Training:
     patience: int | None = None
     validation: float | None = None
     scaling: Literal["range", "magnitude", "none"] | None = None
+    batch_size: int | None = None
     clip: bool = True
 
     def for_model(self, model: Model) -> Self:
@@ -46,6 +48,8 @@ class Training:
         check_choice("scaling", settings["scaling"], ("range", "magnitude", "none"))
         if not isinstance(self.clip, bool):
             raise InputError(f"clip must be True or False, not {self.clip!r}.")
+        if settings.get("batch_size") is not None:
+            check_count("batch_size", settings["batch_size"], most=10**7)
         if self.patience is not None:
             check_count("patience", self.patience, most=10**8)
             check_number("validation, with early stopping,", settings["validation"], above=0)
@@ -83,7 +87,7 @@ class Scale(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Fit:
-    """A trained run. `params` are in scaled units, and padded to the largest rank in the run's batch.
+    """A trained run. `params` are in scaled units, and padded at least to the largest rank in the batch.
 
     `validation_loss` is the mean squared error on the held-out cells in the data's units, or NaN
     without any. A diverged fit predicts NaN.

@@ -1,7 +1,6 @@
 """Trains ensembles in three batched stages: members, learned aggregators, then both together."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -15,12 +14,11 @@ from jtc.grid import Grid
 from jtc.models import Model, create
 from jtc.observations import Observations
 
-# These pass over NaN, so that a diverged member drops out.
 _FIXED: dict[str, Callable[..., np.ndarray]] = {
-    "mean": np.nanmean,
-    "median": np.nanmedian,
-    "min": np.nanmin,
-    "max": np.nanmax,
+    "mean": np.mean,
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
 }
 _LEARNED: dict[str, Model] = {"mlp": MLP(), "cnn": CNN()}
 
@@ -206,8 +204,9 @@ def _with_joint(fit: EnsembleFit, joint: Fit) -> EnsembleFit:
 
 
 def _aggregate(name: str, members: np.ndarray) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # NaN, if every member diverged.
-        return _FIXED[name](members, axis=0)
+    """A diverged member, which predicts NaN, drops out."""
+    sound = members[~np.isnan(members).any(axis=1)]
+    return _FIXED[name](sound, axis=0) if len(sound) > 1 else sound[0] if len(sound) else members[0]
 
 
 def _features(members: np.ndarray, scale: Scale, clip: bool) -> np.ndarray:

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from tqdm import tqdm
 
 from jtc import levels
 from jtc.engine.batch import Progress
 from jtc.errors import InputError
+from jtc.experiments import hosts
 from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, load_problems
 from jtc.experiments.trials import Outcome, Trial, run_trials, time_alone
@@ -21,6 +23,7 @@ Row = dict[str, Any]
 JOURNAL_NAME = "journal.jsonl"
 _RUNS_PER_BLOCK = 768
 _PREDICTIONS_PER_BLOCK = 2**23
+_ACCELERATOR_WIDENING = 16
 
 
 class Results(NamedTuple):
@@ -54,27 +57,45 @@ class Sweep:
         checksums = [problem.checksum() for problem in self.problems]
         return Journal(workdir / JOURNAL_NAME, {**identity, "tensor values": checksums})
 
-    def run(self, journal: Journal) -> Results:
-        experiment = self.experiment
+    def run(self, journal: Journal | None) -> Results:
+        """Only the writer has a journal. Each round, every process takes a block and the writer keeps all."""
+        experiment, records = self.experiment, journal.records if journal else []
+        done = hosts.gather([[record["problem"], record["seeds"]] for record in records])[0]
+        blocks = self._blocks({(at, seed) for at, seeds in done for seed in seeds})
+        total = self._runs_per_seed * experiment.seeds * len(self.problems)
+        initial = total - self._runs_per_seed * sum(len(seeds) for _, seeds in blocks)
+        with tqdm(total=total, initial=initial, unit="fit", desc="Training", disable=not journal) as bar:
+            for first in range(0, len(blocks), jax.process_count()):
+                own = [
+                    {"problem": at, "seeds": seeds, **self._block(self.problems[at], seeds, bar.update)}
+                    for at, seeds in blocks[first + jax.process_index() :][:1]
+                ]
+                for process, finished in enumerate(hosts.gather(own)):
+                    if journal and finished:
+                        journal.append(finished[0])
+                        bar.update(self._runs_per_seed * len(finished[0]["seeds"]) if process else 0)
+        return Results(*([row for record in records for row in record[part]] for part in Results._fields))
+
+    @property
+    def _runs_per_seed(self) -> int:
+        runs = sum(
+            method.estimator.run_count if method.estimator else 1 for method in self.experiment.methods
+        )
+        return runs * len(self.experiment.fractions)
+
+    def _blocks(self, done: set[tuple[int, int]]) -> list[tuple[int, list[int]]]:
+        """A problem's number and some of its seeds, for all that is not `done`."""
+        experiment, blocks = self.experiment, []
         seeds = range(experiment.first_seed, experiment.first_seed + experiment.seeds)
-        runs_per_seed = len(experiment.fractions) * sum(
-            method.estimator.run_count if method.estimator else 1 for method in experiment.methods
-        )
-        done = {(record["problem"], seed) for record in journal.records for seed in record["seeds"]}
-        total = runs_per_seed * len(seeds) * len(self.problems)
-        with tqdm(total=total, initial=runs_per_seed * len(done), unit="fit", desc="Training") as bar:
-            for at, problem in enumerate(self.problems):
-                runs = min(_RUNS_PER_BLOCK, _PREDICTIONS_PER_BLOCK // problem.tensor.values.size)
-                # The default model is not batched over seeds, so larger blocks would only risk more.
-                batched = all(method.estimator for method in experiment.methods)
-                step = max(1, runs // runs_per_seed) if batched else 1
-                remaining = [seed for seed in seeds if (at, seed) not in done]
-                for first in range(0, len(remaining), step):
-                    block = remaining[first : first + step]
-                    journal.append({"problem": at, "seeds": block, **self._block(problem, block, bar.update)})
-        return Results(
-            *([row for record in journal.records for row in record[part]] for part in Results._fields)
-        )
+        # The default model is not batched over seeds, so larger blocks would only put more work at risk.
+        batched = all(method.estimator for method in experiment.methods)
+        widening = 1 if jax.default_backend() == "cpu" else _ACCELERATOR_WIDENING
+        for at, problem in enumerate(self.problems):
+            runs = widening * min(_RUNS_PER_BLOCK, _PREDICTIONS_PER_BLOCK // problem.tensor.values.size)
+            step = max(1, runs // self._runs_per_seed) if batched else 1
+            remaining = [seed for seed in seeds if (at, seed) not in done]
+            blocks += [(at, remaining[first : first + step]) for first in range(0, len(remaining), step)]
+        return blocks
 
     def _trials(self, problem: Problem, seeds: Sequence[int]) -> list[Trial]:
         grid, methods, trials = problem.grid, self.experiment.methods, []

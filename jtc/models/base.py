@@ -18,7 +18,7 @@ MAX_RANK = 1024
 class Context(NamedTuple):
     """What `init` may know beyond the shape."""
 
-    max_rank: int  # The largest rank in the batch. Size arrays by it, and scale them by `self.rank`.
+    max_rank: int  # At least the batch's largest rank. Size arrays by it, and scale them by `self.rank`.
     value: jax.Array  # The scaled training values, padded.
     weight: jax.Array  # Their weights; 0 for padding.
 
@@ -54,6 +54,10 @@ class Model:
 
     def penalty(self, params: Params) -> jax.Array | float:
         return 0.0
+
+    def slots(self, rank: int) -> int:
+        """The rank to pad to, in a batch whose largest is `rank`."""
+        return rank
 
     def validate(self, shape: Shape) -> None:
         """Raises `InputError` for bad fields. Not `__post_init__`, which also runs on tracers."""
@@ -104,6 +108,11 @@ def checked(model: Model, shape: Shape) -> Model:
             raise InputError(f"The field {field.name} holds text, so declare it with `base.static`.")
     model.validate(shape)
     return dataclasses.replace(model, **typed)  # type: ignore[type-var]
+
+
+def vector_width(rank: int) -> int:
+    """XLA gathers and scatters rows of 4 or 8 numbers about twice as fast as rows of 3 or 5."""
+    return rank if rank <= 2 or rank > 8 else 4 if rank <= 4 else 8
 
 
 def component_mask(rank: int, max_rank: int) -> jax.Array:

@@ -27,3 +27,6 @@ class CPD(base.Model):
 
     def predict(self, params: list[jax.Array], index: jax.Array, key: jax.Array | None = None) -> jax.Array:
         return jnp.sum(math.prod(base.rows(params, index)))
+
+    def slots(self, rank: int) -> int:
+        return base.vector_width(rank)

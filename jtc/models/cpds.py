@@ -12,6 +12,8 @@ from jtc.grid import Grid
 from jtc.models import base
 from jtc.models.cpd import CPD
 
+_MAX_DENSE_LEVELS = 64  # Up to here a matrix product is faster than shifting the rows.
+
 
 class CPDS(CPD):
     """CPD, plus λ Σₙ Σᵢ ‖Aₙ[i] − Σⱼ w(i, j) Aₙ[j]‖² (equations 2 to 4).
@@ -26,27 +28,29 @@ class CPDS(CPD):
     # "ordered" is every axis not declared categorical; else "all", or the axes' names or numbers.
     axes: str | tuple[int | str, ...] = base.static(default="ordered")
 
-    def penalty(self, params: list[jax.Array]) -> jax.Array:
-        total = jnp.zeros(())
-        for mode, factor in enumerate(params):
-            if len(factor) > 1 and (isinstance(self.axes, str) or mode in self.axes):
-                total += jnp.sum((factor - self._smoothed(factor)) ** 2)
-        return self.smoothness * total
-
-    def _smoothed(self, factor: jax.Array) -> jax.Array:
-        levels = len(factor)
-        reach = min(self.window // 2, levels - 1)
-        padded = jnp.pad(factor, ((reach, reach), (0, 0)))
-        weighted, total = jnp.zeros_like(factor), jnp.zeros((levels, 1))
-        for offset in (*range(-reach, 0), *range(1, reach + 1)):
-            neighbour = np.arange(levels)[:, None] + offset
-            # Relative to the nearest neighbour's weight, so that a small σ cannot give 0 / 0.
-            weight = ((neighbour >= 0) & (neighbour < levels)) * jnp.exp(
-                (1 - offset**2) / (2 * self.sigma**2)
+    def penalty(self, params: list[jax.Array]) -> jax.Array | float:
+        chosen = range(len(params)) if isinstance(self.axes, str) else sorted(map(int, set(self.axes)))
+        factors = [params[mode] for mode in chosen if len(params[mode]) > 1]
+        if not factors:
+            return 0.0
+        # One table for all the axes: a few operations on it are faster than many on small factors.
+        table, axis = jnp.concatenate(factors), np.repeat(range(len(factors)), [*map(len, factors)])
+        reach = min(self.window // 2, max(map(len, factors)) - 1)
+        offsets = np.array([*range(-reach, 0), *range(1, reach + 1)])
+        neighbours = np.arange(len(table))[:, None] + offsets[None]
+        adjacent = np.pad(axis, reach, constant_values=-1)[neighbours + reach] == axis[:, None]
+        # Relative to the nearest neighbour's weight, so that a small σ cannot give 0 / 0.
+        weights = adjacent * jnp.exp((1 - offsets[None] ** 2) / (2 * self.sigma**2))
+        weights /= weights.sum(axis=1, keepdims=True)
+        if len(table) <= _MAX_DENSE_LEVELS:
+            smoothed = (
+                jnp.sum(weights[..., None] * np.eye(len(table))[neighbours % len(table)], axis=1) @ table
             )
-            weighted += weight * padded[reach + offset : reach + offset + levels]
-            total += weight
-        return weighted / total
+        else:
+            smoothed = sum(
+                weights[:, at, None] * jnp.roll(table, -step, 0) for at, step in enumerate(offsets)
+            )
+        return self.smoothness * jnp.sum((table - smoothed) ** 2)
 
     def on_grid(self, grid: Grid) -> Self:
         if self.axes == "ordered":

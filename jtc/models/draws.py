@@ -21,11 +21,12 @@ def subkey(key: jax.Array, number: ArrayLike) -> jax.Array:
 
 def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     """Uniform on the open interval (0, 1)."""
-    words = jax.random.key_data(key)
-    bits = _hash(_hash(words[0], 0), words[1])
-    for length in shape:
-        bits = _hash(*jnp.broadcast_arrays(bits[..., None], jnp.arange(length)))
-    return ((bits >> 9).astype(jnp.float32) + 0.5) / 2**23
+    return ((_bits(key, shape) >> 9).astype(jnp.float32) + 0.5) / 2**23
+
+
+def below(key: jax.Array, limit: ArrayLike, shape: tuple[int, ...]) -> jax.Array:
+    """Whole numbers from 0 to `limit` - 1."""
+    return (_bits(key, shape) % jnp.asarray(limit, jnp.uint32)).astype(jnp.int32)
 
 
 def normal(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
@@ -51,6 +52,15 @@ def dropout(key: jax.Array | None, values: jax.Array, rate: float) -> jax.Array:
     return jnp.where(uniform(key, values.shape) < rate, 0.0, values / (1 - rate))
 
 
+def _bits(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    words = jax.random.key_data(key)
+    bits = _hash(_hash(words[0], 0), words[1])
+    for length in shape:
+        bits = _hash(*jnp.broadcast_arrays(bits[..., None], jnp.arange(length)))
+    return bits
+
+
+@jax.jit  # Traced once for each shape, and not at each of its many uses.
 def _hash(state: jax.Array, number: ArrayLike) -> jax.Array:
     """A step of a Weyl sequence, mixed by MurmurHash3's finaliser."""
     bits = state + (jnp.asarray(number).astype(jnp.uint32) + 1) * np.uint32(0x9E3779B9)

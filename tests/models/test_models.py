@@ -94,8 +94,8 @@ def test_the_contract_catches_a_padding_fault():
 @pytest.mark.parametrize(
     ("window", "sigma", "axes"), [(3, 1.0, "all"), (5, 0.7, "all"), (7, 2.0, (0, 3)), (31, 5.0, "all")]
 )
-def test_the_penalty_is_equations_2_to_4(window, sigma, axes):
-    shape = (6, 1, 2, 9)
+@pytest.mark.parametrize("shape", [(6, 1, 2, 9), (6, 1, 2, 70)])
+def test_the_penalty_is_equations_2_to_4(window, sigma, axes, shape):
     model = CPDS(smoothness=0.3, sigma=sigma, window=window, axes=axes)
     params = random_params(model, shape)
     expected = 0.0
