@@ -125,7 +125,7 @@ def scale(options: argparse.Namespace) -> None:
         return factors[np.arange(8), index].prod(axis=1).sum(axis=1)
 
     elsewhere = truth(random.integers(10, size=(10**6, 8)))
-    for count in (2_000, 20_000, 80_000):
+    for count in (2_000, 20_000, 40_000):
         index = random.integers(10, size=(count, 8))
         observed = jtc.Observations.from_cells(
             index, truth(index) + random.normal(0, 0.05, count), grid.shape
