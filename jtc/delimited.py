@@ -25,6 +25,7 @@ from jtc.errors import InputError
 
 MAX_BYTES = 2**28
 _SNIFFED_CHARACTERS = 2**16
+_END = "\uffff"
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
 
 PathLike = str | os.PathLike[str]
@@ -37,6 +38,7 @@ class TextTable:
     columns: list[str]
     rows: list[list[str]]
     row_numbers: list[int]
+    separator: str = ","
 
     def find(self, name: str) -> str:
         """The column called `name`, in any letter case."""
@@ -57,7 +59,7 @@ def read_table(path: PathLike) -> TextTable:
     """A table with a header. Titles above the header, and empty rows, are passed over."""
     if Path(path).suffix.lower() in (".parquet", ".pq"):
         return _read_parquet(Path(path))
-    records = numbered_rows(path)
+    delimiter, records = _split(path)
     widths = [max(at for at, cell in enumerate(cells) if cell) + 1 for _, cells in records]
     # A title is narrower than the rows of the table. Of equally common widths, the table has the largest.
     counts = collections.Counter(widths)
@@ -72,7 +74,7 @@ def read_table(path: PathLike) -> TextTable:
             )
     body = [(number, cells[: len(columns)]) for number, cells in records[start + 1 :]]
     body = [(number, cells) for number, cells in body if cells != columns]  # Joined files repeat the header.
-    return TextTable(columns, [cells for _, cells in body], [number for number, _ in body])
+    return TextTable(columns, [cells for _, cells in body], [number for number, _ in body], delimiter)
 
 
 def read_rows(path: PathLike) -> list[list[str]]:
@@ -81,24 +83,33 @@ def read_rows(path: PathLike) -> list[list[str]]:
 
 
 def numbered_rows(path: PathLike) -> list[tuple[int, list[str]]]:
+    return _split(path)[1]
+
+
+def _split(path: PathLike) -> tuple[str, list[tuple[int, list[str]]]]:
     text, records, number = read_text(path), [], 0
-    reader = csv.reader(io.StringIO(text), delimiter=separator(text), skipinitialspace=True)
+    # A quote left open swallows the end mark. `strict` would also refuse padding after a quoted cell.
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator(text), skipinitialspace=True)
     try:
         for number, cells in enumerate(reader, start=1):
             if any(stripped := [cell.strip() for cell in cells]):
                 records.append((number, stripped))
     except csv.Error as error:
         raise InputError(f"Cannot read row {number + 1} of {path}: {error}.") from error
+    if records.pop()[1] != [_END]:
+        raise InputError(f"Row {number} of {path} opens a quote that is never closed.")
     if not records:
         raise InputError(f"{path} is empty.")
-    return records
+    return reader.dialect.delimiter, records
 
 
 def read_text(path: PathLike) -> str:
     """A text file in UTF-8, UTF-16 or Windows-1252."""
     _check_size(Path(path))
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
+    matches = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0)
+    # Its own ranking can prefer Windows-1252 for a short file that is valid UTF-8.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
     return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
@@ -122,14 +133,17 @@ def separator(text: str) -> str:
     return dialect.delimiter or ","
 
 
-def numbers(cells: Sequence[str], decimal_mark: str | None = None) -> list[float | None]:
+def numbers(cells: Sequence[str], decimal_mark: str | None = None, column: str = "") -> list[float | None]:
     """A column's numbers: NaN for a blank or "NA", and None for other text. 93% is 0.93.
 
     `decimal_mark` settles 1,234 and 1.234 where the column itself does not.
     """
     distinct = dict.fromkeys(cells)
     mark = decimal_mark_of(list(distinct)) or decimal_mark
-    parsed = {cell: _number(unicodedata.normalize("NFKC", cell), mark) for cell in distinct}
+    try:
+        parsed = {cell: _number(unicodedata.normalize("NFKC", cell), mark) for cell in distinct}
+    except InputError as error:
+        raise InputError(f"In the column {column}, {error}") if column else error from None
     return [parsed[cell] for cell in cells]
 
 

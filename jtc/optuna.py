@@ -46,7 +46,7 @@ class CompletionSampler(BaseSampler):
         self._grid = search_space if isinstance(search_space, Grid) else Grid(search_space)
         self._seed = 0 if seed is None else seed
         check_seed(self._seed)
-        self._fallback = fallback or RandomSampler(self._seed)
+        self._fallback = fallback or RandomSampler(seed)
         self._lock = threading.RLock()
         self._view: _StudyView | None = None
 
@@ -90,7 +90,7 @@ class CompletionSampler(BaseSampler):
     ) -> None:
         self._fallback.after_trial(study, trial, state, values)
         with self._lock:
-            if self._current(study).is_used_up():
+            if self._current(study).is_used_up() and not study.get_trials(False, [TrialState.WAITING]):
                 with contextlib.suppress(RuntimeError):  # Under ask and tell there is no loop to stop.
                     study.stop()
 

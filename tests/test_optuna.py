@@ -79,3 +79,11 @@ class TestConformance(pytest_samplers.BasicSamplerTestCase, pytest_samplers.Sing
     @pytest.fixture
     def sampler(self):
         return lambda: CompletionSampler({"unused": range(1000)})
+
+
+def test_a_queue_that_covers_the_grid_is_run():
+    study = optuna.create_study(sampler=CompletionSampler({"x": [0, 1], "y": [0]}))
+    for x in (0, 1):
+        study.enqueue_trial({"x": x, "y": 0})
+    study.optimize(bowl, n_trials=5)
+    assert cells(study) == [(0, 0), (1, 0)]

@@ -67,13 +67,13 @@ def fit(
     `stacked` is `cells` followed by earlier tensors along a dataset mode. Models with and without them are
     pooled, the former at these prior `odds`.
     """
-    if np.ptp(cells.value) == 0:
+    if np.ptp((stacked or cells).value) == 0:
         return Posterior([], float(cells.value[0])), cells.value.copy()
     if len(stacked or cells) > MAX_CELLS:
         raise InputError(
             f"The default model takes at most {MAX_CELLS:,} observed cells. Name a model, such as 'cpds'."
         )
-    problems = [(grid, cells)]
+    problems = [(grid, cells)] if np.ptp(cells.value) else []
     if stacked is not None:
         problems.append((grid.with_dataset_mode(stacked.shape[0]), stacked))
 
@@ -107,5 +107,5 @@ def fit(
 
 def _weights(held_out: Sequence[np.ndarray], values: np.ndarray) -> np.ndarray:
     medians = np.array([np.median(each, axis=0) for each in held_out]).clip(values.min(), values.max())
-    errors = np.abs(medians - values).mean(axis=1) + 1e-6 * np.ptp(values)
+    errors = np.abs(medians - values).mean(axis=1) + 1e-6 * (np.ptp(values) or 1)
     return (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from jtc.cli import table_flags
 from jtc.errors import check_count
 
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -46,6 +46,6 @@ def main(arguments: Sequence[str]) -> None:
 
 def _json_line(names: Sequence[str], row: Sequence[str]) -> str:
     """A number keeps its spelling, which `json.dumps` would change. An inactive axis is left out."""
-    spelt = (text if _JSON_NUMBER.fullmatch(text) else json.dumps(text) for text in row)
+    spelt = (text if _JSON_LITERAL.fullmatch(text) else json.dumps(text) for text in row)
     pairs = (f"{json.dumps(name)}: {text}" for name, text in zip(names, spelt, strict=True) if text != '""')
     return f"{{{', '.join(pairs)}}}\n"

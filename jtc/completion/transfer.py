@@ -31,6 +31,7 @@ def join(cells: Observations, history: Sequence[Observations]) -> Observations |
         return None
     centres, spreads = (np.array([f(each.value) for each in (cells, *history)]) for f in (np.mean, np.std))
     usual = np.median(spreads[1:])
+    spreads[0] = spreads[0] or usual
     # In the same units, history also tells how high and how spread the values tend to be. A few cells do not.
     pooled = np.concatenate([past.value for past in history])
     nearby = np.ptp(centres) < 12 * usual and pooled.min() - usual < centres[0] < pooled.max() + usual

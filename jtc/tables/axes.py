@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from jtc import delimited
-from jtc.errors import InputError
 from jtc.grid import INACTIVE, is_inactive, is_number
 
 _WORDS = {"": INACTIVE, "nan": INACTIVE, "<na>": INACTIVE, "true": True, "false": False}
@@ -23,11 +22,20 @@ class Reading:
     typed: bool
     objects: Mapping[str, Any]
 
-    def levels(self, cells: Sequence[str]) -> dict[str, Any]:
+    def levels(self, name: str, cells: Sequence[str]) -> dict[str, Any]:
         """The level that each distinct cell stands for."""
         distinct = list(dict.fromkeys(cells))
-        numbers = delimited.numbers(distinct, self.decimal_mark)
-        return {cell: self._level(cell, number) for cell, number in zip(distinct, numbers, strict=True)}
+        # Beside scores with a decimal point, 100,50 is a list of sizes.
+        lists = {
+            cell for cell in distinct if self.decimal_mark == "." and delimited.decimal_mark_of([cell]) == ","
+        }
+        numbers = delimited.numbers(
+            [f"({cell})" if cell in lists else cell for cell in distinct], self.decimal_mark, name
+        )
+        levels = {cell: self._level(cell, number) for cell, number in zip(distinct, numbers, strict=True)}
+        if any(map(is_number, levels.values())):
+            levels |= {cell: INACTIVE for cell in distinct if cell.casefold() in ("-", "–", "na", "n/a")}
+        return levels
 
     def key(self, level: Any) -> Hashable:
         """Equal for two spellings of one level."""
@@ -61,7 +69,7 @@ class Axis:
         cls, name: str, cells: Sequence[str], scored: np.ndarray, reading: Reading, declared: Sequence[str]
     ) -> Self:
         """Its levels are the `declared` ones, in their order, or else the cells'."""
-        found, listed = reading.levels(cells), reading.levels(declared)
+        found, listed = reading.levels(name, cells), reading.levels(name, declared)
         # A trial that stopped early leaves parameters blank without their being inactive.
         in_scored = {cell for cell, used in zip(cells, scored, strict=True) if used}
         usable = {cell: level for cell, level in found.items() if cell in in_scored or not is_inactive(level)}
@@ -114,10 +122,6 @@ class Axis:
             rows=np.where(self.rows < 0, -1, merged[self.rows]),
             bins=ranges + self.spellings[count:],
         )
-
-
-def in_column(name: str, error: InputError) -> InputError:
-    return InputError(f"In the column {name}, {error}")
 
 
 def _rank(level: Any) -> tuple[Any, ...]:

@@ -4,38 +4,36 @@ import dataclasses
 import math
 import re
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 from jtc import delimited
 from jtc.delimited import TextTable
 from jtc.errors import InputError
 
-# By the prefix of a parameter's column: the tool, and the column that holds its score if there is only one.
+
+class _Tool(NamedTuple):
+    name: str
+    score: str | None  # The column of its score, if there is only one.
+    own_column: str  # A pattern that tells its export from a plain table with, say, a `param_count`.
+
+
+# By the prefix of a parameter's column.
 _TOOLS = {
-    "param_": ("scikit-learn", "mean_test_score"),
-    "params_": ("Optuna", "value"),
-    "params.": ("MLflow", None),
-    "config/": ("Ray Tune", None),
+    "param_": _Tool("scikit-learn", "mean_test_score", r"params$|mean_test_"),
+    "params_": _Tool("Optuna", "value", r"value$|values?_"),
+    "params.": _Tool("MLflow", None, r"metrics\.|run_id$"),
+    "config/": _Tool("Ray Tune", None, ""),
 }
 _TARGET_PREFIXES = ("", "metrics.", "mean_test_", "value_", "values_")
-_STATES = {
-    **dict.fromkeys(
-        ("complete", "completed", "finished", "terminated", "success", "succeeded", "done", "ok"), "done"
-    ),
-    **dict.fromkeys(("running", "waiting", "pending", "scheduled", "queued", "paused"), "running"),
-    **dict.fromkeys(
-        ("fail", "failed", "failure", "error", "crashed", "killed", "pruned", "cancelled"), "failed"
-    ),
-}
 _BOOKKEEPING = re.compile(
     r"|unnamed: \d+|_.*|index|row|id|uuid|name|number|no\.?|#"
     r"|(run|trial|job|experiment)([ _]?(id|name|number))?"
-    r"|notes?|remarks?|comments?|tags|user|sweep|created|updated|date|timestamp|runtime|duration|hostname"
+    r"|notes?|remarks?|comments?|description|tags|user|sweep|created|updated|date|timestamp|runtime|duration|hostname"
     r"|(start|end)[ _]time",
 )
 _MEASURE = re.compile(
     r"(?<![a-z])(acc|accuracy|loss|err|error|score|f1|auc|auroc|precision|recall|r2|r?mse|mae|bleu|ppl|perplexity"
-    r"|reward|metric|std|time|seconds|latency|val|valid|test)(?![a-z])"
+    r"|reward|metric|std|time|seconds|latency|val|valid|test|map|iou|top\d|best)(?![a-z])"
 )
 
 
@@ -49,23 +47,16 @@ class Layout:
     state_column: str | None
 
     @classmethod
-    def of(cls, table: TextTable) -> Self:
-        names = [name.casefold() for name in table.columns]
-        prefix = next((each for each in _TOOLS if any(name.startswith(each) for name in names)), "")
-        # A plain table may well have a `param_count`. The exports also have columns of their own.
-        companions = {"param_": ("params", "mean_test_"), "params_": ("state", "value")}.get(prefix, ("",))
-        if not any(name.startswith(companions) for name in names):
-            prefix = ""
-        states = (
-            name
-            for name in table.columns
-            if name.casefold() in ("state", "status")
-            and any(cell.casefold() in _STATES for cell in table.column(name))
-        )
-        return cls(table, _TOOLS[prefix][0] if prefix else None, prefix, next(states, None))
+    def of(cls, table: TextTable, state_column: str | None) -> Self:
+        def has(pattern: str) -> bool:
+            return any(re.match(pattern, name.casefold()) for name in table.columns)
+
+        marks = (prefix for prefix, tool in _TOOLS.items() if has(re.escape(prefix)) and has(tool.own_column))
+        prefix = next(marks, "")
+        return cls(table, _TOOLS[prefix].name if prefix else None, prefix, state_column)
 
     def target(self, name: str | None) -> str:
-        name = name or _TOOLS.get(self.prefix, (None, None))[1]
+        name = name or (_TOOLS[self.prefix].score if self.prefix else None)
         if name is None:
             raise InputError(
                 f"Name the target column, one of: {', '.join(filter(None, self.table.columns[:100]))}."
@@ -78,17 +69,20 @@ class Layout:
     def axis_name(self, column: str) -> str:
         return column[len(self.prefix) :] if column.casefold().startswith(self.prefix) else column
 
-    def states(self) -> list[tuple[str, str]]:
-        """For each row, "done", "running" or "failed", and the table's word. An unknown one is a failure."""
-        words = self.table.column(self.state_column) if self.state_column else [""] * len(self.table.rows)
-        return [(_STATES.get(word.casefold() or "done", "failed"), word) for word in words]
-
     def axis_columns(self, target: str) -> tuple[list[str], dict[str, str]]:
         """The columns that are axes, and why each of a plain table's others is not."""
         columns = [name for name in self.table.columns if name not in (target, self.state_column)]
         if self.prefix:
-            return [name for name in columns if name.casefold().startswith(self.prefix)], {}
+            # The rounds of a halving search differ in their resources, so they are no replicates.
+            return [name for name in columns if name.casefold().startswith((self.prefix, "n_resources"))], {}
         reasons = {name: self._not_an_axis(name, len(columns) > 1) for name in columns}
+        levels = {name: self.table.column(name) for name in columns if not reasons[name]}
+        few = {name: cells for name, cells in levels.items() if len(set(cells)) <= len(cells) / 2}
+        # Where the other columns list a grid, a number that differs in most rows is a result.
+        listed = len(set(zip(*few.values(), strict=True)))
+        if listed == len(self.table.rows) >= math.prod(len(set(cells)) for cells in few.values()) / 2:
+            numeric = (name for name in levels if None not in delimited.numbers(levels[name], "."))
+            reasons |= {name: "another result" for name in numeric if name not in few and listed >= 8}
         return [name for name in columns if not reasons[name]], {
             name: why for name, why in reasons.items() if why
         }
@@ -100,8 +94,10 @@ class Layout:
             return _from_params(self.axis_name(column), cells, self.table.column("params"))
         if self.tool == "scikit-learn":
             cells = [cell or "None" for cell in cells]
+        # A gap makes pandas write 3 as 3.0. A lone 1.0 is as likely a share, and MLflow keeps its text.
         whole = all(re.fullmatch(r"(-?\d+\.0)?|None", cell) for cell in set(cells))
-        if self.tool and whole and {"", "None"} & set(cells):  # A gap makes pandas write 3 as 3.0.
+        gaps = {"", "None"} & set(cells)
+        if self.tool not in (None, "MLflow") and whole and gaps and set(cells) - gaps - {"0.0", "1.0"}:
             return [cell.removesuffix(".0") for cell in cells]
         return cells
 
@@ -128,7 +124,7 @@ class Layout:
             return "bookkeeping"
         if (
             None not in parsed
-            and _MEASURE.search(name.casefold())
+            and _MEASURE.search(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
             and len(distinct) > min(12, len(cells) / 2)
         ):
             return "another result"

@@ -1,8 +1,6 @@
 """A table of results, understood: its grid, its scores, and an account of how it was read."""
 
-import collections
 import dataclasses
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -13,12 +11,10 @@ from jtc import delimited
 from jtc.errors import InputError
 from jtc.grid import MAX_AXES, Grid, is_number
 from jtc.observations import Observations
-from jtc.tables import conditions
-from jtc.tables.axes import Axis, Reading, in_column
+from jtc.tables import conditions, scores
+from jtc.tables.axes import Axis, Reading
 from jtc.tables.layouts import Layout
 from jtc.tables.sources import Part, Speller
-
-_TOTALS = ("total", "totals", "grand total", "average")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,17 +47,19 @@ def read(
       grid: the whole space, with levels not tried yet: as for `jtc.Grid`, or a JSON or CSV file.
     """
     speller = Speller()
-    layout = Layout.of(speller.table(source))
-    text, target = layout.table, layout.target(target)
+    text = speller.table(source)
+    layout = Layout.of(text, scores.state_column(text))
+    target = layout.target(target)
     declared = [] if grid is None else speller.grid(grid)
     declared = [{layout.axis_column(name): levels for name, levels in part.items()} for part in declared]
     columns, ignored = _columns(layout, target, axes, declared)
 
-    mark = delimited.decimal_mark_of([*{cell for name in (target, *columns) for cell in text.column(name)}])
-    scores, states = _scores(layout, target, mark)
-    scored = ~np.isnan(scores)
-    reading = Reading(mark, layout.has_params, speller.objects)
-    kept = np.array([state != "a total" for state, _ in states])
+    mark = delimited.decimal_mark_of(text.column(target))
+    mark = mark or delimited.decimal_mark_of([*{cell for name in columns for cell in text.column(name)}])
+    values, states = scores.read(layout, target, columns, mark)
+    scored = ~np.isnan(values)
+    reading = Reading(mark, layout.has_params or layout.tool == "MLflow", speller.objects)
+    kept = np.array([state != "no run" for state, _ in states])
     cells = {
         column: np.where(kept, np.array(layout.cells(column), object), "").tolist() for column in columns
     }
@@ -82,7 +80,7 @@ def read(
     for (state, _), cell in zip(states, index.tolist(), strict=True):
         if state in unscored and min(cell) >= 0:
             unscored[state].append(tuple(cell))
-    observed = Observations.from_cells(index[scored], scores[scored], whole.shape)
+    observed = Observations.from_cells(index[scored], values[scored], whole.shape)
     account = [
         f"Read as {f'an export of {layout.tool}' if layout.tool else 'a plain table'}. Target: {target}.",
         *_row_account(layout, target, states, observed),
@@ -112,39 +110,6 @@ def _columns(
     return columns, {column: why for column, why in ignored.items() if column not in columns}
 
 
-def _scores(layout: Layout, target: str, mark: str | None) -> tuple[np.ndarray, list[tuple[str, str]]]:
-    """Each row's score or NaN, and its state with the reason for leaving it out."""
-    text, cells, states = layout.table, layout.table.column(target), layout.states()
-    if text.rows and next(filter(None, text.rows[-1]), "").casefold().rstrip(":") in _TOTALS:
-        label = next(filter(None, text.rows[-1]))
-        states[-1] = states[-1] if any(label in row for row in text.rows[:-1]) else ("a total", "a total")
-    cells = [cell if state == "done" else "" for cell, (state, _) in zip(cells, states, strict=True)]
-    try:
-        numbers = delimited.numbers(cells, mark)
-    except InputError as error:
-        raise in_column(target, error) from None
-    percent = next((cell.endswith("%") for cell in cells if cell[-1:] == "%" or cell[-1:].isdigit()), False)
-    for at, (cell, number) in enumerate(zip(cells, numbers, strict=True)):
-        if number is None:
-            raise InputError(
-                f"Row {text.row_numbers[at]} has the {target} {cell[:60]!r}, which is not a number."
-            )
-        if math.isfinite(number) and cell.endswith("%") != percent:
-            raise InputError(
-                f"Row {text.row_numbers[at]} has the {target} {cell!r}: only some scores have a % sign."
-            )
-        if not math.isfinite(number) and states[at][0] == "done":
-            # In a plain table, a row with no score is one that has yet to run.
-            states[at] = (
-                "failed" if cell or layout.tool else "planned",
-                f"score {cell}" if cell else "no score",
-            )
-    scores = np.array(numbers, float)
-    if not np.isfinite(scores).any():
-        raise InputError(f"No finished row has a number in {target}.")
-    return np.where(np.isfinite(scores), scores, np.nan), states
-
-
 def _axis(
     layout: Layout,
     column: str,
@@ -155,10 +120,7 @@ def _axis(
 ) -> Axis:
     listed = any(column in part for part in declared)
     levels = [level for part in declared for level in part.get(column, [""])] if listed else []
-    try:
-        axis = Axis.of(layout.axis_name(column), cells, scored, reading, levels)
-    except InputError as error:
-        raise in_column(column, error) from None
+    axis = Axis.of(layout.axis_name(column), cells, scored, reading, levels)
     outside = np.flatnonzero(scored & (axis.rows < 0))
     if outside.size:
         row = layout.table.row_numbers[outside[0]]
@@ -194,17 +156,12 @@ def _grid(
 
 
 def _row_account(
-    layout: Layout, target: str, states: Sequence[tuple[str, str]], observed: Observations
+    layout: Layout, target: str, states: Sequence[scores.State], observed: Observations
 ) -> Iterator[str]:
     cells = len(observed.averaged())
     repeats = f", of {cells:,} different cells; repeats are replicates" if cells < len(observed) else ""
     yield f"Rows used: {len(observed):,} of {len(states):,}{repeats}."
-    left_out = collections.defaultdict(list)
-    for (state, reason), number in zip(states, layout.table.row_numbers, strict=True):
-        if state != "done":
-            left_out[reason].append(str(number))
-    for reason, rows in list(left_out.items())[:12]:
-        yield f"Left out, {reason}: {len(rows):,} (row {', '.join(rows[:6])}{', ...' * (len(rows) > 6)})."
+    yield from scores.left_out(layout.table, states)
     if any(cell.endswith("%") for cell in layout.table.column(target)):
         yield "Percentages are read as fractions: 93% is 0.93."
 

@@ -198,3 +198,9 @@ def test_a_conditional_grid_has_only_its_possible_cells():
 def test_bad_input_names_its_cause(values, options, message):
     with pytest.raises(jtc.InputError, match=message):
         jtc.complete(values, **options)
+
+
+def test_one_cell_and_history_rank_the_rest(truth):
+    history = [hide(truth, 20, seed=at + 1) for at in range(4)]
+    best = jtc.complete(hide(truth, 1), history=history).top(1)[0][0]
+    assert truth[best] > np.quantile(truth, 0.9)

@@ -200,6 +200,8 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
         ("a;b;y\n1;2;1,234\n1;3;2\n", {}, "In the column y, '1,234' may have a decimal comma"),
         ("a,b,y\n1,2,\n", {}, "No finished row"),
         ("a,b,y\n", {}, "No finished row"),
+        ("a;b;y\n1;1;987\n1;2;1.850\n", {}, "decimal point or a thousands"),
+        ('a,y,note\n1,2,\n2,3,"later\n3,4,\n4,5,\n', {}, "Row 3 .* never closed"),
         ("a,a,y\n1,2,3\n", {}, "More than one column is called 'a'"),
         ("a,b,y\n1,2,3\n", {"grid": {"a": [5]}}, "Row 2 has a = '1', which the grid does not list"),
         ("a,b,y\n1,2,3\n", {"grid": {"a": 5}}, "needs a list of levels"),
@@ -215,3 +217,34 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
 def test_a_mistake_is_named(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, "y", **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "cells", "scores"),
+    [
+        ("Name,State,params.drop,lr,y\na,finished,0,1,1\nb,finished,0,2,2\n", [(0, 1), (0, 2)], 2),
+        ("a,b,y\nx,1,1\nx,2,2\nMean,,1.5\nMax,,2\nAll runs on one GPU,,\n", [("x", 1), ("x", 2)], 2),
+        ("pool,b,y\nmean,1,1\nmax,1,2\n", [("max", 1), ("mean", 1)], 2),
+        ("kernel,gamma,y\nlinear,-,1\nrbf,1,2\nrbf,2,3\n", [("linear",), ("rbf", 1), ("rbf", 2)], 3),
+        ("run_id,metrics.y,params.a,params.b\np,9,,\nq,1,1,x\nr,2,1.0,x\n", [(1, "x"), (1.0, "x")], 2),
+        ('sizes,b,y\n"100,50",λ,0.8\n"100,5",λ,0.7\n', [("100,5", "λ"), ("100,50", "λ")], 2),
+        ("iter,n_resources,param_a,mean_test_y\n0,20,1,0.5\n1,60,1,0.9\n", [(20, 1), (60, 1)], 2),
+    ],
+)
+def test_only_runs_and_their_parameters_make_the_grid(read, text, cells, scores):
+    table = read(text, "y")
+    assert repr([tuple(cell.values()) for cell in possible(table)]) == repr(cells)
+    assert len(table.observations) == scores
+
+
+def test_results_beside_a_listed_grid_are_no_axes():
+    random = np.random.default_rng(0)
+    results = {name: random.random(16).round(3) for name in ("valLoss", "sharpness", "y")}
+    assert tables.read({"a": np.arange(16) // 4, "b": np.arange(16) % 4, **results}, "y").grid.names == (
+        "a",
+        "b",
+    )
+
+
+def test_a_row_yet_to_run_is_no_failure(read):
+    assert read("a,b,status,y\n1,1,done,3\n1,2,todo,\n2,2,failed,\n", "y")._unscored["failed"] == [(1, 1)]
