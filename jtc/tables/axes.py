@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
@@ -51,7 +52,7 @@ class Reading:
         if cell.casefold() in _WORDS:
             return _WORDS[cell.casefold()]
         if number is None or math.isnan(number) or re.match(r"0\d", cell):  # 007 is a name.
-            return " ".join(cell.split())
+            return unicodedata.normalize("NFC", " ".join(cell.split()))
         return int(cell) if re.fullmatch(r"[-+]?[0-9]{1,100}", cell) else number
 
 
@@ -100,8 +101,10 @@ class Axis:
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
         if self.bins:
             return f"{self.name}: continuous, so binned; a bin is named by its middle value: {listing}"
-        alike = len({text.casefold() for text in self.spellings}) < len(self.spellings)
-        return f"{self.name} ({len(shown)}): {listing}" + "; some differ only in letter case" * alike
+        alike = len(
+            {unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in self.spellings}
+        ) < len(self.spellings)
+        return f"{self.name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
 
     def _binned(self) -> Self:
         """With bins of about equal counts, if the numbers differ in nearly every row."""
