@@ -11,7 +11,7 @@ def get_config() -> ConfigDict:
     config.task = "networks"
     config.dataset = "digits"
     config.folds = 3
-    config.batch_size = 64
+    config.fixed = {"scaler": "standard", "batch_size": 64}
     config.seed = 0
     config.axes = {
         "activation": ("relu", "sigmoid", "tanh"),

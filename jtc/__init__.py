@@ -22,7 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "Observations": "observations",
 }
-_SUBMODULES = ("datasets", "engine", "ensemble", "models", "testing")
+_SUBMODULES = ("cardinality", "datasets", "engine", "ensemble", "models", "tasks", "testing")
 
 
 def __getattr__(name: str) -> Any:

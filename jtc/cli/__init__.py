@@ -10,13 +10,14 @@ from jtc.errors import InputError, check_choice
 _COMMANDS = {
     "run": "Run an experiment from a config.",
     "generate": "Make a tensor by evaluating every cell of a grid.",
+    "cardinality": "Estimate the counts of SQL queries from a few of them.",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if command in ("-h", "--help"):
-        listing = "\n".join(f"  {name:10}{purpose}" for name, purpose in _COMMANDS.items())
+        listing = "\n".join(f"  {name:13}{purpose}" for name, purpose in _COMMANDS.items())
         print(f"Usage: jtc COMMAND [--help]\n\nTensor completion for data science pipelines.\n\n{listing}")
         return
     try:

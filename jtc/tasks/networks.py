@@ -1,95 +1,161 @@
 """An architecture-search tensor: the cross-validated F1 of every dense network in a grid."""
 
-import dataclasses
+import collections
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import joblib
 import numpy as np
 import optax
-import sklearn.datasets
 from sklearn.metrics import f1_score
-from sklearn.model_selection import StratifiedKFold
-from sklearn.preprocessing import StandardScaler
-from tqdm import tqdm
 
-from jtc.datasets import Tensor
-from jtc.errors import InputError, check_choice, check_count, check_number, check_seed
+from jtc import levels
+from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.evaluation import Cell, Result, as_finished
 from jtc.grid import Grid
-from jtc.journal import Journal
+from jtc.tasks import samples
 
-AXES = ("activation", "learning_rate", "epochs", "width", "depth")
+# In the order of the tensor's axes.
+_DEFAULTS: dict[str, Any] = {
+    "scaler": "standard",
+    "activation": "relu",
+    "learning_rate": 0.001,
+    "epochs": 10,
+    "batch_size": 64,
+    "width": 64,
+    "depth": 1,
+}
+_LIMITS = {"epochs": 1000, "batch_size": math.inf, "width": 10_000, "depth": 100}
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "relu": nn.relu,
     "sigmoid": nn.sigmoid,
     "tanh": nn.tanh,
 }
-_DATA_SETS = ("breast_cancer", "digits", "iris", "wine")
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class NetworkTask:
-    """Networks trained with Adam on a data set that scikit-learn ships. `axes` gives the levels of `AXES`."""
+    """Dense networks trained with Adam. docs/generating.md describes the arguments.
 
-    dataset: str
-    axes: Mapping[str, Sequence[Any]]
-    folds: int = 3
-    batch_size: int = 64
-    seed: int = 0
+    `axes` and `fixed` take scaler, activation, learning_rate, epochs, batch_size, width and depth.
+    """
 
-    def grid(self) -> Grid:
-        check_choice("data set", self.dataset, _DATA_SETS)
-        check_count("folds", self.folds, least=2, most=20)
-        check_count("batch_size", self.batch_size)
-        check_seed(self.seed)
-        for name in self.axes:
-            check_choice("axis", name, AXES)
-        grid = Grid({name: self.axes.get(name, ()) for name in AXES}, ordered=AXES[1:], categorical=AXES[:1])
-        for activation in grid.axes["activation"]:
-            check_choice("activation", activation, _ACTIVATIONS)
-        for rate in grid.axes["learning_rate"]:
-            check_number("learning_rate", rate, above=0)
-        for name in AXES[2:]:
-            for level in grid.axes[name]:
-                check_count(name, level)
-        return grid
+    kind = "NAS"
+
+    def __init__(
+        self,
+        *,
+        dataset: str | os.PathLike[str],
+        axes: Mapping[str, Sequence[Any]],
+        fixed: Mapping[str, Any] | None = None,
+        target: str = "",
+        drop: Sequence[str] = (),
+        positive: Any = "",
+        folds: int = 3,
+        seed: int = 0,
+    ) -> None:
+        given, fixed = Grid(axes).axes, dict(fixed or {})
+        for name in (*given, *fixed):
+            check_choice("setting of a network:", name, _DEFAULTS)
+            if name in given and name in fixed:
+                raise InputError(f"{name} is in both `axes` and `fixed`.")
+        self._fixed = {name: fixed.get(name, usual) for name, usual in _DEFAULTS.items() if name not in given}
+        for name in _DEFAULTS:
+            for level in given.get(name) or [self._fixed[name]]:
+                _check_level(name, level)
+        words = [name for name in ("scaler", "activation") if name in given]
+        self.grid = Grid(
+            {name: given[name] for name in _DEFAULTS if name in given},
+            ordered=[name for name in given if name not in words],
+            categorical=words,
+        )
+        self._most_epochs = max(given.get("epochs") or [self._fixed["epochs"]])
+        self._samples = samples.load(dataset, target, drop, positive, classify=True)
+        self._splits, self._seed = self._samples.splits(folds, seed, stratified=True), seed
+        self.description = f"{folds}-fold F1 of dense networks on {self._samples.describe()}."
+        self.job = {
+            "fixed": levels.encode(self._fixed),
+            "data": self._samples.checksum(),
+            "folds": folds,
+            "seed": seed,
+        }
+
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]:
+        """Cells that differ only in learning rate and epochs are trained, and so recorded, together."""
+        groups: dict[tuple[Any, ...], dict[Cell, dict[str, Any]]] = collections.defaultdict(dict)
+        for cell in sorted(cells):
+            settings = self._fixed | self.grid.params(cell)
+            shared = tuple(settings[name] for name in _DEFAULTS if name not in ("learning_rate", "epochs"))
+            groups[shared][cell] = settings
+        for finished in as_finished(map(joblib.delayed(self._attempt), groups.values()), n_jobs):
+            yield from finished
+
+    def _attempt(self, group: Mapping[Cell, Mapping[str, Any]]) -> list[Result]:
+        try:
+            return list(map(Result, group, self._cross_validate(list(group.values()))))
+        except (MemoryError, jax.errors.JaxRuntimeError) as error:
+            return [Result(cell, math.nan, f"{type(error).__name__}: {error}") for cell in group]
+
+    def _cross_validate(self, group: Sequence[Mapping[str, Any]]) -> list[float]:
+        """Rates and folds are one batch; epochs are checkpoints of one training."""
+        shared, labels, classes = group[0], self._samples.target, len(self._samples.classes)
+        network = _Network(shared["activation"], shared["width"], shared["depth"], classes)
+        rates = sorted({settings["learning_rate"] for settings in group})
+        features, random = self._features(shared["scaler"]), np.random.default_rng(self._seed)
+        batches = self._batches(shared["batch_size"], random)[: max(each["epochs"] for each in group)]
+        start = _initial_weights(network, features.shape[2], random)
+        predicted = np.asarray(_train(network, start, np.array(rates, np.float32), batches, features, labels))
+
+        def score(settings: Mapping[str, Any]) -> float:
+            guesses = predicted[rates.index(settings["learning_rate"]), :, settings["epochs"] - 1]
+            f1 = functools.partial(
+                f1_score, average="binary" if classes == 2 else "weighted", zero_division=0
+            )
+            by_fold = zip(self._splits, guesses, strict=True)
+            return float(np.mean([f1(labels[test], guess[test]) for (_, test), guess in by_fold]))
+
+        return list(map(score, group))
+
+    def _features(self, scaler: str | None) -> np.ndarray:
+        """(folds, rows, features), encoded and scaled as each fold's training rows decide."""
+        steps = [*self._samples.encoding(), *samples.scaler(scaler)]
+        raw, by_fold = self._samples.features, []
+        for training, _ in self._splits:
+            transformed = raw
+            for _, step in steps:
+                transformed = step.fit(transformed[training]).transform(transformed)
+            by_fold.append(transformed)
+        # A fold that lacks a rare category has fewer columns.
+        width = max(each.shape[1] for each in by_fold)
+        return np.array([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in by_fold], np.float32)
+
+    def _batches(self, batch_size: int, random: np.random.Generator) -> np.ndarray:
+        """(epochs, folds, steps, rows), for the grid's most epochs, so that a cell's draws never change."""
+        # Folds differ by a row or so, and a batch needs one shape: each epoch drops the remainder.
+        rows = min(len(training) for training, _ in self._splits)
+        size = min(batch_size, rows)
+        orders = [
+            [random.permutation(training)[: rows - rows % size] for training, _ in self._splits]
+            for _ in range(self._most_epochs)
+        ]
+        return np.array(orders).reshape(self._most_epochs, len(self._splits), -1, size)
 
 
-def generate(task: NetworkTask, out: Path) -> Tensor:
-    """Evaluates the grid and saves it at `out`. Finished networks are kept in a journal beside it."""
-    grid = task.grid()
-    journal_path = out.with_suffix(".journal")
-    if out.suffix != ".npz":
-        raise InputError(f"The output must be a .npz file, not {out}.")
-    if out.exists() and not journal_path.exists():
-        raise InputError(f"{out} exists already. Choose another --out, or remove it.")
-    features, labels = getattr(sklearn.datasets, f"load_{task.dataset}")(return_X_y=True)
-    folds = _folds(features, labels, task)
-    values = np.full(grid.shape, np.nan)
-    activations, rates, epochs, widths, depths = grid.axes.values()
-
-    with Journal(journal_path, dataclasses.asdict(task)) as journal:
-        for record in journal.records:
-            values[tuple(np.transpose(record["cells"]))] = record["values"]
-        done = int(np.isfinite(values).sum())
-        with tqdm(total=grid.size, initial=done, unit="cell", desc=task.dataset) as bar:
-            for a, w, d in np.ndindex(len(activations), len(widths), len(depths)):
-                if np.isfinite(values[a, :, :, w, d]).all():
-                    continue
-                network = _Network(activations[a], widths[w], depths[d], int(labels.max()) + 1)
-                scores = values[a, :, :, w, d] = _cross_validate(network, folds, rates, epochs, task)
-                cells = [[a, r, e, w, d] for r, e in np.ndindex(scores.shape)]
-                journal.append({"cells": cells, "values": scores.ravel().tolist()})
-                bar.update(scores.size)
-        description = f"{task.folds}-fold F1 of dense networks on scikit-learn's {task.dataset} data."
-        tensor = Tensor(out.stem, values, grid, "NAS", description)
-        tensor.save(out)
-    return tensor
+def _check_level(name: str, level: Any) -> None:
+    if name == "scaler":
+        samples.scaler(level)
+    elif name == "activation":
+        check_choice(name, level, _ACTIVATIONS)
+    elif name == "learning_rate":
+        check_number(name, level, above=0)
+    else:
+        check_count(name, level, most=_LIMITS[name])
 
 
 class _Network(nn.Module):
@@ -103,50 +169,6 @@ class _Network(nn.Module):
         for _ in range(self.depth):
             features = _ACTIVATIONS[self.activation](nn.Dense(self.width)(features))
         return nn.Dense(self.classes)(features)
-
-
-class _Folds(NamedTuple):
-    features: np.ndarray  # (folds, rows, features), standardised by each fold's training rows
-    is_training: np.ndarray  # (folds, rows)
-    labels: np.ndarray  # (rows,)
-
-
-def _folds(features: np.ndarray, labels: np.ndarray, task: NetworkTask) -> _Folds:
-    splits = StratifiedKFold(task.folds, shuffle=True, random_state=task.seed).split(features, labels)
-    is_training = np.stack([np.isin(np.arange(len(labels)), training) for training, _ in splits])
-    scaled = [StandardScaler().fit(features[rows]).transform(features) for rows in is_training]
-    return _Folds(np.stack(scaled).astype(np.float32), is_training, labels)
-
-
-def _cross_validate(
-    network: _Network, folds: _Folds, rates: Sequence[float], epochs: Sequence[int], task: NetworkTask
-) -> np.ndarray:
-    """Mean F1 by (rate, epochs). Rates and folds are one batch; epochs are checkpoints of one training."""
-    random = np.random.default_rng(task.seed)
-    # Folds differ by a row or so, and a batch needs one shape: each epoch drops the remainder.
-    rows = int(folds.is_training.sum(axis=1).min())
-    size = min(task.batch_size, rows)
-    batches = np.array(
-        [
-            [
-                random.permutation(np.flatnonzero(training))[: rows - rows % size]
-                for training in folds.is_training
-            ]
-            for _ in range(max(epochs))
-        ]
-    ).reshape(max(epochs), task.folds, -1, size)
-    start = _initial_weights(network, folds.features.shape[2], random)
-    predicted = np.asarray(
-        _train(network, start, np.array(rates, np.float32), batches, folds.features, folds.labels)
-    )
-
-    average = "binary" if network.classes == 2 else "weighted"
-    scores = np.empty((len(rates), len(epochs), task.folds))
-    for rate, epoch, fold in np.ndindex(scores.shape):
-        test = ~folds.is_training[fold]
-        guesses = predicted[rate, fold, epochs[epoch] - 1, test]
-        scores[rate, epoch, fold] = f1_score(folds.labels[test], guesses, average=average, zero_division=0)
-    return scores.mean(axis=2)
 
 
 def _initial_weights(network: _Network, inputs: int, random: np.random.Generator) -> Any:

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from jtc import datasets
 from jtc.cli import main
-from jtc.tasks import networks
+from jtc.tasks import NetworkTask, generate, networks
 
 AXES = {
     "activation": ("tanh",),
@@ -23,15 +23,15 @@ COMMAND += [f"--config.axes.{name}={levels}" for name, levels in AXES.items()]
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_generate_resumes_and_agrees_with_scikit_learn(tmp_path, monkeypatch):
-    trained, cross_validate = [], networks._cross_validate
+    trained, train = [], networks._train
 
     def interrupted_once(network, *arguments):
         trained.append(network.width)
         if len(trained) == 2:
             raise KeyboardInterrupt
-        return cross_validate(network, *arguments)
+        return train(network, *arguments)
 
-    monkeypatch.setattr(networks, "_cross_validate", interrupted_once)
+    monkeypatch.setattr(networks, "_train", interrupted_once)
     with pytest.raises(SystemExit):
         main([*COMMAND, f"--out={tmp_path / 'resumed.npz'}"])
     main([*COMMAND, f"--out={tmp_path / 'resumed.npz'}"])
@@ -47,6 +47,29 @@ def test_generate_resumes_and_agrees_with_scikit_learn(tmp_path, monkeypatch):
     )
     assert tensor.values[0, 1, 1, 1, 0] == pytest.approx(expected.mean(), abs=0.04)
     assert tensor.values[0, 0].max() < 0.7
+
+
+def test_scaler_and_batch_size_on_a_users_table(tmp_path):
+    features, labels = load_wine(return_X_y=True)
+    rows = [
+        [*row, "odd" if at == 0 else "usual", "abc"[label]]
+        for at, (row, label) in enumerate(zip(features, labels, strict=True))
+    ]
+    rows[5][2] = ""
+    (tmp_path / "wine.csv").write_text(
+        "\n".join(";".join(map(str, row)) for row in [[*"ABCDEFGHIJKLMNO"], *rows])
+    )
+    task = NetworkTask(
+        dataset=tmp_path / "wine.csv",
+        axes={"batch_size": [4, 1000], "scaler": [None, "standard"]},
+        fixed={"epochs": 3, "width": 8, "learning_rate": 0.01},
+    )
+    tensor = generate(task)
+    assert tensor.grid.names == ("scaler", "batch_size")
+    # Only scaled features, with many steps, learn the wines in three epochs.
+    assert (tensor.values > 0.9).tolist() == [[False, False], [True, False]]
+    part = generate(task, fraction=0.5).values
+    assert part[np.isfinite(part)].tolist() == tensor.values[np.isfinite(part)].tolist() != []
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,147 @@
+"""q-error on the Adult census table with 5% of the queries run, beside three other estimators.
+
+python benchmarks/cardinality.py [FIRST_SEED]    (needs JTC_DATA_DIR)
+
+Every statement that jtc sends counts towards the 5%. All methods are scored on the cells that it did not run.
+"""
+
+import functools
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from jtc import cardinality
+from jtc.tasks import QueryTask, generate
+from jtc.tasks.sql import formula
+
+SEEDS = 5
+# where, quantiles of each column, and the column whose distinct values count
+CASES = (
+    ("age AND education_num AND hours_per_week", 7, ""),
+    ("(age AND education_num) OR hours_per_week", 7, ""),
+    ("age OR (education_num AND hours_per_week)", 7, ""),
+    ("age OR education_num OR hours_per_week", 7, ""),
+    ("age AND marital_status AND relationship", 7, ""),
+    ("age AND marital_status AND relationship AND sex", 5, ""),
+    ("age AND education AND education_num AND occupation", 5, ""),
+    ("age AND hours_per_week AND occupation AND workclass", 7, ""),
+    ("age AND education_num AND hours_per_week", 7, "fnlwgt"),
+)
+
+
+class Counting:
+    """A DB-API connection that counts what passes through it."""
+
+    def __init__(self, connection):
+        self.connection, self.statements = connection, 0
+
+    def cursor(self):
+        self.statements += 1
+        return self.connection.cursor()
+
+
+def independence(task: QueryTask, connection) -> np.ndarray:
+    """From each predicate's exact selectivity. For distinct values, each is taken to have as many rows."""
+
+    def selectivity(name, comparison, threshold):
+        sql = f"SELECT count(*) FROM adult WHERE {name} {comparison} ?"
+        return connection.execute(sql, [threshold]).fetchone()[0] / task.rows
+
+    alone = [[selectivity(name, *level) for level in levels] for name, levels in task.grid.axes.items()]
+    by_name = dict(zip(task.grid.names, np.meshgrid(*alone, indexing="ij"), strict=True))
+
+    def share(part):
+        if isinstance(part, str):
+            return by_name[part]
+        join = np.multiply if part.word == "AND" else lambda p, q: p + q - p * q
+        return functools.reduce(join, map(share, part.parts))
+
+    return task.most * (1 - (1 - share(task.formula)) ** (task.rows / task.most))
+
+
+def planner(task: QueryTask, connection) -> np.ndarray:
+    """The cardinality that DuckDB expects at the top of the plan, for a query with literal thresholds."""
+    selected, result = f"DISTINCT {task.distinct}" if task.distinct else "*", np.zeros(task.grid.shape)
+    for cell in np.ndindex(task.grid.shape):
+        texts = {name: f"{name} {how} {cut!r}" for name, (how, cut) in task.grid.params(cell).items()}
+        sql = f"SELECT {selected} FROM adult WHERE {formula.spell(task.formula, texts.get)}"
+        nodes = json.loads(connection.execute(f"EXPLAIN (FORMAT JSON) {sql}").fetchone()[1])
+        while nodes and not result[cell]:
+            result[cell] = int(nodes[0]["extra_info"].get("Estimated Cardinality", 0))
+            nodes = nodes[0]["children"]
+    return result
+
+
+def row_sample(task: QueryTask, connection, seed: int) -> np.ndarray:
+    """Counts in a random 1% of the rows, scaled up."""
+    rows = np.random.default_rng(seed).permutation(task.rows)[: round(task.rows / 100)]
+    hits = {}
+    for axis, (name, levels) in enumerate(task.grid.axes.items()):
+        tests = ", ".join(f"coalesce({name} {comparison} ?, false)" for comparison, _ in levels)
+        sql = f"SELECT {tests} FROM adult WHERE list_contains(?, rowid) ORDER BY rowid"
+        found = np.array(connection.execute(sql, [*(cut for _, cut in levels), rows.tolist()]).fetchall())
+        hits[name] = np.expand_dims(found, [1 + at for at in range(len(task.grid.shape)) if at != axis])
+
+    def passing(part):
+        if isinstance(part, str):
+            return hits[part]
+        return functools.reduce(
+            np.logical_and if part.word == "AND" else np.logical_or, map(passing, part.parts)
+        )
+
+    return passing(task.formula).mean(axis=0) * task.rows
+
+
+def fit(arguments: dict, connection, seed: int):
+    """Estimates of every cell, which cells were not run, and the number of statements."""
+    counting = Counting(connection)
+    task = QueryTask(source=counting, **arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        model = cardinality.fit(task, 0.05, seed=seed, journal=Path(folder, "journal"))
+        run = [json.loads(line)["cell"] for line in Path(folder, "journal").read_text().splitlines()[1:]]
+    assert counting.statements == model.queries <= round(0.05 * task.grid.size)
+    hidden = np.ones(task.grid.shape, bool)
+    hidden[tuple(np.transpose(run))] = False
+    estimates = model.estimate([task.grid.params(cell) for cell in np.ndindex(task.grid.shape)])
+    return estimates, hidden.ravel(), counting.statements
+
+
+def main(first_seed: int) -> None:
+    connection = duckdb.connect(config={"threads": 1})
+    table = str(Path(os.environ["JTC_DATA_DIR"], "tables", "adult.csv"))
+    connection.execute("CREATE TABLE adult AS FROM read_csv(?)", [table]).execute("ANALYZE")
+    print("Median / 95th percentile of the q-error; means over five seeds.\n")
+    print("| Query | Cells | Queries run | jtc | Independence | Planner | 1% sample | In the 90% interval |")
+    print("|---|---|---|---|---|---|---|---|")
+    for where, quantiles, distinct in CASES:
+        axes = {name: {"quantiles": quantiles} for name in formula.names(formula.parse(where))}
+        arguments = {"tables": "adult", "where": where, "axes": axes, "distinct": distinct}
+        task = QueryTask(source=connection, **arguments)
+        truth, peers = (
+            generate(task).values.ravel(),
+            [independence(task, connection), planner(task, connection)],
+        )
+        errors, covered = [], []
+        for seed in range(first_seed, first_seed + SEEDS):
+            (ours, low, high), hidden, statements = fit(arguments, connection, seed)
+            methods = [ours, *peers, *([] if distinct else [row_sample(task, connection, seed)])]
+            factors = [cardinality.q_error(each.ravel().round(), truth)[hidden] for each in methods]
+            errors.append(np.quantile(factors, [0.5, 0.95], axis=1).T)
+            covered.append(((low <= truth) & (truth <= high))[hidden].mean())
+        shown = [f"{median:.3f} / {tail:.2f}" for median, tail in np.mean(errors, axis=0)] + [""] * bool(
+            distinct
+        )
+        label = f"`{where}`" + (f", distinct `{distinct}`" if distinct else "")
+        print(
+            f"| {label} | {truth.size:,} | {statements} | {' | '.join(shown)} | {np.mean(covered):.0%} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 0)

@@ -1,0 +1,19 @@
+"""python run.py --config=configs/qdc_cpds.py
+
+Completes the distinct counts of 1,000 queries from 5% of the cells, with CPD-S at three ranks.
+"""
+
+from ml_collections import ConfigDict
+
+from jtc.config import experiment
+
+
+def get_config() -> ConfigDict:
+    config = experiment()
+    config.tensors = ("qdc_shop",)
+    config.fractions = (0.05,)
+    config.seeds = 8
+    config.model = {"name": "cpds", "rank": (1, 3, 5)}
+    config.ensemble.aggregate = ("median",)
+    config.peers = {"naive": {}, "median": {}}
+    return config

@@ -1,0 +1,219 @@
+"""The completed counts of a grid of queries, the estimates that they give, and their file.
+
+Format 1 is a NumPy archive of the five arrays of `Estimator` and `about`, a JSON text of its other fields.
+"""
+
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jtc import files
+from jtc.errors import InputError, check_choice, check_format, check_number
+from jtc.tasks.sql.predicates import Predicate, comparison_of, threshold_of
+
+FORMAT = 1
+_ARRAYS = ("counts", "least", "most", "spread", "surprises")
+
+
+class Estimate(NamedTuple):
+    """Whole numbers, or arrays of them."""
+
+    value: Any
+    low: Any
+    high: Any
+
+
+class _Place(NamedTuple):
+    """Where thresholds lie on an axis: at `narrow`, or a `share` of the way from it to `wide`."""
+
+    narrow: np.ndarray
+    wide: np.ndarray
+    share: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Estimator:
+    """Made by `jtc.cardinality.fit` or `load`. `counts` has every cell; `queries` is how many were run."""
+
+    predicates: Mapping[str, Predicate]
+    description: str
+    queries: int
+    counts: np.ndarray
+    _least: np.ndarray  # Bounds that follow from the queries that were run.
+    _most: np.ndarray
+    _spread: np.ndarray  # Of log(1 + count).
+    _surprises: np.ndarray  # Ascending errors on cells not yet seen, in units of the spread.
+
+    def estimate(
+        self, query: Mapping[str, Any] | Iterable[Mapping[str, Any]], level: float = 0.9
+    ) -> Estimate:
+        """The count of a query, and bounds that hold it with a probability of about `level`.
+
+        `query` gives each axis a (comparison, threshold), as in `{"age": ("<=", 33)}`. A threshold may lie
+        between the grid's. For many queries, give arrays in those pairs, or a list of queries.
+        """
+        check_number("level", level, above=0, below=1)
+        pairs = self._pairs(query) if isinstance(query, Mapping) else self._transposed(query)
+        try:
+            arrays = np.broadcast_arrays(*(_as_array(part) for pair in pairs for part in pair))
+        except ValueError as error:
+            raise InputError("The arrays of comparisons and thresholds differ in length.") from error
+        places = [
+            _place(name, own, arrays[2 * at].ravel(), arrays[2 * at + 1].ravel())
+            for at, (name, own) in enumerate(self.predicates.items())
+        ]
+        narrow, wide, _ = zip(*places, strict=True)
+        reach = self._reach(level)
+        results = (self._interpolated(places).round(), self._bound(narrow, -reach), self._bound(wide, reach))
+        whole = [each.astype(np.int64).reshape(arrays[0].shape) for each in results]
+        return Estimate(*(each if each.ndim else each.item() for each in whole))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one file, whole or not at all."""
+        about = {
+            "jtc_cardinality": FORMAT,
+            "axes": [{"name": name, **dataclasses.asdict(own)} for name, own in self.predicates.items()],
+            "description": self.description,
+            "queries": self.queries,
+        }
+        arrays = (self.counts, self._least, self._most, self._spread, self._surprises)
+        if not Path(path).parent.is_dir():
+            raise InputError(f"Cannot save {path}: there is no folder {Path(path).parent}.")
+        with files.replacing(path) as file:
+            np.savez_compressed(
+                file, allow_pickle=False, about=json.dumps(about), **dict(zip(_ARRAYS, arrays, strict=True))
+            )
+
+    def __repr__(self) -> str:
+        return f"Estimator({self.counts.size:,} cells from {self.queries:,} queries)"
+
+    def _pairs(self, query: Mapping[str, Any]) -> list[Any]:
+        if query.keys() != self.predicates.keys():
+            for name in query:
+                check_choice("axis", name, self.predicates)
+            missing = ", ".join(name for name in self.predicates if name not in query)
+            raise InputError(f"The query has no predicate on {missing}.")
+        for name, pair in query.items():
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InputError(f"{name} needs a comparison and a threshold, as in ('<=', 5), not {pair!r}.")
+        return [query[name] for name in self.predicates]
+
+    def _transposed(self, queries: Any) -> list[Any]:
+        listed = list(queries) if isinstance(queries, Iterable) else [queries]
+        if not all(isinstance(query, Mapping) for query in listed):
+            raise InputError("A query is a dict with a (comparison, threshold) for each axis.")
+        rows = list(map(self._pairs, listed))
+        return [[[row[at][part] for row in rows] for part in (0, 1)] for at in range(len(self.predicates))]
+
+    def _interpolated(self, places: list[_Place], corner: tuple[np.ndarray, ...] = ()) -> np.ndarray:
+        """Linear along each axis, as if the rows between two thresholds were spread evenly."""
+        if not places:
+            return self.counts[corner].astype(float)
+        (narrow, wide, share), *others = places
+        start = self._interpolated(others, (*corner, narrow))
+        return start + share * (self._interpolated(others, (*corner, wide)) - start) if share.any() else start
+
+    def _reach(self, level: float) -> float:
+        """The conformal quantile. With too few errors to tell, only the certain bounds are left."""
+        rank = math.ceil(level * (len(self._surprises) + 1) - 1e-9)
+        return float(self._surprises[max(rank, 1) - 1]) if rank <= len(self._surprises) else 1e30
+
+    def _bound(self, cells: tuple[np.ndarray, ...], reach: float) -> np.ndarray:
+        count = self.counts[cells]
+        moved = count + (count + 1) * np.expm1(np.minimum(reach * self._spread[cells].astype(float), 60))
+        return moved.round().clip(self._least[cells], self._most[cells])
+
+
+def load(path: str | os.PathLike[str]) -> Estimator:
+    """A model that `Estimator.save` or `jtc cardinality fit` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path}.")
+    try:
+        with Path(path).open("rb") as file:
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            about = json.loads(archive["about"].item())
+            check_format(path, about["jtc_cardinality"], FORMAT)
+            arrays = [archive[name] for name in _ARRAYS]
+        predicates = {
+            axis["name"]: Predicate(
+                axis["column"], axis["kind"], (*axis["comparisons"],), (*axis["thresholds"],)
+            )
+            for axis in about["axes"]
+        }
+        if {each.shape for each in arrays[:-1]} != {tuple(len(own.levels) for own in predicates.values())}:
+            raise ValueError("its axes do not match its counts")
+        return Estimator(predicates, about["description"], about["queries"], *arrays)
+    except InputError:
+        raise
+    except Exception as error:  # A damaged file can fail anywhere in zipfile, NumPy or json.
+        raise InputError(f"{path} is damaged, or is not a cardinality model: {error}") from error
+
+
+def q_error(estimated: Any, true: Any) -> Any:
+    """The factor by which an estimate is too large or too small. A count of 0 is taken as 1."""
+    estimated, true = np.maximum(estimated, 1), np.maximum(true, 1)
+    return np.maximum(estimated / true, true / estimated)
+
+
+def _as_array(given: Any) -> np.ndarray:
+    """NumPy would turn a list of numbers and text into text."""
+    return np.asarray(given) if hasattr(given, "__array__") else np.array(given, dtype=object)
+
+
+def _place(name: str, own: Predicate, comparisons: np.ndarray, thresholds: np.ndarray) -> _Place:
+    spelt = comparisons.tolist()
+    runs = {}
+    for given in dict.fromkeys(map(str, spelt)):
+        if comparison_of(given) not in own.comparisons:
+            raise InputError(
+                f"The model compares {name} only with {' and '.join(own.comparisons)}, not {given}."
+            )
+        runs[given] = own.comparisons.index(comparison_of(given))
+    run = np.array([runs[given] for given in spelt], int)
+
+    asked, cuts = _thresholds(own, thresholds), np.array(own.thresholds)
+    below, above = np.searchsorted(cuts, asked, "right") - 1, np.searchsorted(cuts, asked, "left")
+    is_equality = np.isin(own.comparisons, ("=", "<>"))[run]
+    if (outside := (below < 0) | (above == len(cuts))).any():
+        raise InputError(
+            f"The thresholds of {name} go from {own.thresholds[0]!r} to {own.thresholds[-1]!r}, and "
+            f"{asked[outside].item(0)!r} lies outside. Fit a model with wider thresholds."
+        )
+    if (between := is_equality & (below != above)).any():
+        raise InputError(f"= and <> need one of the thresholds of {name}, not {asked[between].item(0)!r}.")
+
+    if own.kind in ("number", "date"):
+        at, marks = (_positions(each, own.kind) for each in (asked, cuts))
+        share = np.divide(
+            at - marks[below],
+            marks[above] - marks[below],
+            np.zeros(len(at)),
+            where=marks[below] != marks[above],
+        )
+    else:
+        share = 0.5 * (below != above)  # Text has an order, but no distances.
+    rises, start = np.isin(own.comparisons, ("<", "<="))[run], run * len(cuts)
+    narrow, wide = np.where(rises, [below, above], [above, below]) + start
+    return _Place(narrow, wide, np.where(rises | (below == above), share, 1 - share))
+
+
+def _thresholds(own: Predicate, given: np.ndarray) -> np.ndarray:
+    if own.kind == "number":  # All at once, where they are plain numbers.
+        plain = np.array(given.tolist()) if {*map(type, given)} <= {int, float} else given
+        if plain.dtype.kind in "iuf" and np.isfinite(plain).all():
+            return plain
+    return np.array(
+        [threshold_of(each, own.kind, own.column) for each in given], dtype=None if len(given) else str
+    )
+
+
+def _positions(thresholds: np.ndarray, kind: str) -> np.ndarray:
+    return (thresholds.astype("datetime64[us]").astype(np.int64) if kind == "date" else thresholds).astype(
+        float
+    )

@@ -1,0 +1,159 @@
+"""A hyperparameter tensor: the cross-validated score of a scikit-learn estimator at every setting."""
+
+import importlib.util
+import os
+import pkgutil
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.pipeline import Pipeline
+
+from jtc import levels as level_format
+from jtc.errors import InputError, check_choice
+from jtc.evaluation import Cell, Result, evaluate
+from jtc.grid import Grid, is_number
+from jtc.tasks import samples
+
+FAMILIES = {
+    "knn": "sklearn.neighbors:KNeighborsClassifier",
+    "decision_tree": "sklearn.tree:DecisionTreeClassifier",
+    "random_forest": "sklearn.ensemble:RandomForestClassifier",
+    "extra_trees": "sklearn.ensemble:ExtraTreesClassifier",
+    "gradient_boosting": "sklearn.ensemble:GradientBoostingClassifier",
+    "svm": "sklearn.svm:SVC",
+}
+_PREPROCESSING = ("scaler", "pca", "smote")
+
+
+class EstimatorTask:
+    """docs/generating.md describes the arguments.
+
+    `axes` and `fixed` take the estimator's parameters, and `scaler`, `pca` and `smote`, which are applied in
+    that order and fitted on each fold's training rows.
+    """
+
+    kind = "NDL"
+
+    def __init__(
+        self,
+        *,
+        dataset: str | os.PathLike[str],
+        model: Any,
+        axes: Mapping[str, Sequence[Any]],
+        fixed: Mapping[str, Any] | None = None,
+        target: str = "",
+        drop: Sequence[str] = (),
+        positive: Any = "",
+        scoring: str = "",
+        folds: int = 5,
+        stratified: bool = True,
+        seed: int = 0,
+    ) -> None:
+        self._model, self._fixed, self._seed = _estimator(model, seed), dict(fixed or {}), seed
+        self.grid = _with_order(Grid(axes))
+        self._check_settings()
+        self._samples = samples.load(dataset, target, drop, positive, is_classifier(self._model))
+        self._splits = self._samples.splits(folds, seed, stratified)
+        self._scoring = scoring or {0: "r2", 2: "f1"}.get(len(self._samples.classes), "f1_weighted")
+        check_choice("scoring", self._scoring, get_scorer_names())
+        self.description = (
+            f"{folds}-fold {self._scoring} of {type(self._model).__name__} on {self._samples.describe()}."
+        )
+        self.job = {
+            "model": _described(self._model),
+            "fixed": level_format.encode(self._fixed),
+            "data": self._samples.checksum(),
+            **{"scoring": self._scoring, "folds": folds, "stratified": bool(stratified), "seed": seed},
+        }
+
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]:
+        return evaluate(self.score, self.grid, cells, n_jobs)
+
+    def score(self, params: Mapping[str, Any]) -> float:
+        """The mean over the folds, at one level of each axis."""
+        features, target, scorer = self._samples.features, self._samples.target, get_scorer(self._scoring)
+        pipeline, scores = self._pipeline({**self._fixed, **params}), []
+        with warnings.catch_warnings():
+            warnings.simplefilter(
+                "ignore", ConvergenceWarning
+            )  # Too few iterations is a level like any other.
+            for training, test in self._splits:
+                fitted = clone(pipeline).fit(features[training], target[training])
+                scores.append(scorer(fitted, features[test], target[test]))
+        return float(np.mean(scores))
+
+    def _pipeline(self, settings: dict[str, Any]) -> Any:
+        scaler, pca, smote = (settings.pop(name, None) for name in _PREPROCESSING)
+        steps = [*self._samples.encoding(), *samples.scaler(scaler)]
+        if pca is not None:
+            steps.append(("pca", PCA(pca, random_state=self._seed)))
+        model = ("model", clone(self._model).set_params(**clone(settings, safe=False)))
+        if not smote:
+            return Pipeline([*steps, model])
+        import imblearn.over_sampling
+        import imblearn.pipeline
+
+        oversampler = imblearn.over_sampling.SMOTE(random_state=self._seed)
+        return imblearn.pipeline.Pipeline([*steps, ("smote", oversampler), model])
+
+    def _check_settings(self) -> None:
+        for name in (*self.grid.names, *self._fixed):
+            known = [*_PREPROCESSING, *self._model.get_params()]
+            check_choice(f"parameter of {type(self._model).__name__}:", name, known)
+            if name in self.grid.names and name in self._fixed:
+                raise InputError(f"{name} is in both `axes` and `fixed`.")
+        levels = {**{name: (value,) for name, value in self._fixed.items()}, **self.grid.axes}
+        for level in levels.get("scaler", ()):
+            samples.scaler(level)
+        for level in levels.get("smote", ()):
+            if not isinstance(level, bool):
+                raise InputError(f"smote is True or False, not {level!r}.")
+            if level and not importlib.util.find_spec("imblearn"):
+                raise InputError("SMOTE needs imbalanced-learn: pip install 'jtc[smote]'")
+
+
+def _estimator(model: Any, seed: int) -> Any:
+    if isinstance(model, str) and not {".", ":"} & set(model):
+        check_choice("model", model, FAMILIES)
+    try:
+        found = pkgutil.resolve_name(FAMILIES.get(model, model)) if isinstance(model, str) else model
+        estimator = clone(found() if callable(found) else found)
+        if not (is_classifier(estimator) or is_regressor(estimator)):
+            raise TypeError("it is neither a classifier nor a regressor")
+    except Exception as error:  # The user's module may raise anything.
+        raise InputError(f"Cannot make an estimator of {model!r}: {error}") from error
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "random_state" and value is None
+    ]
+    return estimator.set_params(**dict.fromkeys(unseeded, seed))
+
+
+def _described(estimator: Any) -> str:
+    """Only what differs from the class's defaults, which a release may add to, and no memory address."""
+    with config_context(print_changed_only=True):
+        text = (
+            estimator.__repr__(N_CHAR_MAX=10**9) if isinstance(estimator, BaseEstimator) else repr(estimator)
+        )
+    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())
+
+
+def _with_order(grid: Grid) -> Grid:
+    """Numbers are ordered, also with None last, where it means no limit. Words are categorical."""
+    ordered, categorical = [], []
+    for name, levels in grid.axes.items():
+        numbers = list(levels[:-1] if levels[-1] is None else levels)
+        if numbers and all(map(is_number, numbers)):
+            ordered += [name] * (levels[-1] is not None or numbers == sorted(numbers))
+        elif not any(map(is_number, levels)):
+            categorical.append(name)
+    return Grid(grid.axes, ordered=ordered, categorical=categorical)

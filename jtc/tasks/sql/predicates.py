@@ -1,0 +1,92 @@
+"""A predicate axis: a column, compared in several ways with several thresholds."""
+
+import contextlib
+import dataclasses
+import datetime
+import decimal
+import math
+import operator
+import re
+from typing import Any, Literal
+
+import numpy as np
+
+from jtc.errors import InputError
+from jtc.grid import is_number
+
+Kind = Literal["number", "text", "date", "boolean"]
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "<>": operator.ne,
+}
+_ALIASES = {"==": "=", "!=": "<>"}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{6})?)?")
+_KINDS = {"number": "numbers", "text": "text", "date": "dates (as in 2024-01-31)", "boolean": "True or False"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Predicate:
+    """`thresholds` ascend, in the form that `threshold_of` gives."""
+
+    column: str
+    kind: Kind
+    comparisons: tuple[str, ...]
+    thresholds: tuple[Any, ...]
+
+    @property
+    def levels(self) -> list[tuple[str, Any]]:
+        """One run of thresholds for each comparison, so that counts are monotone within a run."""
+        return [(comparison, threshold) for comparison in self.comparisons for threshold in self.thresholds]
+
+
+def comparison_of(given: Any) -> str:
+    comparison = _ALIASES.get(given, given) if isinstance(given, str) else None
+    if comparison not in COMPARISONS:
+        raise InputError(f"Unknown comparison {given!r}. Choose from: {' '.join(COMPARISONS)}")
+    return comparison
+
+
+def kind_of(value: Any, column: str) -> Kind:
+    """The kind of a column that holds `value`. SQLite has no type for dates, and keeps them as ISO text."""
+    if isinstance(value, bool):
+        return "boolean"
+    if is_number(value) or isinstance(value, decimal.Decimal):
+        return "number"
+    if isinstance(value, str):
+        return "date" if _ISO_DATE.fullmatch(value) else "text"
+    if isinstance(value, datetime.date):
+        return "date"
+    raise InputError(f"The column {column!r} holds {type(value).__name__}, not numbers, text or dates.")
+
+
+def threshold_of(value: Any, kind: Kind, column: str) -> Any:
+    """`value` in a form that JSON holds and that sorts as in SQL. A date is ISO text, in UTC."""
+    if isinstance(value, np.generic):
+        value = value.astype("datetime64[us]").item() if isinstance(value, np.datetime64) else value.item()
+    if kind == "number" and isinstance(value, decimal.Decimal):
+        value = float(value)
+    if kind == "number" and is_number(value) and math.isfinite(value):
+        return value
+    if (kind == "text" and isinstance(value, str)) or (kind == "boolean" and isinstance(value, bool)):
+        return value
+    if kind == "date" and isinstance(value, str | datetime.date):
+        with contextlib.suppress(ValueError):
+            moment = datetime.datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
+            if moment.tzinfo:
+                moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
+            return moment.isoformat(" ").removesuffix(" 00:00:00")
+    raise InputError(f"The column {column!r} holds {_KINDS[kind]}, so {value!r} cannot be its threshold.")
+
+
+def bound_like(sample: Any, threshold: Any, kind: Kind) -> Any:
+    """What to bind for a threshold, given a value from its column."""
+    if kind != "date":
+        return threshold
+    moment = datetime.datetime.fromisoformat(threshold)
+    if isinstance(sample, str):
+        return moment.isoformat(sample[10]) if len(sample) > 10 else threshold
+    return moment.replace(tzinfo=datetime.UTC) if getattr(sample, "tzinfo", None) else moment

@@ -1,0 +1,180 @@
+"""A cardinality tensor: the count that a query gives at each choice of its predicates."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from jtc.errors import InputError, check_choice, check_count
+from jtc.evaluation import Cell, Result, evaluate
+from jtc.grid import Grid
+from jtc.tasks.sql import formula as formulas
+from jtc.tasks.sql.database import Column, Database
+from jtc.tasks.sql.predicates import Kind, Predicate, bound_like, comparison_of, kind_of, threshold_of
+
+MAX_AXES, MAX_THRESHOLDS = 8, 100
+_FIELDS = ("column", "comparisons", "thresholds", "quantiles")
+_LOOKS_NUMERIC = re.compile(r"[-+$€£]?\s?\d[\d.,' ]*\s?[%$€£]?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_LOOKS_LIKE_A_DATE = re.compile(
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- .]+{_MONTH}[- .,]+\d{{2,4}}"
+    rf"|{_MONTH}[ .]+\d\d?,? \d{{4}})([ T,].*)?",
+    re.IGNORECASE,
+)
+
+
+class QueryTask:
+    """docs/cardinality.md describes the arguments. The source is only read.
+
+    `rows` is the size of the table or the join, and `most` the largest count that a query could give.
+    """
+
+    def __init__(
+        self,
+        *,
+        source: Any,
+        tables: str | Sequence[str] = (),
+        join: Sequence[Sequence[str]] = (),
+        where: str = "",
+        axes: Mapping[str, Mapping[str, Any]] | None = None,
+        distinct: str = "",
+    ) -> None:
+        self.formula, fields = _axes(where, {} if axes is None else axes)
+        self._database = Database(source, _listed(tables), join)
+        self._columns = {name: self._database.column(own.get("column", name)) for name, own in fields.items()}
+        self._counted = f"DISTINCT {self._database.column(distinct).sql}" if distinct else "*"
+        self.distinct, self.kind = distinct, "QDC" if distinct else "QC"
+        self.rows, self.most, self._ranges = self._summary()
+        self.predicates = {name: self._predicate(name, own) for name, own in fields.items()}
+        self.setup_queries = self._database.queries
+
+        runs = {name: own.comparisons for name, own in self.predicates.items()}
+        self.grid = Grid(
+            {name: own.levels for name, own in self.predicates.items()},
+            ordered=[name for name, own in runs.items() if len(own) == 1 and own[0] not in ("=", "<>")],
+            categorical=[name for name, own in runs.items() if {*own} <= {"=", "<>"}],
+        )
+        self.description = (
+            f"{f'Distinct {distinct}' if distinct else 'Rows'} where {formulas.spell(self.formula, str)}, "
+            f"among the {self.rows:,} rows of {' joined with '.join(self._database.tables)} "
+            f"in {self._database.name}."
+        )
+        condition = formulas.spell(self.formula, lambda name: f"{name}: {self._columns[name].sql}")
+        self.job = {
+            "query": f"{self._counted} {self._database.rows_where(condition)}",
+            "data": repr((self._database.checksums, self.rows, self.most, self._ranges)),
+        }
+
+    def count(self, params: Mapping[str, tuple[str, Any]]) -> int:
+        """Runs one query, given each axis's (comparison, threshold). They need not be the grid's."""
+        statement = self._database.statement()
+
+        def condition(name: str) -> str:
+            (comparison, threshold), own = params[name], self.predicates[name]
+            value = bound_like(self._ranges[name][0], threshold_of(threshold, own.kind, own.column), own.kind)
+            return f"{self._columns[name].sql} {comparison_of(comparison)} {statement.bind(value)}"
+
+        rows = self._database.rows_where(formulas.spell(self.formula, condition))
+        return int(self._database.select(f"SELECT COUNT({self._counted}) {rows}", statement)[0][0])
+
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]:
+        """One at a time: a connection cannot be shared, and a database spreads a query over cores itself."""
+        return evaluate(self.count, self.grid, cells, n_jobs=1)
+
+    def close(self) -> None:
+        """Releases a file that was opened as the source. A connection that was given stays open."""
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _summary(self) -> tuple[int, int, dict[str, tuple[Any, Any]]]:
+        ends = ", ".join(f"MIN({column.sql}), MAX({column.sql})" for column in self._columns.values())
+        sql = f"SELECT COUNT(*), COUNT({self._counted}), {ends} {self._database.rows_where()}"
+        rows, most, *values = self._database.select(sql)[0]
+        if not rows:
+            *others, last = self._database.tables
+            what = f"join of {', '.join(others)} and {last}" if others else f"table {last}"
+            raise InputError(f"The {what} in {self._database.name} is empty.")
+        return (
+            rows,
+            most,
+            {name: (values[2 * at], values[2 * at + 1]) for at, name in enumerate(self._columns)},
+        )
+
+    def _predicate(self, name: str, fields: Mapping[str, Any]) -> Predicate:
+        column = self._columns[name]
+        label = f"{column.table}.{column.name}" if len(self._database.tables) > 1 else column.name
+        kind = _kind(label, *self._ranges[name])
+        if "thresholds" in fields:
+            given = _listed(fields["thresholds"])
+        else:
+            given = self._quantiles(column, fields.get("quantiles", 5))
+            if kind == "text" and 2 * sum(bool(_LOOKS_NUMERIC.fullmatch(each)) for each in given) > len(
+                given
+            ):
+                low, high = self._ranges[name]
+                raise InputError(
+                    f"The column {label!r} looks numeric but holds text, from {low!r} to {high!r}, "
+                    "and sorts by character. Make every cell a plain number or empty, or give text thresholds."
+                )
+        thresholds = sorted({threshold_of(each, kind, label) for each in given})
+        check_count(f"The number of thresholds of {name!r}", len(thresholds), most=MAX_THRESHOLDS)
+        comparisons = dict.fromkeys(map(comparison_of, _listed(fields.get("comparisons", ("<=", ">=")))))
+        check_count(f"The number of comparisons of {name!r}", len(comparisons))
+        return Predicate(label, kind, tuple(comparisons), tuple(thresholds))
+
+    def _quantiles(self, column: Column, count: int) -> list[Any]:
+        """The values that cut the rows that are not NULL into `count` + 1 equal parts."""
+        tiles = (
+            f"SELECT {column.sql} AS v, NTILE({count + 1}) OVER (ORDER BY {column.sql}) AS tile "
+            f"{self._database.rows_where(f'{column.sql} IS NOT NULL')}"
+        )
+        found = self._database.select(
+            f"SELECT MAX(v) FROM ({tiles}) tiles WHERE tile <= {count} GROUP BY tile"
+        )
+        return [row[0] for row in found if not isinstance(row[0], float) or math.isfinite(row[0])]
+
+
+def _axes(where: str, axes: Mapping[str, Any]) -> tuple[formulas.Formula, dict[str, Mapping[str, Any]]]:
+    """The formula, and each axis's fields in its order. A name with no fields is a column with the defaults."""
+    if not isinstance(axes, Mapping) or not (where or axes):
+        raise InputError("Name the columns in `where`, as in 'age AND hours', or give a mapping in `axes`.")
+    formula = formulas.parse(where or " AND ".join(formulas.quote(str(name)) for name in axes))
+    fields = {name: axes.get(name, {}) for name in formulas.names(formula)}
+    check_count("The number of axes", len(fields), most=MAX_AXES)
+    for name, own in axes.items():
+        if name not in fields:
+            raise InputError(f"The axis {name!r} is not in where={where!r}.")
+        if not isinstance(own, Mapping):
+            raise InputError(f"The axis {name!r} needs a dict, such as {{'quantiles': 5}}, not {own!r}.")
+        for field in own:
+            check_choice(f"field of the axis {name!r}:", field, _FIELDS)
+        if "thresholds" in own and "quantiles" in own:
+            raise InputError(f"The axis {name!r} takes `thresholds` or `quantiles`, not both.")
+        check_count(f"`quantiles` of {name!r}", own.get("quantiles", 1), most=MAX_THRESHOLDS)
+    return formula, fields
+
+
+def _kind(column: str, low: Any, high: Any) -> Kind:
+    """From the least and the greatest value, between which a stray word or a blank would stand out."""
+    if low is None:
+        raise InputError(f"The column {column!r} is NULL in every row.")
+    kind = kind_of(low, column)
+    if kind != kind_of(high, column):
+        raise InputError(
+            f"The column {column!r} mixes types, as in {low!r} and {high!r}. A gap must be NULL."
+        )
+    if kind == "text" and any(map(_LOOKS_LIKE_A_DATE.fullmatch, (low, high))):
+        raise InputError(
+            f"The column {column!r} holds text from {low!r} to {high!r}, which would not sort as dates. "
+            "Write every date as in 2024-01-31 or 2024-01-31 18:30:00."
+        )
+    return kind
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,0 +1,157 @@
+"""Opens what the user names as a source: database files read-only, and other files in DuckDB's memory."""
+
+import contextlib
+import csv
+import hashlib
+import math
+import os
+import re
+import sqlite3
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from jtc import delimited
+from jtc.errors import InputError, check_choice
+from jtc.tasks.sql import shop
+from jtc.tasks.sql.formula import quote
+from jtc.tasks.sql.predicates import threshold_of
+
+SHOP = "synthetic_shop"
+# A larger file was written by a program, and DuckDB's reader is far faster and smaller than ours.
+LARGE_CSV_BYTES = 2**25
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_CODE = re.compile(r"0\d+|\d{19,}", re.ASCII)  # As numbers, two such codes could merge.
+
+
+class Opened(NamedTuple):
+    connection: Any
+    name: str
+    tables: Sequence[str]
+    checksums: list[str]  # Of files that hold one table.
+
+
+def connect(source: Any, tables: Sequence[str]) -> Opened:
+    if hasattr(source, "cursor"):
+        if not tables:
+            raise InputError("With a connection, name the table, as in tables='orders'.")
+        return Opened(source, "the database", tables, [])
+    if source == SHOP:
+        connection, made = duckdb.connect(), shop.tables()
+        for table, columns in made.items():
+            _create(connection, table, columns)
+        return Opened(connection, "jtc's synthetic shop", _chosen(tables, [*made], SHOP), [])
+
+    given = source if isinstance(source, tuple | list) else [source]
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise InputError(f"`source` is a file, a list of files or a DB-API connection, not {source!r}.")
+    paths = list(map(Path, given))
+    name = " and ".join(path.name for path in paths)
+    try:
+        databases = [found for path in paths if (found := _open_database(path))]
+        if databases and len(paths) > 1:
+            raise InputError(f"A database file must be the only source, and here are {name}.")
+        if databases:
+            connection, present = databases[0]
+            return Opened(connection, name, _chosen(tables, present, name), [])
+        connection, present = duckdb.connect(), [path.stem for path in paths]
+        for path in paths:
+            _load(connection, path)
+        return Opened(connection, name, _chosen(tables or present, present, name), [*map(_checksum, paths)])
+    except (duckdb.Error, sqlite3.Error) as error:
+        raise InputError(f"Cannot read {name}: {reason(error)}") from error
+
+
+def reason(error: Exception) -> str:
+    """The part of a driver's message that comes before its advice and its copy of the statement."""
+    return " ".join(str(error).strip().split("\n\n")[0].splitlines()[:3]) or type(error).__name__
+
+
+def _chosen(tables: Sequence[str], present: Sequence[str], name: str) -> list[str]:
+    if not tables and len(present) != 1:
+        raise InputError(f"Name the tables to use in `tables`. {name} has: {', '.join(present) or 'none'}.")
+    by_case = {known.casefold(): known for known in present}
+    chosen = [by_case.get(str(table).casefold(), table) for table in tables or present]
+    for table in chosen:
+        check_choice("table", table, present)
+    return chosen
+
+
+def _start_of(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    with path.open("rb") as file:
+        return file.read(16)
+
+
+def _open_database(path: Path) -> tuple[Any, list[str]] | None:
+    connection: Any
+    if _start_of(path) == b"SQLite format 3\0":
+        connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+        listing = (
+            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+        )
+    elif _start_of(path)[8:13] == b"DUCK@":
+        connection, listing = duckdb.connect(path, read_only=True), "SHOW TABLES"
+    else:
+        return None
+    return connection, [name for (name,) in connection.execute(listing).fetchall()]
+
+
+def _load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+    literal = re.sub(r"([*?[])", r"[\1]", str(path.resolve()))  # DuckDB takes a name as a pattern.
+    if _start_of(path).startswith(b"PAR1\x15"):
+        connection.read_parquet(literal).create_view(path.stem, replace=False)
+    elif path.stat().st_size > LARGE_CSV_BYTES:
+        _fill(
+            connection,
+            path.stem,
+            "read_csv(?, header = true, sample_size = -1, dateformat = 'iso')",
+            [literal],
+        )
+    else:
+        table = delimited.read_table(path)
+        _create(connection, path.stem, {name: table.column(name) for name in table.columns if name})
+
+
+def _create(connection: duckdb.DuckDBPyConnection, table: str, columns: Mapping[str, Sequence[str]]) -> None:
+    """Goes through a file, since DuckDB takes rows from Python very slowly."""
+    types, values = zip(*map(_typed, columns.values()), strict=True)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "table.csv")
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(zip(*values, strict=True))
+        reader = """read_csv(?, columns = ?, auto_detect = false, delim = ',', quote = '"', escape = '"')"""
+        _fill(connection, table, reader, [str(copy), dict(zip(columns, types, strict=True))])
+
+
+def _fill(connection: duckdb.DuckDBPyConnection, table: str, reader: str, parameters: list[Any]) -> None:
+    connection.execute(f"CREATE TABLE {quote(table)} AS SELECT * FROM {reader}", parameters)
+
+
+def _typed(cells: Sequence[str]) -> tuple[str, Sequence[Any]]:
+    """A column's SQL type and its values. An empty cell is NULL, and so is "NA" among numbers or dates."""
+    distinct = {
+        cell for cell in cells if cell.casefold() not in ("", "?", "na", "n/a", "#n/a", "nan", "null")
+    }
+    known = [cell if cell in distinct else "" for cell in cells]
+    if distinct and all(map(_WHOLE_NUMBER.fullmatch, distinct)):
+        return "BIGINT", known
+    if not distinct or any(map(_CODE.fullmatch, distinct)):
+        return "VARCHAR", cells
+    with contextlib.suppress(InputError):  # 1,234 is ambiguous, and matters only if the column is used.
+        numbers = delimited.numbers(known)
+        if None not in numbers:
+            return "DOUBLE", ["" if math.isnan(number or 0) else number for number in numbers]
+    with contextlib.suppress(InputError):
+        moments = {cell: threshold_of(cell, "date", "") for cell in distinct}
+        return "TIMESTAMP", [moments.get(cell, "") for cell in cells]
+    return "VARCHAR", cells
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
