@@ -30,13 +30,13 @@ FAMILIES = {
     "gradient_boosting": "sklearn.ensemble:GradientBoostingClassifier",
     "svm": "sklearn.svm:SVC",
 }
-_PREPROCESSING = ("scaler", "pca", "smote")
+_PREPROCESSING = ("smote", "scaler", "pca")  # In the order that the paper's tensors were made with.
 
 
 class EstimatorTask:
     """docs/generating.md describes the arguments.
 
-    `axes` and `fixed` take the estimator's parameters, and `scaler`, `pca` and `smote`, which are applied in
+    `axes` and `fixed` take the estimator's parameters, and `smote`, `scaler` and `pca`, which are applied in
     that order and fitted on each fold's training rows.
     """
 
@@ -91,18 +91,18 @@ class EstimatorTask:
         return float(np.mean(scores))
 
     def _pipeline(self, settings: dict[str, Any]) -> Any:
-        scaler, pca, smote = (settings.pop(name, None) for name in _PREPROCESSING)
-        steps = [*self._samples.encoding(), *samples.scaler(scaler)]
+        smote, scaler, pca = (settings.pop(name, None) for name in _PREPROCESSING)
+        encoding, steps = self._samples.encoding(), samples.scaler(scaler)
         if pca is not None:
             steps.append(("pca", PCA(pca, random_state=self._seed)))
-        model = ("model", clone(self._model).set_params(**clone(settings, safe=False)))
+        steps.append(("model", clone(self._model).set_params(**clone(settings, safe=False))))
         if not smote:
-            return Pipeline([*steps, model])
+            return Pipeline([*encoding, *steps])
         import imblearn.over_sampling
         import imblearn.pipeline
 
         oversampler = imblearn.over_sampling.SMOTE(random_state=self._seed)
-        return imblearn.pipeline.Pipeline([*steps, ("smote", oversampler), model])
+        return imblearn.pipeline.Pipeline([*encoding, ("smote", oversampler), *steps])
 
     def _check_settings(self) -> None:
         for name in (*self.grid.names, *self._fixed):

@@ -5,7 +5,7 @@ from jtc.evaluation import Ledger
 
 @pytest.fixture
 def interrupt(monkeypatch):
-    """`interrupt(n)` makes Ctrl-C come once, just after the nth result is recorded. Gives the cells recorded."""
+    """`interrupt(n)` sends Ctrl-C once, just after the nth result is recorded. Gives the cells recorded."""
 
     def arm(after):
         recorded, record = [], Ledger.record

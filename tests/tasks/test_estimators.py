@@ -55,12 +55,11 @@ def test_preprocessing_is_fitted_inside_each_fold():
     features, labels = load_wine(return_X_y=True)
     scores = []
     for training, test in StratifiedKFold(5, shuffle=True, random_state=3).split(features, labels):
-        scaler = MinMaxScaler().fit(features[training])
-        pca = PCA(2).fit(scaler.transform(features[training]))
+        rows, classes = SMOTE(random_state=3).fit_resample(features[training], labels[training])
+        scaler = MinMaxScaler().fit(rows)
+        pca = PCA(2).fit(scaler.transform(rows))
+        model = KNeighborsClassifier(3).fit(pca.transform(scaler.transform(rows)), classes)
         reduced = pca.transform(scaler.transform(features))
-        model = KNeighborsClassifier(3).fit(
-            *SMOTE(random_state=3).fit_resample(reduced[training], labels[training])
-        )
         scores.append(f1_score(labels[test], model.predict(reduced[test]), average="weighted"))
     axes = {"scaler": ["minmax"], "pca": [2], "smote": [True]}
     task = EstimatorTask(dataset="wine", model="knn", axes=axes, fixed={"n_neighbors": 3}, seed=3)

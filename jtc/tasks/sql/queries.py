@@ -118,8 +118,8 @@ class QueryTask:
             ):
                 low, high = self._ranges[name]
                 raise InputError(
-                    f"The column {label!r} looks numeric but holds text, from {low!r} to {high!r}, "
-                    "and sorts by character. Make every cell a plain number or empty, or give text thresholds."
+                    f"The column {label!r} looks numeric but sorts as text, from {low!r} to {high!r}. "
+                    "Make every cell a plain number or empty, or give text thresholds."
                 )
         thresholds = sorted({threshold_of(each, kind, label) for each in given})
         check_count(f"The number of thresholds of {name!r}", len(thresholds), most=MAX_THRESHOLDS)
@@ -140,7 +140,7 @@ class QueryTask:
 
 
 def _axes(where: str, axes: Mapping[str, Any]) -> tuple[formulas.Formula, dict[str, Mapping[str, Any]]]:
-    """The formula, and each axis's fields in its order. A name with no fields is a column with the defaults."""
+    """The formula, and each axis's fields in its order. A name with no fields takes the defaults."""
     if not isinstance(axes, Mapping) or not (where or axes):
         raise InputError("Name the columns in `where`, as in 'age AND hours', or give a mapping in `axes`.")
     formula = formulas.parse(where or " AND ".join(formulas.quote(str(name)) for name in axes))

@@ -89,12 +89,13 @@ def _start_of(path: Path) -> bytes:
 
 def _open_database(path: Path) -> tuple[Any, list[str]] | None:
     connection: Any
-    if _start_of(path) == b"SQLite format 3\0":
+    start = _start_of(path)
+    if start == b"SQLite format 3\0":
         connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
         listing = (
             "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
         )
-    elif _start_of(path)[8:13] == b"DUCK@":
+    elif start[8:12] == b"DUCK" and b"\0" in start:
         connection, listing = duckdb.connect(path, read_only=True), "SHOW TABLES"
     else:
         return None
