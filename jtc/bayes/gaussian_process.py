@@ -10,7 +10,7 @@ import scipy.linalg
 import scipy.sparse
 from scipy.special import ndtri
 
-from jtc.bayes import kernel, langevin
+from jtc.bayes import kernel, langevin, programs
 from jtc.bayes.data import CHAINS, Data, random_keys
 from jtc.bayes.kernel import Kernel
 from jtc.bayes.warp import Warp
@@ -43,6 +43,14 @@ class GaussianProcess:
         prior, noise = self.kernel.variances(cells)
         explained = np.square(covariance @ self._whitener.T).sum(axis=1)
         return mean, np.sqrt(np.maximum(prior - explained, 0) + noise)
+
+    def joint(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `latent`, with the covariance of measurements in the cells `index`."""
+        cells = one_hot(index, self.shape)
+        cross = self.kernel.covariance(cells, self._observed)
+        whitened = cross @ self._whitener.T
+        covariance = self.kernel.covariance(cells, cells.toarray()) - whitened @ whitened.T
+        return cross @ self._weights, covariance + np.diag(self.kernel.variances(cells)[1])
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
         """As `latent`, for each observed cell given the others."""
@@ -91,7 +99,8 @@ class KernelSamples:
 class Chains:
     """The sampler's chains. They can go on from where they stand as new cells arrive."""
 
-    def __init__(self, data: Data, random: np.random.Generator) -> None:
+    def __init__(self, data: Data, random: np.random.Generator, size_bits: int = 2) -> None:
+        self._size_bits = size_bits  # Fewer bits mean more padding, and fewer programs to compile.
         self._random, self._levels = random, sum(data.shape)
         self._layout = kernel.layout(data.axes, padded_length(max(self._levels, 32), bits=2))
         self._states = langevin.start(len(self._layout.first), random)
@@ -102,7 +111,7 @@ class Chains:
 
     def advance(self, data: Data, seen: np.ndarray, steps: int) -> list[GaussianProcess]:
         """Moves each chain on its row of `seen` (chains, cells), and conditions its kernel on `data`."""
-        size = padded_length(min(max(len(data.target), 32), _CELLS_PER_STEP), bits=2)
+        size = padded_length(min(max(len(data.target), 32), _CELLS_PER_STEP), self._size_bits)
         places, batches = data.places(), []
         for own in seen:
             rows = self._random.permutation(np.flatnonzero(own))[:_CELLS_PER_STEP]
@@ -110,8 +119,10 @@ class Chains:
             columns = (levels, data.target[rows], data.precision[rows])
             batches.append(langevin.Batch(*(pad(column.astype(np.float32), size) for column in columns)))
         stacked = langevin.Batch(*map(np.stack, zip(*batches, strict=True)))
-        moved = langevin.advance(self._states, random_keys(self._random), stacked, self._layout, steps)
-        self._states, kernels = jax.device_get(moved)
+        moved = programs.run(
+            langevin.advance, self._states, random_keys(self._random), stacked, self._layout, steps
+        )
+        self._states, kernels = moved
         return [
             GaussianProcess(
                 self._of_chain(kernels, chain), data.shape, data.index, data.target, data.precision

@@ -1,22 +1,23 @@
 """Pools the samplers' posteriors, with weights from how well each predicts cells that it has not seen."""
 
-import concurrent.futures
 import dataclasses
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import threadpoolctl
 
 from jtc.bayes import gaussian_process, low_rank
 from jtc.bayes.data import Data, Unit, describe_axes
+from jtc.errors import InputError
 from jtc.grid import Grid
 from jtc.observations import Observations, in_slice
 
 _CENTRES, _DRAWS, _CELLS_PER_QUERY = 80, 400, 512
 # Cross-validated errors are noisy, and two good models pool better than either does alone. So the
-# weights leave equality only on the evidence of about this many cells, however many there are.
+# weights follow the ratio of the errors to this power at most, however many cells there are.
 _EVIDENCE = 4.0
+MAX_CELLS = 500_000
 
 
 class Component(NamedTuple):
@@ -59,20 +60,24 @@ class Posterior:
 
 
 def fit(
-    grid: Grid, cells: Observations, seed: int, stacked: Observations | None = None
+    grid: Grid, cells: Observations, seed: int, stacked: Observations | None = None, odds: float = 1.0
 ) -> tuple[Posterior, np.ndarray]:
     """The posterior given the distinct `cells`, and a held-out prediction of each.
 
     `stacked` is `cells` followed by earlier tensors along a dataset mode. Models with and without them are
-    pooled, so that history which does not help is outvoted.
+    pooled, the former at these prior `odds`.
     """
     if np.ptp(cells.value) == 0:
         return Posterior([], float(cells.value[0])), cells.value.copy()
+    if len(stacked or cells) > MAX_CELLS:
+        raise InputError(
+            f"The default model takes at most {MAX_CELLS:,} observed cells. Name a model, such as 'cpds'."
+        )
     problems = [(grid, cells)]
     if stacked is not None:
         problems.append((grid.with_dataset_mode(stacked.shape[0]), stacked))
 
-    jobs = []
+    jobs: list[tuple[Callable[..., Any], Data, Unit, bool]] = []
     for own_grid, own_cells in problems:
         unit = Unit.of(own_cells.value)
         data = Data.of(describe_axes(own_grid), own_cells, unit, seed)
@@ -80,14 +85,15 @@ def fit(
         jobs += [(sampler, data, unit, own_cells is stacked) for sampler in samplers]
     randoms = np.random.default_rng(seed).spawn(len(jobs))
     # The matrices are small: BLAS threads would only fight the samplers' own.
-    with threadpoolctl.threadpool_limits(1, "blas"), concurrent.futures.ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda job, random: job[0](job[1], random), jobs, randoms))
+    with threadpoolctl.threadpool_limits(1, "blas"):
+        results = [sampler(data, random) for (sampler, data, *_), random in zip(jobs, randoms, strict=True)]
 
     held_out = [
         unit.value(predicted[:, : len(cells)])
         for (_, _, unit, _), (_, predicted) in zip(jobs, results, strict=True)
     ]
-    weights = _weights(held_out, cells.value)
+    weights = _weights(held_out, cells.value) * [odds if is_stacked else 1 for *_, is_stacked in jobs]
+    weights /= weights.sum()
     components = [
         Component(samples, unit, float(weight), is_stacked)
         for (_, _, unit, is_stacked), (samples, _), weight in zip(jobs, results, weights, strict=True)
@@ -102,5 +108,4 @@ def fit(
 def _weights(held_out: Sequence[np.ndarray], values: np.ndarray) -> np.ndarray:
     medians = np.array([np.median(each, axis=0) for each in held_out]).clip(values.min(), values.max())
     errors = np.abs(medians - values).mean(axis=1) + 1e-6 * np.ptp(values)
-    weights = (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)
-    return weights / weights.sum()
+    return (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)
