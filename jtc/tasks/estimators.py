@@ -21,6 +21,7 @@ from jtc.errors import InputError, check_choice
 from jtc.evaluation import Cell, Result, evaluate
 from jtc.grid import Grid, is_number
 from jtc.tasks import samples
+from jtc.tasks.generation import checked_settings
 
 FAMILIES = {
     "knn": "sklearn.neighbors:KNeighborsClassifier",
@@ -57,9 +58,11 @@ class EstimatorTask:
         stratified: bool = True,
         seed: int = 0,
     ) -> None:
-        self._model, self._fixed, self._seed = _estimator(model, seed), dict(fixed or {}), seed
-        self.grid = _with_order(Grid(axes))
-        self._check_settings()
+        self._model, self._seed = _estimator(model, seed), seed
+        known = [*_PREPROCESSING, *self._model.get_params()]
+        grid, self._fixed = checked_settings(axes, fixed, known, type(self._model).__name__)
+        self.grid = _with_order(grid)
+        self._check_preprocessing()
         self._samples = samples.load(dataset, target, drop, positive, is_classifier(self._model))
         self._splits = self._samples.splits(folds, seed, stratified)
         self._scoring = scoring or {0: "r2", 2: "f1"}.get(len(self._samples.classes), "f1_weighted")
@@ -104,12 +107,7 @@ class EstimatorTask:
         oversampler = imblearn.over_sampling.SMOTE(random_state=self._seed)
         return imblearn.pipeline.Pipeline([*encoding, ("smote", oversampler), *steps])
 
-    def _check_settings(self) -> None:
-        for name in (*self.grid.names, *self._fixed):
-            known = [*_PREPROCESSING, *self._model.get_params()]
-            check_choice(f"parameter of {type(self._model).__name__}:", name, known)
-            if name in self.grid.names and name in self._fixed:
-                raise InputError(f"{name} is in both `axes` and `fixed`.")
+    def _check_preprocessing(self) -> None:
         levels = {**{name: (value,) for name, value in self._fixed.items()}, **self.grid.axes}
         for level in levels.get("scaler", ()):
             samples.scaler(level)

@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from jtc.datasets import Tensor
-from jtc.errors import InputError, check_count, check_number, check_seed
+from jtc.errors import InputError, check_choice, check_count, check_number, check_seed
 from jtc.evaluation import Cell, Ledger, Result
 from jtc.grid import Grid
 
@@ -46,13 +46,13 @@ def generate(
       out: the `.npz` file to write. Each result goes at once to a `.journal` beside it, so that another
         call evaluates only the cells that have no value yet.
       fraction: the share of the cells to evaluate. With the same `seed`, a larger share holds a smaller one.
-      n_jobs: as in joblib.
+      n_jobs: how many of joblib's workers evaluate at once; -1 for one on each core.
     """
     if task.grid.size > MAX_CELLS:
         raise InputError(f"{task.grid} has {task.grid.size:,} cells; the limit is {MAX_CELLS:,}.")
-    if n_jobs is not None:
-        check_count("The number of jobs (-1 for every core)", n_jobs or 0.0, least=-1)
-    cells = draw_cells(task.grid.shape, share_of(task.grid, fraction), seed)
+    if n_jobs not in (None, -1):
+        check_count("The number of jobs, unless it is -1,", n_jobs)
+    cells = draw_cells(task.grid.shape, _share_of(task.grid, fraction), seed)
     values = np.full(task.grid.shape, np.nan)
     with Ledger(task.grid, None if out is None else journal_beside(Path(out)), task.job) as ledger:
         known = values_of(ledger)
@@ -66,7 +66,19 @@ def generate(
     return tensor
 
 
-def share_of(grid: Grid, fraction: float) -> int:
+def checked_settings(axes: Any, fixed: Any, known: Sequence[str], owner: str) -> tuple[Grid, dict[str, Any]]:
+    """The settings of a model that vary, and those that do not."""
+    if not isinstance(axes, Mapping) or not isinstance(fixed, Mapping | None):
+        raise InputError("`axes` is a dict of each setting's levels, and `fixed` a dict of values.")
+    fixed = dict(fixed or {})
+    for name in (*axes, *fixed):
+        check_choice(f"setting of {owner}:", name, known)
+        if name in axes and name in fixed:
+            raise InputError(f"{name} is in both `axes` and `fixed`.")
+    return Grid(axes), fixed
+
+
+def _share_of(grid: Grid, fraction: float) -> int:
     check_number("fraction", fraction, above=0, most=1)
     if not round(fraction * grid.size):
         raise InputError(f"A fraction of {fraction} is less than one of the {grid.size:,} cells.")

@@ -17,10 +17,11 @@ import optax
 from sklearn.metrics import f1_score
 
 from jtc import levels
-from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.errors import check_choice, check_count, check_number
 from jtc.evaluation import Cell, Result, as_finished
 from jtc.grid import Grid
 from jtc.tasks import samples
+from jtc.tasks.generation import checked_settings
 
 # In the order of the tensor's axes.
 _DEFAULTS: dict[str, Any] = {
@@ -60,11 +61,8 @@ class NetworkTask:
         folds: int = 3,
         seed: int = 0,
     ) -> None:
-        given, fixed = Grid(axes).axes, dict(fixed or {})
-        for name in (*given, *fixed):
-            check_choice("setting of a network:", name, _DEFAULTS)
-            if name in given and name in fixed:
-                raise InputError(f"{name} is in both `axes` and `fixed`.")
+        grid, fixed = checked_settings(axes, fixed, [*_DEFAULTS], "a network")
+        given = grid.axes
         self._fixed = {name: fixed.get(name, usual) for name, usual in _DEFAULTS.items() if name not in given}
         for name in _DEFAULTS:
             for level in given.get(name) or [self._fixed[name]]:

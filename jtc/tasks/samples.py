@@ -15,6 +15,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from jtc import delimited
 from jtc.errors import InputError, check_choice, check_count, check_seed
+from jtc.tasks.decimals import decimal_mark
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 SCALERS = {None: None, "minmax": MinMaxScaler, "standard": StandardScaler}
@@ -85,9 +86,9 @@ def load(
     if not kept:
         raise InputError(f"{dataset} has no column to learn from besides {target!r}.")
 
-    columns, text_columns = [], {}
+    columns, text_columns, mark = [], {}, decimal_mark(table)
     for at, column in enumerate(kept):
-        numbers = _numbers(table, column)
+        numbers = _numbers(table, column, mark)
         if None in numbers:
             numbers, text_columns[column] = _categories(table, column, numbers), at
         columns.append(numbers)
@@ -110,9 +111,9 @@ def _bundled(name: str) -> delimited.TextTable:
     return delimited.TextTable([*map(str, bunch.feature_names), "target"], rows, list(range(len(rows))))
 
 
-def _numbers(table: delimited.TextTable, column: str) -> list[Any]:
+def _numbers(table: delimited.TextTable, column: str, mark: str | None) -> list[Any]:
     try:
-        numbers = delimited.numbers(["" if cell in _UNKNOWN else cell for cell in table.column(column)])
+        numbers = delimited.numbers(["" if cell in _UNKNOWN else cell for cell in table.column(column)], mark)
     except InputError as error:
         raise InputError(f"In the column {column!r}: {error}") from error
     for at, number in enumerate(numbers):
@@ -124,11 +125,12 @@ def _numbers(table: delimited.TextTable, column: str) -> list[Any]:
 def _categories(table: delimited.TextTable, column: str, numbers: list[Any]) -> list[int]:
     cells, first = table.column(column), numbers.index(None)
     names, codes = np.unique(cells, return_inverse=True)
-    if len(names) > MAX_CATEGORIES:
+    # Levels such as 2, 3, 4 and "5more" are categories. Many numbers beside a word or two are a slip.
+    distinct_numbers = len({number for number in numbers if number is not None and not np.isnan(number)})
+    if len(names) > MAX_CATEGORIES or distinct_numbers > max(5, len(names) / 2):
         raise InputError(
-            f"The column {column!r} is not all numbers (row {table.row_numbers[first]} has {cells[first]!r})"
-            f", and its {len(names):,} values are too many categories; the limit is {MAX_CATEGORIES}. "
-            "Correct it, or name it in `drop`."
+            f"The column {column!r} is neither numbers (row {table.row_numbers[first]} has {cells[first]!r}) "
+            f"nor up to {MAX_CATEGORIES} named categories. Correct it, or name it in `drop`."
         )
     return codes.tolist()
 
@@ -136,7 +138,7 @@ def _categories(table: delimited.TextTable, column: str, numbers: list[Any]) -> 
 def _target(
     table: delimited.TextTable, column: str, positive: Any, classify: bool
 ) -> tuple[np.ndarray, list[str]]:
-    cells, numbers = table.column(column), _numbers(table, column)
+    cells, numbers = table.column(column), _numbers(table, column, decimal_mark(table))
     is_text = classify and None in numbers
     for row, cell, number in zip(table.row_numbers, cells, numbers, strict=True):
         if cell in _UNKNOWN if is_text else number is None or np.isnan(number):

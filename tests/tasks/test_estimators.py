@@ -150,6 +150,7 @@ def test_a_users_table_with_text_and_gaps_reads_alike_in_any_dialect(tmp_path):
         ("x,y\n1,a\n2,b\n", {"target": "z"}, "no column 'z'"),
         ("x,y\n1,a\n2,\n3,b\n", {}, "'y' needs a class in row 3"),
         ("x,y\n1,a\ninf,b\n", {}, "'x' is infinite in row 3"),
+        ("x,y\n" + "".join(f"{at},a\n" for at in range(9)) + "#REF!,b\n", {}, "row 11 has '#REF!'"),
         ("x,y\n1,a\n2,a\n", {}, "from 2 to 100 classes, and has 1"),
         ("x,y\n1,a\n2,b\n", {"positive": "c"}, "Unknown positive class 'c'"),
         ("x,y\n" + "".join(f"{at},a\n" for at in range(200)) + "2oo,b\n", {}, "row 202 has '2oo'"),

@@ -77,7 +77,7 @@ def test_scaler_and_batch_size_on_a_users_table(tmp_path):
     [
         ("--config.dataset=digit", "Did you mean digits"),
         ("--config.axes.width=0", "width must be"),
-        ("--config.axes.widht=(3,)", "Did you mean width"),
+        ("--config.axes.widht=3", "Did you mean width"),
         ("--config.fold=3", "Did you mean folds"),
         ("--config.folds=3", "exists already"),
     ],

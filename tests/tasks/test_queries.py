@@ -192,6 +192,11 @@ def test_codes_and_long_numbers_in_a_csv_stay_distinct(tmp_path):
     ] == [1, 2, 2]
 
 
+def test_other_columns_show_whether_a_point_marks_thousands(tmp_path):
+    (tmp_path / "t.csv").write_text("price;units\n0,25;3\n19,99;1.500\n")
+    assert QueryTask(source=tmp_path / "t.csv", where="units").predicates["units"].thresholds == (3, 1500)
+
+
 def test_random_bracketings_mean_what_they_mean_in_sql():
     random, connection = np.random.default_rng(0), sqlite3.connect(":memory:")
 

@@ -16,6 +16,7 @@ import duckdb
 
 from jtc import delimited
 from jtc.errors import InputError, check_choice
+from jtc.tasks.decimals import decimal_mark
 from jtc.tasks.sql import shop
 from jtc.tasks.sql.formula import quote
 from jtc.tasks.sql.predicates import threshold_of
@@ -42,7 +43,7 @@ def connect(source: Any, tables: Sequence[str]) -> Opened:
     if source == SHOP:
         connection, made = duckdb.connect(), shop.tables()
         for table, columns in made.items():
-            _create(connection, table, columns)
+            _create(connection, table, columns, ".")
         return Opened(connection, "jtc's synthetic shop", _chosen(tables, [*made], SHOP), [])
 
     given = source if isinstance(source, tuple | list) else [source]
@@ -115,12 +116,19 @@ def _load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         )
     else:
         table = delimited.read_table(path)
-        _create(connection, path.stem, {name: table.column(name) for name in table.columns if name})
+        _create(
+            connection,
+            path.stem,
+            {name: table.column(name) for name in table.columns if name},
+            decimal_mark(table),
+        )
 
 
-def _create(connection: duckdb.DuckDBPyConnection, table: str, columns: Mapping[str, Sequence[str]]) -> None:
+def _create(
+    connection: duckdb.DuckDBPyConnection, table: str, columns: Mapping[str, Sequence[str]], mark: str | None
+) -> None:
     """Goes through a file, since DuckDB takes rows from Python very slowly."""
-    types, values = zip(*map(_typed, columns.values()), strict=True)
+    types, values = zip(*(_typed(cells, mark) for cells in columns.values()), strict=True)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "table.csv")
         with copy.open("w", encoding="utf-8", newline="") as file:
@@ -133,7 +141,7 @@ def _fill(connection: duckdb.DuckDBPyConnection, table: str, reader: str, parame
     connection.execute(f"CREATE TABLE {quote(table)} AS SELECT * FROM {reader}", parameters)
 
 
-def _typed(cells: Sequence[str]) -> tuple[str, Sequence[Any]]:
+def _typed(cells: Sequence[str], mark: str | None) -> tuple[str, Sequence[Any]]:
     """A column's SQL type and its values. An empty cell is NULL, and so is "NA" among numbers or dates."""
     distinct = {
         cell for cell in cells if cell.casefold() not in ("", "?", "na", "n/a", "#n/a", "nan", "null")
@@ -144,7 +152,7 @@ def _typed(cells: Sequence[str]) -> tuple[str, Sequence[Any]]:
     if not distinct or any(map(_CODE.fullmatch, distinct)):
         return "VARCHAR", cells
     with contextlib.suppress(InputError):  # 1,234 is ambiguous, and matters only if the column is used.
-        numbers = delimited.numbers(known)
+        numbers = delimited.numbers(known, mark)
         if None not in numbers:
             return "DOUBLE", ["" if math.isnan(number or 0) else number for number in numbers]
     with contextlib.suppress(InputError):
