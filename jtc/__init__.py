@@ -35,7 +35,10 @@ _HOMES = {
     "Search": "search",
     "optimize": "search",
 }
-_SUBMODULES = ("datasets", "engine", "ensemble", "models", "optuna", "sklearn", "tables", "testing")
+_SUBMODULES = (
+    *("cardinality", "datasets", "engine", "ensemble", "models"),
+    *("optuna", "sklearn", "tables", "tasks", "testing"),
+)
 
 
 def __getattr__(name: str) -> Any:
