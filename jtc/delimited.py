@@ -4,7 +4,6 @@ Cells stay text because a reader that guesses types turns the level `None` into 
 """
 
 import collections
-import contextlib
 import csv
 import dataclasses
 import decimal
@@ -12,9 +11,8 @@ import io
 import math
 import os
 import re
-import tempfile
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import charset_normalizer
@@ -53,6 +51,10 @@ class TextTable:
     def column(self, name: str) -> list[str]:
         at = self.columns.index(self.find(name))
         return [row[at] for row in self.rows]
+
+    def decimal_mark(self) -> str | None:
+        """The first rows', for a column such as 3, 12, 1.500 that does not show its own."""
+        return decimal_mark_of([cell for row in self.rows[:200] for cell in row])
 
 
 def read_table(path: PathLike) -> TextTable:
@@ -115,13 +117,9 @@ def read_text(path: PathLike) -> str:
     return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
 
 
-@contextlib.contextmanager
-def utf8_copy(path: PathLike) -> Iterator[Path]:
-    """A temporary copy for DuckDB: in UTF-8, with no wildcard in its name. Also give it the `separator`."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "table.csv")
-        copy.write_text(read_text(path), encoding="utf-8", newline="")
-        yield copy
+def duckdb_path(path: Path) -> str:
+    """DuckDB takes a name as a pattern, so this escapes its wildcards."""
+    return re.sub(r"([*?[])", r"[\1]", str(path.resolve()))
 
 
 def separator(text: str) -> str:
@@ -180,10 +178,9 @@ def _number(cell: str, mark: str | None) -> float | None:
 
 def _read_parquet(path: Path) -> TextTable:
     _check_size(path)
-    literal = re.sub(r"([*?[])", r"[\1]", str(path.resolve()))  # DuckDB takes a name as a pattern.
     with duckdb.connect() as connection:
         try:
-            table = connection.read_parquet(literal)
+            table = connection.read_parquet(duckdb_path(path))
             if len(table) * len(table.columns) > MAX_BYTES // 4:
                 raise InputError(f"{path} has more than {MAX_BYTES // 4:,} cells.")
             rows = table.project("coalesce(CAST(COLUMNS(*) AS VARCHAR), '')").fetchall()

@@ -119,5 +119,7 @@ def _attempt(function: Callable[[dict[str, Any]], Any], cell: Cell, params: dict
     try:
         value = function(params)
     except Exception as error:  # The user's function may raise anything.
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # A library wrapped a Ctrl-C.
+            raise KeyboardInterrupt from error
         return Result(cell, math.nan, f"{type(error).__name__}: {error}")
     return Result(cell, as_value(value))

@@ -43,13 +43,11 @@ class CPDS(CPD):
         weights = adjacent * jnp.exp((1 - offsets[None] ** 2) / (2 * self.sigma**2))
         weights /= weights.sum(axis=1, keepdims=True)
         if len(table) <= _MAX_DENSE_LEVELS:
-            smoothed = (
-                jnp.sum(weights[..., None] * np.eye(len(table))[neighbours % len(table)], axis=1) @ table
-            )
+            picks = np.eye(len(table))[neighbours % len(table)]
+            smoothed = jnp.sum(weights[..., None] * picks, axis=1) @ table
         else:
-            smoothed = sum(
-                weights[:, at, None] * jnp.roll(table, -step, 0) for at, step in enumerate(offsets)
-            )
+            shifted = jnp.stack([jnp.roll(table, -offset, 0) for offset in offsets], axis=1)
+            smoothed = jnp.sum(weights[..., None] * shifted, axis=1)
         return self.smoothness * jnp.sum((table - smoothed) ** 2)
 
     def on_grid(self, grid: Grid) -> Self:

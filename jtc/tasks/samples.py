@@ -15,7 +15,6 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from jtc import delimited
 from jtc.errors import InputError, check_choice, check_count, check_seed
-from jtc.tasks.decimals import decimal_mark
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 SCALERS = {None: None, "minmax": MinMaxScaler, "standard": StandardScaler}
@@ -86,7 +85,7 @@ def load(
     if not kept:
         raise InputError(f"{dataset} has no column to learn from besides {target!r}.")
 
-    columns, text_columns, mark = [], {}, decimal_mark(table)
+    columns, text_columns, mark = [], {}, table.decimal_mark()
     for at, column in enumerate(kept):
         numbers = _numbers(table, column, mark)
         if None in numbers:
@@ -138,7 +137,7 @@ def _categories(table: delimited.TextTable, column: str, numbers: list[Any]) -> 
 def _target(
     table: delimited.TextTable, column: str, positive: Any, classify: bool
 ) -> tuple[np.ndarray, list[str]]:
-    cells, numbers = table.column(column), _numbers(table, column, decimal_mark(table))
+    cells, numbers = table.column(column), _numbers(table, column, table.decimal_mark())
     is_text = classify and None in numbers
     for row, cell, number in zip(table.row_numbers, cells, numbers, strict=True):
         if cell in _UNKNOWN if is_text else number is None or np.isnan(number):

@@ -16,7 +16,6 @@ import duckdb
 
 from jtc import delimited
 from jtc.errors import InputError, check_choice
-from jtc.tasks.decimals import decimal_mark
 from jtc.tasks.sql import shop
 from jtc.tasks.sql.formula import quote
 from jtc.tasks.sql.predicates import threshold_of
@@ -104,7 +103,7 @@ def _open_database(path: Path) -> tuple[Any, list[str]] | None:
 
 
 def _load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    literal = re.sub(r"([*?[])", r"[\1]", str(path.resolve()))  # DuckDB takes a name as a pattern.
+    literal = delimited.duckdb_path(path)
     if _start_of(path).startswith(b"PAR1\x15"):
         connection.read_parquet(literal).create_view(path.stem, replace=False)
     elif path.stat().st_size > LARGE_CSV_BYTES:
@@ -120,7 +119,7 @@ def _load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
             connection,
             path.stem,
             {name: table.column(name) for name in table.columns if name},
-            decimal_mark(table),
+            table.decimal_mark(),
         )
 
 
