@@ -22,7 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "Observations": "observations",
 }
-_SUBMODULES = ("datasets", "engine", "ensemble", "models", "testing")
+_SUBMODULES = ("datasets", "engine", "ensemble", "graph", "models", "testing")
 
 
 def __getattr__(name: str) -> Any:

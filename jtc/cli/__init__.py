@@ -10,6 +10,7 @@ from jtc.errors import InputError, check_choice
 _COMMANDS = {
     "run": "Run an experiment from a config.",
     "generate": "Make a tensor by evaluating every cell of a grid.",
+    "match": "Rank the missing links of a graph with RESCAL.",
 }
 
 

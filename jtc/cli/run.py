@@ -38,6 +38,10 @@ def main(arguments: Sequence[str]) -> None:
     given = flags.DEFINE_string("workdir", None, "The folder for the results.", flag_values=values)
     use_every_core()
     path, config = configs.parse(arguments, values, "configs", __doc__)
+    if "graph" in config:
+        from jtc.cli import match_sweep
+
+        return match_sweep.run(config, lambda: Path(given.value) if given.value else _new_workdir(path.stem))
     config = _with_defaults(config, defaults.experiment().to_dict())
     experiment = to_experiment(config)
     sweep = Sweep(experiment)

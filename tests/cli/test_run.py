@@ -132,6 +132,7 @@ def test_every_config_plans(config, tmp_path, monkeypatch, data_dir):
         raise SystemExit(f"planned {len(sweep.experiment.methods)} methods")
 
     monkeypatch.setattr("jtc.experiments.sweep.Sweep.run", stop)
+    monkeypatch.setattr("jtc.graph.sweep.Sweep.run", lambda own, _: sys.exit(f"planned {len(own.members)}"))
     with pytest.raises(SystemExit, match=r"planned [1-9]"):
         run(tmp_path, f"--config={config}")
 

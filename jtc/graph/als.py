@@ -1,0 +1,184 @@
+"""Alternating least squares (Nickel, Tresp and Kriegel 2011 and 2012), which minimises
+
+    Σₖ wₖ ‖Xₖ − A Rₖ Aᵀ‖² + w_D ‖D − AV‖² + λ_A ‖A‖² + λ_R Σₖ ‖Rₖ‖² + λ_V ‖V‖² + λ_S Σₖ<ₗ Cₖₗ ‖Rₖ − Rₗ‖²
+
+Every absent link counts as a zero, yet only the links are visited. The step for A is a fixed point, not an
+exact minimiser, so a single iteration need not descend.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jtc.graph import problem
+from jtc.graph.graph import Graph
+from jtc.graph.problem import Blocks, Factors, Strengths
+from jtc.graph.settings import Settings
+
+_WIDEST_BLOCK = 512
+_POWER_STEPS = 4
+# Ridge of the solves, relative to the mean eigenvalue: keeps a zero penalty within float32's reach.
+_JITTER = 1e-6
+
+
+class Data(NamedTuple):
+    links: Blocks
+    terms: Blocks
+    relation_weights: Any
+    similarities: Any
+
+
+@dataclasses.dataclass(frozen=True)
+class ALS:
+    entities: int
+    terms: int
+    rank: int
+    mesh: Mesh
+
+    @classmethod
+    def prepare(
+        cls,
+        graph: Graph,
+        settings: Settings,
+        matrix: scipy.sparse.csr_array,
+        fields: np.ndarray,
+        devices: Sequence[Any],
+    ) -> tuple["ALS", Data]:
+        mesh = Mesh(np.array(devices), ("links",))
+        blocks = (
+            problem.link_blocks(graph, settings, _WIDEST_BLOCK, len(devices)),
+            problem.term_blocks(matrix, np.zeros_like(fields), _WIDEST_BLOCK, len(devices)),
+        )
+        whole = (problem.relation_weights(graph, settings), problem.similarities(graph, settings))
+        data = Data(
+            *jax.device_put(blocks, NamedSharding(mesh, PartitionSpec("links"))),
+            *jax.device_put(whole, NamedSharding(mesh, PartitionSpec())),
+        )
+        return cls(len(graph.entities), len(fields), settings.rank, mesh), data
+
+    def draw_start(self, generator: np.random.Generator) -> np.ndarray:
+        return generator.standard_normal((self.entities, self.rank), np.float32) / self.entities**0.5
+
+    def draw_step(self, generator: np.random.Generator, data: Data) -> None:
+        """An iteration is not random."""
+
+    def start(self, noise: jax.Array, strengths: Strengths, data: Data) -> Factors:
+        """A near the leading eigenvectors of Σₖ wₖ (Xₖ + Xₖᵀ), by subspace iteration."""
+
+        def add(total: jax.Array, block: Blocks, A: jax.Array, weights: jax.Array) -> jax.Array:
+            value = weights[block.slice] * block.value[:, None]
+            return total.at[block.row].add(value * A[block.column]).at[block.column].add(value * A[block.row])
+
+        def power_step(_: int, A: jax.Array) -> jax.Array:
+            product = self._sum(add, A.shape, data.links, A, data.relation_weights)
+            spectrum, Q = jnp.linalg.eigh(product.T @ product)
+            return product @ (Q * jax.lax.rsqrt(jnp.maximum(spectrum, _JITTER * spectrum[-1]))[None] @ Q.T)
+
+        # The noise keeps alive the directions that links alone do not span. Zero is a local minimum, which a
+        # start well above the scale of the penalty stays clear of.
+        A = (jax.lax.fori_loop(0, _POWER_STEPS, power_step, noise) + 0.01 * noise) * jnp.sqrt(
+            1 + strengths.penalty
+        )
+        R = jnp.zeros((len(data.relation_weights), self.rank, self.rank))
+        return self.solve_given_entities(A, R, strengths, data)[0]
+
+    def step(
+        self, factors: Factors, drawn: None, strengths: Strengths, data: Data
+    ) -> tuple[Factors, jax.Array]:
+        """One iteration, and the objective after it."""
+        A = self._solve_entities(factors, strengths, data)
+        return self.solve_given_entities(A, factors.relations, strengths, data)
+
+    def factors(self, state: Factors, data: Data) -> Factors:
+        return state
+
+    def _solve_entities(self, factors: Factors, strengths: Strengths, data: Data) -> jax.Array:
+        A, R, V, _ = factors
+        weighted = data.relation_weights[:, None, None] * R
+
+        def add_links(total: jax.Array, block: Blocks, A: jax.Array, R: jax.Array) -> jax.Array:
+            value, own = block.value[:, None], R[block.slice]
+            total = total.at[block.row].add((value * A[block.column]) @ own.T)
+            return total.at[block.column].add((value * A[block.row]) @ own)
+
+        pull = self._sum(add_links, A.shape, data.links, A, weighted)
+        G = A.T @ A
+        curvature = (weighted @ G[None] @ R.mT + weighted.mT @ G[None] @ R).sum(axis=0)
+        if self.terms:
+            pull += strengths.term_weight * self._sum(_add_product, A.shape, data.terms, V)
+            curvature += strengths.term_weight * V.T @ V
+        spectrum, Q = jnp.linalg.eigh(curvature)
+        return pull @ (Q * _inverse(spectrum, strengths.penalty)[None] @ Q.T)
+
+    def solve_given_entities(
+        self, A: jax.Array, previous: jax.Array, strengths: Strengths, data: Data
+    ) -> tuple[Factors, jax.Array]:
+        """R and V for this A, and the objective. Each Rₖ is drawn towards the `previous` similar ones."""
+
+        def add_links(total: jax.Array, block: Blocks, A: jax.Array) -> jax.Array:
+            return total.at[block.slice].add((block.value[:, None] * A[block.row]).T @ A[block.column])
+
+        w, C, G = data.relation_weights, data.similarities, A.T @ A
+        g, Q = jnp.linalg.eigh(G)
+        projected = self._sum(add_links, previous.shape, data.links, A)
+        pull, ridge = w[:, None, None] * projected, jnp.full_like(w, strengths.relation_penalty)
+        if C is not None:
+            pull += strengths.similarity * jnp.tensordot(C, previous, axes=1)
+            ridge += strengths.similarity * C.sum(axis=1)
+
+        def solve(pull: jax.Array, weight: jax.Array, ridge: jax.Array) -> jax.Array:
+            return Q @ (Q.T @ pull @ Q * _inverse(weight * jnp.outer(g, g), ridge)) @ Q.T
+
+        R = jax.vmap(solve)(pull, w, ridge)
+        objective = (
+            jnp.vdot(w[data.links.slice], jnp.square(data.links.value).sum(axis=1))
+            + jnp.vdot(w[:, None, None] * R, G[None] @ R @ G[None] - 2 * projected)
+            + strengths.penalty * jnp.trace(G)
+            + strengths.relation_penalty * jnp.vdot(R, R)
+        )
+        if C is not None:
+            objective += strengths.similarity * differences(R, C)
+
+        V = jnp.zeros((self.terms, self.rank))
+        if self.terms:
+            transposed = data.terms._replace(row=data.terms.column, column=data.terms.row)
+            described = self._sum(_add_product, V.shape, transposed, A)
+            inverse = Q * _inverse(strengths.term_weight * g, strengths.term_penalty)[None] @ Q.T
+            V = strengths.term_weight * described @ inverse
+            error = jnp.square(data.terms.value).sum() + jnp.vdot(V, V @ G - 2 * described)
+            objective += strengths.term_weight * error + strengths.term_penalty * jnp.vdot(V, V)
+        return Factors(A, R, V, jnp.zeros_like(w)), objective
+
+    def _sum(self, add: Callable[..., jax.Array], shape: tuple[int, ...], blocks: Blocks, *whole: Any) -> Any:
+        """Each device adds its own blocks to zeros, one at a time; then the devices' totals are summed."""
+
+        def on_device(own: Blocks, whole: Any) -> jax.Array:
+            total, _ = jax.lax.scan(
+                lambda so_far, block: (add(so_far, block, *whole), None), jnp.zeros(shape), own
+            )
+            return jax.lax.psum(total, "links") if self.mesh.size > 1 else total
+
+        split, copied = PartitionSpec("links"), PartitionSpec()
+        return jax.shard_map(
+            on_device, mesh=self.mesh, in_specs=(split, copied), out_specs=copied, check_vma=False
+        )(blocks, whole)
+
+
+def differences(R: jax.Array, C: jax.Array) -> jax.Array:
+    """Σₖ<ₗ Cₖₗ ‖Rₖ − Rₗ‖²."""
+    return jnp.vdot(R, jnp.tensordot(jnp.diag(C.sum(axis=1)) - C, R, axes=1))
+
+
+def _add_product(total: jax.Array, block: Blocks, dense: jax.Array) -> jax.Array:
+    return total.at[block.row].add(block.value[:, None] * dense[block.column])
+
+
+def _inverse(spectrum: jax.Array, ridge: jax.Array) -> jax.Array:
+    spectrum = jnp.maximum(spectrum, 0)
+    return 1 / jnp.maximum(spectrum + ridge, _JITTER * spectrum.mean() + 1e-20)

@@ -1,0 +1,67 @@
+"""Numbers and dates as people write them."""
+
+import datetime
+import functools
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import dateutil.parser
+
+from jtc import delimited
+from jtc.errors import InputError
+
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_CURRENCY = re.compile(r"[$€£¥]|(?<=\d )[A-Z]{3}$")
+_DATE_SHAPE = re.compile(
+    r"(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}|\d{1,2}[-. ]+[A-Za-z]{3,9}[-., ]+\d{2,4}"
+    r"|[A-Za-z]{3,9}\.? \d{1,2}\w{0,2},? \d{4})([T ,]+\d{1,2}:.*)?"
+)
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null")
+
+
+def amounts(column: Sequence[str]) -> list[float | None]:
+    """Numbers, which may name a currency: NaN for a blank or "NA", and None for other text."""
+    return delimited.numbers([_CURRENCY.sub("", text).strip() for text in column])
+
+
+def looks_like_date(text: str) -> bool:
+    return _DATE_SHAPE.fullmatch(text) is not None
+
+
+def days(date: Any) -> float:
+    """Days since 1970, for a date or its text. NaN for a blank or "NA"."""
+    if isinstance(date, str):
+        return _parsed_days(date.strip())
+    if not isinstance(date, datetime.date):
+        raise InputError(f"{date!r} is not a date. Write it as YYYY-MM-DD.")
+    if not isinstance(date, datetime.datetime):
+        date = datetime.datetime.combine(date, datetime.time())
+    return (date.replace(tzinfo=date.tzinfo or datetime.UTC) - _EPOCH) / datetime.timedelta(days=1)
+
+
+@functools.lru_cache(maxsize=2**16)
+def _parsed_days(text: str) -> float:
+    if is_missing(text):
+        return math.nan
+    # A text that names its year first is never year, day, month.
+    orders = [False] if re.match(r"\d{4}", text) else [False, True]
+    try:
+        # Two defaults show whether the text names a year at all.
+        readings = {
+            dateutil.parser.parse(text, default=datetime.datetime(year, 1, 1), dayfirst=dayfirst)
+            for dayfirst in orders
+            for year in (2000, 2004)
+        }
+        if len({reading.year for reading in readings}) > 1:
+            raise ValueError(text)
+        moments = {days(reading) for reading in readings}
+    except (ValueError, OverflowError):
+        raise InputError(f"{text!r} is not a date. Write it as YYYY-MM-DD.") from None
+    if len(moments) > 1:
+        raise InputError(f"The date {text!r} could have its day or its month first. Write it as YYYY-MM-DD.")
+    return moments.pop()

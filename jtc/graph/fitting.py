@@ -1,0 +1,129 @@
+"""Runs a solver: for one fit, or for several as one batched program."""
+
+import dataclasses
+import functools
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jtc.errors import InputError
+from jtc.graph import ranking
+from jtc.graph.names import Names
+from jtc.graph.als import ALS
+from jtc.graph.gradient import Gradient
+from jtc.graph.graph import Graph
+from jtc.graph.matcher import Matcher
+from jtc.graph.problem import Factors, Strengths
+from jtc.graph.settings import Settings
+from jtc.graph.terms import Vocabulary
+
+_BATCH_BYTES = 2**30
+# Parameters, gradients, the optimiser's state and temporaries, in float32.
+_BYTES_A_PARAMETER = 32
+
+
+def fit(
+    graph: Graph,
+    rank: int | None = None,
+    solver: str = "als",
+    seed: int = 0,
+    *,
+    devices: Sequence[Any] | None = None,
+    **settings: Any,
+) -> Matcher:
+    """Factorises `graph`. docs/graphs.md lists the `settings`. ALS shards the links over `devices`."""
+    chosen = Settings.of({"rank": rank, "solver": solver, "seed": seed, **settings})
+    [(_, matcher)] = fit_many(graph, [chosen], devices)
+    if matcher.diverged:
+        raise InputError("The fit diverged. Raise the penalty, or lower the learning rate or the weights.")
+    if unfitted := _unfitted(matcher):
+        warnings.warn(
+            f"Other links and terms take up the whole rank, and all scores are near zero for: {unfitted.sample()}. "
+            "Raise the rank or the weight of these relations, lower the penalty, or use the gradient solver.",
+            stacklevel=2,
+        )
+    return matcher
+
+
+def _unfitted(matcher: Matcher) -> Names:
+    """The relations that a fit has given up, as least squares does with the sparsest when its rank runs out."""
+    graph, names = matcher.graph, []
+    for at, name in enumerate(graph.relations):
+        links = graph.of_relation(at)
+        if len(links) and matcher.settings.relation_weights.get(name, 1):
+            scores = ranking.of_links(matcher.factors, links[:: 1 + len(links) // 1000])
+            names += [name] * bool(np.abs(scores).max() < 1e-9)
+    return Names("relation", names)
+
+
+def fit_many(
+    graph: Graph, members: Sequence[Settings], devices: Sequence[Any] | None = None
+) -> Iterator[tuple[int, Matcher]]:
+    """Yields each member's position and matcher. Those that differ only in seed and strengths are batched."""
+    members = [member.for_graph(graph) for member in members]
+    structures = [_structure(member) for member in members]
+    for first, structure in enumerate(structures):
+        if structure in structures[:first]:
+            continue
+        alike = [at for at, other in enumerate(structures) if other == structure]
+        vocabulary = Vocabulary.of(graph, structure)
+        matrix = vocabulary.matrix(graph, structure, range(len(graph.entities)))
+        prepare = ALS.prepare if structure.solver == "als" else Gradient.prepare
+        solver, data = prepare(
+            graph, structure, matrix, vocabulary.fields, devices or jax.local_devices()[:1]
+        )
+        parameters = structure.rank * (sum(matrix.shape) + structure.rank * len(graph.relations))
+        size = max(1, _BATCH_BYTES // (_BYTES_A_PARAMETER * parameters + 32 * (len(graph) + matrix.nnz)))
+        for batch in (alike[at : at + size] for at in range(0, len(alike), size)):
+            solved = _solve(solver, data, [members[at] for at in batch])
+            for at, (factors, losses) in zip(batch, solved, strict=True):
+                yield at, Matcher(graph, members[at], vocabulary, factors, losses)
+
+
+def _structure(settings: Settings) -> Settings:
+    """What the members of a batch have in common."""
+    blank: dict[str, Any] = dict.fromkeys(Strengths._fields, 0) | {
+        "similarity": float(settings.similarity > 0)
+    }
+    return dataclasses.replace(settings, seed=0, **blank)
+
+
+def _solve(solver: ALS | Gradient, data: Any, batch: Sequence[Settings]) -> list[tuple[Factors, np.ndarray]]:
+    # Randomness is drawn on the host: on a CPU, compiling JAX's generator takes longer than a small fit.
+    generators = [np.random.default_rng(member.seed) for member in batch]
+    strengths = _stack([Strengths.of(member) for member in batch])
+    losses = []
+    # A GPU's default products are too coarse for the Gram matrices.
+    with jax.default_matmul_precision("highest"):
+        state = _start(solver, _stack([solver.draw_start(each) for each in generators]), strengths, data)
+        for _ in range(batch[0].iterations):
+            drawn = _stack([solver.draw_step(each, data) for each in generators])
+            state, loss = _step(solver, state, drawn, strengths, data)
+            losses.append(np.asarray(loss))
+    factors = solver.factors(jax.device_get(state), data)
+    return [(Factors(*(each[at] for each in factors)), np.array(losses)[:, at]) for at in range(len(batch))]
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _start(solver: Any, drawn: Any, strengths: Strengths, data: Any) -> Any:
+    return _over_members(functools.partial(solver.start, data=data), drawn, strengths)
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _step(solver: Any, states: Any, drawn: Any, strengths: Strengths, data: Any) -> Any:
+    return _over_members(functools.partial(solver.step, data=data), states, drawn, strengths)
+
+
+def _over_members(function: Callable[..., Any], *stacked: Any) -> Any:
+    if len(jax.tree.leaves(stacked)[0]) > 1:
+        return jax.vmap(function)(*stacked)
+    # Under vmap, XLA lays out even a batch of one for slower gathers and scatters.
+    alone = function(*jax.tree.map(lambda leaf: leaf[0], stacked))
+    return jax.tree.map(lambda leaf: leaf[None], alone)
+
+
+def _stack(members: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *members)

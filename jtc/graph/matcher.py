@@ -1,0 +1,123 @@
+"""A fitted graph, which answers by name."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jtc.errors import InputError, check_count
+from jtc.graph import folding, ranking, storage
+from jtc.graph.constraints import Constraints
+from jtc.graph.graph import OBJECT, SUBJECT, Graph, other_end
+from jtc.graph.problem import Factors
+from jtc.graph.settings import Rule, Settings
+from jtc.graph.terms import Vocabulary
+
+Matches = list[tuple[str, float]]
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Matcher:
+    """Made by `jtc.graph.fit` or `jtc.graph.load`. `losses` has the objective after each iteration."""
+
+    graph: Graph
+    settings: Settings
+    vocabulary: Vocabulary
+    factors: Factors
+    losses: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"Matcher({self.settings.solver}, rank {self.settings.rank}, {self.graph})"
+
+    def score(self, triples: Iterable[Sequence[str]]) -> np.ndarray:
+        """The score of each (subject, relation, object), whether or not types and rules allow it."""
+        return ranking.of_links(self.factors, self.graph.locate(triples))
+
+    def top(
+        self,
+        subject: str,
+        relation: str,
+        k: int = 10,
+        *,
+        among: Iterable[str] | None = None,
+        exclude_known: bool = False,
+    ) -> Matches:
+        """The k best objects that types and rules allow, as (name, score), best first."""
+        return self._top(subject, relation, OBJECT, k, among, exclude_known)
+
+    def top_subjects(
+        self,
+        relation: str,
+        object: str,
+        k: int = 10,
+        *,
+        among: Iterable[str] | None = None,
+        exclude_known: bool = False,
+    ) -> Matches:
+        """As `top`, for the subjects of an object."""
+        return self._top(object, relation, SUBJECT, k, among, exclude_known)
+
+    def fold_in(
+        self,
+        name: str,
+        links: Iterable[Sequence[str]] = (),
+        literals: Mapping[str, Any] | None = None,
+        types: Iterable[str] = (),
+    ) -> "Matcher":
+        """A matcher that also knows the entity `name`, without a new fit. No other score changes.
+
+        `links` are (subject, relation, object), with `name` at one end and a known entity at the other.
+        """
+        graph = folding.with_entity(self.graph, self.vocabulary, name, links, literals or {}, types)
+        A = np.pad(self.factors.entities, ((0, 1), (0, 0)))
+        factors = self.factors._replace(entities=A)
+        A[-1:] = folding.rows(factors, graph, self.settings, self.vocabulary, [len(A) - 1])
+        if not A[-1].any():
+            raise InputError(
+                f"Nothing places {name!r}: give a link, or a literal with a word seen in the fit."
+            )
+        return dataclasses.replace(self, graph=graph, factors=factors)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the file whole or not at all. It holds the graph too, but not the code of any rule."""
+        storage.write(path, self.graph, self.settings, self.vocabulary, self.factors, self.losses)
+
+    @functools.cached_property
+    def constraints(self) -> Constraints:
+        return Constraints(self.graph, self.settings)
+
+    @property
+    def diverged(self) -> bool:
+        return not all(np.isfinite(each).all() for each in (self.losses, *self.factors))
+
+    def _top(
+        self,
+        name: str,
+        relation_name: str,
+        end: int,
+        k: int,
+        among: Iterable[str] | None,
+        exclude_known: bool,
+    ) -> Matches:
+        check_count("k", k)
+        entities = self.graph.entities
+        given, relation = entities.index(name), self.graph.relations.index(relation_name)
+        allowed = self.constraints.candidates(given, relation, end)
+        if isinstance(among, str):
+            raise InputError(f"among must be a list of names, not the one text {among!r}.")
+        if among is not None:
+            allowed &= np.isin(np.arange(len(entities)), [entities.index(each) for each in among])
+        if exclude_known:
+            links = self.graph.of_relation(relation)
+            allowed[links[links[:, other_end(end)] == given, end]] = False
+        candidates = np.flatnonzero(allowed)
+        [scores] = ranking.of_candidates(self.factors, np.array([given]), relation, end, candidates)
+        return [(entities[candidates[at]], float(scores[at])) for at in ranking.best(scores, k)]
+
+
+def load(path: str | os.PathLike[str], rules: Mapping[str, Rule] | None = None) -> Matcher:
+    """A saved matcher. One that was fitted with `rules` needs them again."""
+    return Matcher(*storage.read(path, rules or {}))

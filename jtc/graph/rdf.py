@@ -1,0 +1,163 @@
+"""Turtle and N-Triples as a graph. The parser reads only the text it is handed: it fetches nothing."""
+
+import contextlib
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jtc import delimited
+from jtc.errors import InputError
+from jtc.graph import cells
+from jtc.graph.graph import Builder
+
+try:
+    import pyoxigraph
+except ImportError as error:
+    raise InputError("Reading RDF needs an extra: pip install 'jtc[rdf]'") from error
+
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+OWL = "http://www.w3.org/2002/07/owl#"
+XSD = "http://www.w3.org/2001/XMLSchema#"
+_TYPE, _FIRST, _REST = RDF + "type", RDF + "first", RDF + "rest"
+_UNIONS = (OWL + "unionOf", OWL + "disjointUnionOf")
+_ANYTHING = (OWL + "Thing", OWL + "NamedIndividual", RDFS + "Resource")
+_SCHEMA = re.compile(
+    f"{RDFS}(subClassOf|subPropertyOf|domain|range)$|{OWL}(?!sameAs|differentFrom|deprecated|versionInfo)"
+)
+_SCHEMA_TYPE = re.compile(f"({RDF}|{RDFS}|{OWL}).*(Class|Property|Restriction|Ontology|Datatype)$")
+_NUMERIC = re.compile(
+    f"{XSD}(.*[iI]nteger|decimal|double|float|gYear|(unsigned)?([iI]nt|[lL]ong|[sS]hort|[bB]yte))$"
+)
+# Stands in for a missing @base, and is taken off again.
+_BASE = "http://base.invalid/"
+
+Statement = tuple[str, str, Any]
+
+
+def add(builder: Builder, paths: Sequence[Path]) -> None:
+    """Statements about classes and properties become constraints, `rdf:type` types, and the rest the graph."""
+    statements = [each for number, path in enumerate(paths) for each in _statements(path, number)]
+    schema = _Schema(statements)
+    typed = []
+    for subject, predicate, object_ in statements:
+        if subject in schema.nodes:
+            continue
+        if not isinstance(object_, str):
+            builder.literal(subject, predicate, _value(object_))
+        elif predicate != _TYPE:
+            builder.link(subject, predicate, object_)
+        elif object_ not in _ANYTHING:
+            typed.append((subject, object_))
+    for entity, type_ in typed:
+        builder.type(entity, type_)
+    types = frozenset(type_ for _, type_ in typed)
+    for own, predicate in ((builder.domains, RDFS + "domain"), (builder.ranges, RDFS + "range")):
+        for relation in builder.relations:
+            if classes := schema.objects(relation, predicate):
+                own[relation] = sorted(schema.all_of(classes, types))
+
+
+def _statements(path: Path, number: int) -> Iterator[Statement]:
+    anonymous: dict[str, str] = {}
+
+    def name(node: Any) -> Any:
+        if isinstance(node, pyoxigraph.NamedNode):
+            return node.value.removeprefix(_BASE) or _BASE
+        if isinstance(node, pyoxigraph.BlankNode):
+            # The parser labels [] at random. A label holds within one file, and cannot contain "#" or "/".
+            is_random = re.fullmatch("[0-9a-f]{24,32}", node.value)
+            label = anonymous.setdefault(node.value, f"#{len(anonymous)}") if is_random else node.value
+            return f"_:{label}/{number}" if number else f"_:{label}"
+        if isinstance(node, pyoxigraph.Literal):
+            return node
+        raise InputError(f"{path} has a triple inside a triple, which is not supported: {node}")
+
+    syntax = pyoxigraph.RdfFormat.N_TRIPLES if path.suffix.lower() == ".nt" else pyoxigraph.RdfFormat.TURTLE
+    try:
+        for quad in pyoxigraph.parse(delimited.read_text(path), syntax, base_iri=_BASE):
+            yield name(quad.subject), name(quad.predicate), name(quad.object)
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from error
+
+
+def _value(literal: Any) -> float | str:
+    """A number or a date as a number. What is not valid for its datatype stays text."""
+    with contextlib.suppress(ValueError):
+        if _NUMERIC.match(literal.datatype.value):
+            return float(literal.value)
+        if literal.datatype.value in (XSD + "date", XSD + "dateTime"):
+            return cells.days(literal.value)
+    return literal.value
+
+
+class _Schema:
+    """Finds the types within a class, through subclasses, unions, intersections and complements."""
+
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self._objects: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._below: dict[str, list[str]] = defaultdict(list)
+        self.nodes: set[str] = set()
+        is_schema = functools.cache(_SCHEMA.match)
+        for subject, predicate, object_ in statements:
+            if not isinstance(object_, str):
+                continue
+            if is_schema(predicate) or predicate in (_FIRST, _REST):
+                self._objects[subject, predicate].append(object_)
+            if is_schema(predicate) or (predicate == _TYPE and _SCHEMA_TYPE.match(object_)):
+                self.nodes.add(subject)
+            if predicate in (RDFS + "subClassOf", OWL + "equivalentClass"):
+                self._below[object_].append(subject)
+            if predicate == OWL + "equivalentClass":
+                self._below[subject].append(object_)
+        for (_, predicate), heads in list(self._objects.items()):
+            if is_schema(predicate):
+                self.nodes.update(cell for head in heads for cell in self._cells(head))
+
+    def objects(self, subject: str, predicate: str) -> list[str]:
+        return self._objects.get((subject, predicate), [])
+
+    def all_of(
+        self, classes: Sequence[str], types: frozenset[str], open_: frozenset[str] = frozenset()
+    ) -> set[str]:
+        """The types within every class. If there are none, entities must combine types, so any of them."""
+        each = [self._within(name, types, open_) for name in classes] or [set()]
+        return set.intersection(*each) or set.union(*each)
+
+    def _within(self, name: str, types: frozenset[str], open_: frozenset[str]) -> set[str]:
+        """`open_` holds the expressions being worked out, so that a circular definition ends."""
+        found, waiting, reached = set(), [name], {name, *open_}
+        while waiting:
+            node = waiting.pop()
+            if node in _ANYTHING or self.objects(node, OWL + "onProperty"):
+                # A restriction is not checked. As a class of its own it shuts nothing out.
+                if node == name:
+                    return set(types)
+                continue
+            found |= types & {node}
+            if node not in open_:
+                for head in self.objects(node, OWL + "intersectionOf"):
+                    found |= self.all_of(self._items(head), types, open_ | {node})
+                for other in self.objects(node, OWL + "complementOf"):
+                    found |= types - self._within(other, types, open_ | {node})
+            members = [
+                item for union in _UNIONS for head in self.objects(node, union) for item in self._items(head)
+            ]
+            fresh = {*members, *self._below.get(node, ())} - reached
+            reached |= fresh
+            waiting += fresh
+        return found
+
+    def _cells(self, head: str) -> list[str]:
+        """The nodes of an RDF list."""
+        chain: dict[str, None] = {}
+        while head not in chain and self.objects(head, _REST):
+            chain[head] = None
+            head = self.objects(head, _REST)[0]
+        return list(chain)
+
+    def _items(self, head: str) -> list[str]:
+        return [item for cell in self._cells(head) for item in self.objects(cell, _FIRST)]

@@ -1,0 +1,68 @@
+"""Reads files into a graph, each by its kind."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from jtc import delimited, files
+from jtc.errors import InputError
+from jtc.graph import table, triples
+from jtc.graph.graph import Builder, Graph
+
+PathLike = str | os.PathLike[str]
+EXAMPLE = "synthetic_awards"
+
+
+def read(
+    path: PathLike,
+    *more: PathLike,
+    subject: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    literals: PathLike | None = None,
+    types: PathLike | None = None,
+) -> Graph:
+    """One graph from files of triples, of RDF (.ttl, .nt) or of plain tables.
+
+    A file is a plain table if `subject` or `columns` is given, or if it has more than five columns. Its
+    `subject` column, by default the first, is linked to the others. `columns` overrides how each is read:
+    as "link", "number", "text", "date", "weight" or "ignore".
+    `literals` is a file of (entity, attribute, value) and `types` a file of (entity, type).
+    """
+    builder, paths = Builder(), [_found(each) for each in (path, *more)]
+    in_rdf = [each for each in paths if each.suffix.lower() in (".ttl", ".nt")]
+    for each in paths:
+        if each in in_rdf:
+            continue
+        if subject is None and not columns and not triples.is_wide(each):
+            triples.add_links(builder, each)
+        else:
+            table.add(builder, each, delimited.read_table(each), subject, columns or {})
+    if in_rdf:
+        from jtc.graph import rdf
+
+        rdf.add(builder, in_rdf)
+    if literals is not None:
+        triples.add_literals(builder, Path(literals))
+    if types is not None:
+        triples.add_types(builder, Path(types))
+    return builder.build(f"The graph in {', '.join(map(str, paths))}")
+
+
+def _found(given: PathLike) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"Expected a file's path, not a {type(given).__name__}. See Graph.from_triples.")
+    path = Path(given)
+    if path.suffix.lower() in (
+        ".rdf",
+        ".owl",
+        ".xml",
+        ".jsonld",
+        ".json",
+        ".n3",
+        ".nq",
+        ".xlsx",
+        ".gz",
+        ".zip",
+    ):
+        raise InputError(f"Cannot read {path}: give CSV, TSV, Parquet, Turtle (.ttl) or N-Triples (.nt).")
+    return files.bundled("data") / f"{EXAMPLE}.csv" if given == EXAMPLE and not path.is_file() else path

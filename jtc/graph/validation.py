@@ -1,0 +1,178 @@
+"""Cross-validation: k-fold and time-ordered splits of the links, and folds over every cell."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jtc.errors import InputError, check_count, check_seed
+from jtc.graph import evaluation, folding, ranking
+from jtc.graph.evaluation import Measures
+from jtc.graph.fitting import fit
+from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph
+from jtc.graph.matcher import Matcher
+
+MAX_CELLS = 20_000_000
+
+
+def split(
+    graph: Graph,
+    relation: str | None = None,
+    folds: int = 5,
+    *,
+    by_time: bool = False,
+    new_subjects: bool = False,
+    seed: int = 0,
+) -> list[tuple[Graph, Graph]]:
+    """(train, test) for each fold of the links of `relation`, or of all links.
+
+    `by_time` cuts them into `folds` + 1 periods, and tests each but the first on those before it.
+    `new_subjects` keeps the links of a subject in one fold.
+    """
+    check_count("folds", folds, least=1 if by_time else 2)
+    check_seed(seed)
+    if new_subjects and relation is None:
+        raise InputError("Holding out new subjects needs a relation: their other links place them.")
+    targeted = np.ones(len(graph), bool)
+    if relation is not None:
+        targeted = graph.links[:, RELATION] == graph.relations.index(relation)
+    units = graph.links[targeted, SUBJECT] if new_subjects else np.flatnonzero(targeted)
+    distinct, unit_of = np.unique(units, return_inverse=True)
+    if len(distinct) < folds + by_time:
+        raise InputError(
+            f"{len(distinct)} {'subjects' if new_subjects else 'links'} are too few for {folds} folds."
+        )
+    fold_of = np.full(len(graph), -1)
+    if not by_time:
+        fold_of[targeted] = (np.random.default_rng(seed).permutation(len(distinct)) % folds)[unit_of]
+        return [(graph.select(fold_of != fold), graph.select(fold_of == fold)) for fold in range(folds)]
+
+    dates = graph.dates[targeted]
+    if np.isnan(dates).all():
+        raise InputError("A time-ordered split needs dates, and none of these links has one.")
+    dates = np.nan_to_num(dates, nan=np.nanmedian(dates))
+    first_dates = np.full(len(distinct), np.inf)
+    np.minimum.at(first_dates, unit_of, dates)
+    cuts = np.sort(first_dates)[np.arange(1, folds + 1) * len(distinct) // (folds + 1)]
+    if (np.diff(cuts, prepend=first_dates.min()) == 0).any():
+        raise InputError(
+            f"Too many links share a date to cut them into {folds + 1} periods. Ask for fewer folds."
+        )
+    fold_of[targeted] = np.searchsorted(cuts, first_dates, side="right")[unit_of] - 1
+    when = graph.dates.copy()
+    when[targeted] = dates
+    pairs = []
+    for fold, cut in enumerate(cuts):
+        test = graph.select(fold_of == fold)
+        # What describes a subject is known when its match is asked for. Nothing else from the future is.
+        describing = ~targeted & np.isin(graph.links[:, SUBJECT], test.links[:, SUBJECT])
+        pairs.append((graph.select(~(when >= cut) | describing), test))
+    return pairs
+
+
+@dataclasses.dataclass(frozen=True)
+class Fold:
+    """One fit and its test. With `new_subjects`, the test's subjects are kept from the fit and folded in."""
+
+    train: Graph
+    test: Graph
+    new_subjects: bool = False
+    known: Sequence[Graph] = ()
+
+    def to_fit(self) -> Graph:
+        if not self.new_subjects:
+            return self.train
+        new = set(self.test.links[:, SUBJECT].tolist())
+        old = self.train.select(~np.isin(self.train.links[:, [SUBJECT, OBJECT]], list(new)).any(axis=1))
+        return dataclasses.replace(old, literals=[each for each in old.literals if each.entity not in new])
+
+    def measure(self, matcher: Matcher, ends: str, k: int) -> dict[str, Measures]:
+        if self.new_subjects:
+            new = np.unique(self.test.links[:, SUBJECT]).tolist()
+            A = matcher.factors.entities.copy()
+            A[new] = 0
+            factors = matcher.factors._replace(entities=A)
+            A[new] = folding.rows(factors, self.train, matcher.settings, matcher.vocabulary, new)
+            matcher = dataclasses.replace(matcher, graph=self.train, factors=factors)
+        return evaluation.evaluate(matcher, self.test, known=self.known, ends=ends, k=k)
+
+
+def cross_validate(
+    graph: Graph,
+    relation: str | None = None,
+    folds: int = 5,
+    *,
+    by_time: bool = False,
+    new_subjects: bool = False,
+    ends: str | None = None,
+    k: int = 10,
+    seed: int = 0,
+    **settings: Any,
+) -> dict[str, Measures]:
+    """What `evaluate` gives, averaged over the folds of `split`. `settings` are those of `fit`.
+
+    By default, a named relation is asked for its objects, and a whole graph for both ends.
+    """
+    ends = ends or default_ends(relation)
+    evaluation.check_options(ends, k)
+    pairs = split(graph, relation, folds, by_time=by_time, new_subjects=new_subjects, seed=seed)
+    held_out = (Fold(train, test, new_subjects) for train, test in pairs)
+    return mean([fold.measure(fit(fold.to_fit(), seed=seed, **settings), ends, k) for fold in held_out])
+
+
+def default_ends(relation: str | None) -> str:
+    return "both" if relation is None else "object"
+
+
+def cell_auc_pr(
+    graph: Graph, folds: int = 10, *, normalise: bool = True, seed: int = 0, **settings: Any
+) -> dict[str, float]:
+    """The mean AUC-PR of "rescal" and "popularity" over folds of every cell of a small graph's tensor.
+
+    The protocol of Nickel et al. 2011: a fold's cells are zero in the fit, and with `normalise` the scores of
+    each pair of entities are scaled to length one across the relations.
+    """
+    scores = [
+        cell_fold(graph, hidden, normalise, seed=seed, **settings)
+        for hidden in cell_folds(graph, folds, seed)
+    ]
+    return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
+
+
+def cell_folds(graph: Graph, folds: int, seed: int) -> Iterator[np.ndarray]:
+    """Masks of shape subjects × relations × objects."""
+    check_count("folds", folds, least=2, most=len(graph))
+    check_seed(seed)
+    shape = (len(graph.entities), len(graph.relations), len(graph.entities))
+    if (cells := shape[0] * shape[1] * shape[2]) > MAX_CELLS:
+        raise InputError(
+            f"The graph has {cells:,} cells; folds over cells take {MAX_CELLS:,}. Use cross_validate."
+        )
+    fold_of = np.random.default_rng(seed).permutation(cells).reshape(shape) % folds
+    return (fold_of == fold for fold in range(folds))
+
+
+def cell_fold(graph: Graph, hidden: np.ndarray, normalise: bool, **settings: Any) -> dict[str, float]:
+    from sklearn.metrics import average_precision_score
+
+    train = graph.select(~hidden[tuple(graph.links.T)])
+    factors, everyone = fit(train, **settings).factors, np.arange(len(graph.entities))
+    slices = [ranking.of_candidates(factors, everyone, at, OBJECT, everyone) for at in range(hidden.shape[1])]
+    rescal = np.stack(slices, axis=1)
+    if normalise:
+        rescal /= np.maximum(np.linalg.norm(rescal, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    truth = np.zeros(hidden.shape, bool)
+    truth[tuple(graph.links.T)] = True
+    popularity = np.broadcast_to((truth & ~hidden).sum(axis=0), hidden.shape)
+    return {
+        name: float(average_precision_score(truth[hidden], scores[hidden]))
+        for name, scores in (("rescal", rescal), ("popularity", popularity))
+    }
+
+
+def mean(results: Sequence[Mapping[str, Measures]]) -> dict[str, Measures]:
+    return {
+        model: {name: float(np.mean([each[model][name] for each in results])) for name in measures}
+        for model, measures in results[0].items()
+    }
