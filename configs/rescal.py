@@ -1,7 +1,7 @@
 """python run.py --config=configs/rescal.py
 
 Ranks suppliers for the contracts of a small synthetic table with RESCAL, over ranks, regularisers and seeds,
-by 5-fold cross-validation and beside the most popular suppliers.
+by 3-fold cross-validation and beside the most popular suppliers.
 """
 
 from ml_collections import ConfigDict
@@ -11,7 +11,7 @@ def get_config() -> ConfigDict:
     config = ConfigDict()
     config.graph = ("synthetic_awards",)
     config.relation = "supplier"
-    config.folds = 5
+    config.folds = 3
     config.seeds = 2
-    config.model = {"solver": ("als",), "rank": (8, 16), "penalty": (0.1, 0.3, 1.0)}
+    config.model = {"solver": ("als",), "rank": (32, 64), "penalty": (0.1, 0.3, 1.0)}
     return config

@@ -2,8 +2,8 @@
 
 An example, on a small synthetic table that comes with jtc:
 
-  jtc match validate synthetic_awards --relation=supplier --rank=16
-  jtc match fit synthetic_awards --rank=16 --out=awards.jtc
+  jtc match validate synthetic_awards --relation=supplier
+  jtc match fit synthetic_awards --out=awards.jtc
   jtc match top awards.jtc --subject=C001 --relation=supplier
   jtc match top awards.jtc --subject=new --literal='description=Repair of asphalt' --relation=supplier
 """

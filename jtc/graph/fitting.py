@@ -11,11 +11,11 @@ import numpy as np
 
 from jtc.errors import InputError
 from jtc.graph import ranking
-from jtc.graph.names import Names
 from jtc.graph.als import ALS
 from jtc.graph.gradient import Gradient
 from jtc.graph.graph import Graph
 from jtc.graph.matcher import Matcher
+from jtc.graph.names import Names
 from jtc.graph.problem import Factors, Strengths
 from jtc.graph.settings import Settings
 from jtc.graph.terms import Vocabulary
@@ -35,21 +35,23 @@ def fit(
     **settings: Any,
 ) -> Matcher:
     """Factorises `graph`. docs/graphs.md lists the `settings`. ALS shards the links over `devices`."""
-    chosen = Settings.of({"rank": rank, "solver": solver, "seed": seed, **settings})
+    chosen = Settings.of({"rank": rank, "solver": solver, "seed": seed, **settings}).for_graph(graph)
+    if chosen.similar and not chosen.similarity:
+        raise InputError("The pairs in similar take effect only with a similarity above 0.")
     [(_, matcher)] = fit_many(graph, [chosen], devices)
     if matcher.diverged:
         raise InputError("The fit diverged. Raise the penalty, or lower the learning rate or the weights.")
     if unfitted := _unfitted(matcher):
         warnings.warn(
-            f"Other links and terms take up the whole rank, and all scores are near zero for: {unfitted.sample()}. "
-            "Raise the rank or the weight of these relations, lower the penalty, or use the gradient solver.",
+            f"All scores are near zero for: {unfitted.sample()}. Raise the rank or the weight of "
+            "these relations, lower the penalty, or use the gradient solver.",
             stacklevel=2,
         )
     return matcher
 
 
 def _unfitted(matcher: Matcher) -> Names:
-    """The relations that a fit has given up, as least squares does with the sparsest when its rank runs out."""
+    """The relations that a fit has given up, as ALS does with the sparsest when its rank runs out."""
     graph, names = matcher.graph, []
     for at, name in enumerate(graph.relations):
         links = graph.of_relation(at)

@@ -29,6 +29,7 @@ from jtc.graph.problem import Blocks, Factors, Strengths
 from jtc.graph.settings import Settings
 
 _BATCH = 512
+_FEWEST_STEPS = 8
 _TERM_NEGATIVES = 64
 _ADAGRAD = optax.scale_by_rss(initial_accumulator_value=0.0, eps=1e-10)
 State = tuple[Factors, Any]
@@ -73,8 +74,9 @@ class Gradient:
         if len(devices) > 1:
             raise InputError('Only solver="als" shards its links over several devices.')
         count = None if settings.negatives == "all" else settings.negatives
-        # A step updates all of A, so a large graph takes large batches.
-        steps = math.ceil(len(graph) / max(_BATCH, len(graph.entities) // 16 if count else 0))
+        # A step updates all of A, so a large graph takes large batches. A tiny one still needs steps.
+        batch = max(_BATCH, len(graph.entities) // 16 if count else 0)
+        steps = max(math.ceil(len(graph) / batch), _FEWEST_STEPS)
         # The links of a block share their negatives; narrow blocks mix relations better.
         links = problem.link_blocks(graph, settings, 64 if count else 16, steps)
         weights = problem.relation_weights(graph, settings)

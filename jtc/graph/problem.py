@@ -105,7 +105,7 @@ def relation_weights(graph: Graph, settings: Settings) -> np.ndarray:
 
 
 def similarities(graph: Graph, settings: Settings) -> np.ndarray | None:
-    """C: the pairs in `settings.similar`, or else the Jaccard index of the relations' subjects and objects."""
+    """C: the pairs in `settings.similar`, or else the Jaccard index of subjects and objects."""
     if not settings.similarity:
         return None
     count, entities = len(graph.relations), len(graph.entities)

@@ -39,7 +39,7 @@ Statement = tuple[str, str, Any]
 
 
 def add(builder: Builder, paths: Sequence[Path]) -> None:
-    """Statements about classes and properties become constraints, `rdf:type` types, and the rest the graph."""
+    """The schema gives constraints, `rdf:type` gives types, and the rest gives links and literals."""
     statements = [each for number, path in enumerate(paths) for each in _statements(path, number)]
     schema = _Schema(statements)
     typed = []

@@ -121,5 +121,7 @@ class Settings:
         for relation, rule in self.rules.items():
             if not callable(rule):
                 raise InputError(f"The rule for {relation} must be a function of (subject, object).")
+        if not any(self.relation_weights.get(name, 1) for name in graph.relations):
+            raise InputError("Every relation has weight 0, which leaves nothing to fit.")
         if self.ageing and np.isnan(graph.dates).all():
             raise InputError("ageing needs dates, and no link of this graph has one.")

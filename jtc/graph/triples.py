@@ -38,7 +38,7 @@ _TABLE_HINT = "If this is a plain table, name its subject column."
 
 
 def is_wide(path: Path) -> bool:
-    """Whether most lines have too many cells for triples, or a Parquet file's header is not that of triples."""
+    """Whether most lines have too many cells for triples, or a Parquet file has other columns."""
     opening = [row for _, row in itertools.islice(_lines(path), _OPENING_LINES)]
     if any(_header(row, _LINKS, 3) for row in opening):
         return False

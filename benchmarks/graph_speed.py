@@ -1,0 +1,73 @@
+"""The speed and memory of ALS.
+
+python benchmarks/graph_speed.py iteration    on WN18RR, beside SciPy (needs JTC_DATA_DIR)
+python benchmarks/graph_speed.py scale        a million entities, and a tenth of that
+"""
+
+import multiprocessing
+import os
+import resource
+import sys
+import time
+from pathlib import Path
+
+import graph_textbook as textbook
+import numpy as np
+
+import jtc.graph
+
+ROUNDS = 5
+
+
+def seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def iteration() -> None:
+    graph = jtc.graph.read(Path(os.environ["JTC_DATA_DIR"], "graphs/wn18rr/train.tsv"))
+    matcher = jtc.graph.fit(graph, rank=100, iterations=2)
+    A, R, penalty = *matcher.factors[:2], matcher.settings.penalty
+    X = textbook.slices(graph.links, graph.weights, len(graph.entities), len(graph.relations))
+
+    def peer(A, R):
+        textbook.update_relations(X, textbook.update_entities(X, A, R, penalty), R, penalty)
+
+    times = {"jtc": [], "SciPy, float32": [], "SciPy, float64": []}
+    for _ in range(ROUNDS):
+        # The difference between two fits leaves out what they do only once.
+        short, long = (seconds(jtc.graph.fit, graph, rank=100, iterations=count) for count in (1, 21))
+        times["jtc"].append((long - short) / 20)
+        times["SciPy, float32"].append(seconds(peer, A, R))
+        times["SciPy, float64"].append(seconds(peer, A.astype(float), R.astype(float)))
+    for name, own in times.items():
+        ratio = np.median(own) / np.median(times["jtc"])
+        print(f"{name:15} {np.median(own):.3f} s an iteration, {ratio:.1f} × jtc")
+
+
+def fit_random(entities: int) -> tuple[float, float]:
+    """Ten iterations at rank 50, compilation included. Uniform links are the worst case for the cache."""
+    links = np.random.default_rng(0).integers(
+        (entities, 20, entities), size=(10 * entities, 3), dtype=np.int32
+    )
+    graph = jtc.graph.Graph.from_arrays((f"e{at}" for at in range(entities)), map(str, range(20)), links)
+    del links
+    taken = seconds(jtc.graph.fit, graph, rank=50, iterations=10)
+    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+def scale() -> None:
+    times = []
+    for entities in (100_000, 1_000_000):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:  # A new process has its own peak memory.
+            taken, gigabytes = pool.apply(fit_random, (entities,))
+        print(
+            f"{entities:,} entities, {10 * entities:,} links: {taken:.1f} s, {gigabytes:.2f} GB at the peak"
+        )
+        times.append(taken)
+    print(f"Ratio: {times[1] / times[0]:.1f}")
+
+
+if __name__ == "__main__":
+    {"iteration": iteration, "scale": scale}[sys.argv[1]]()

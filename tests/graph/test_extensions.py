@@ -1,0 +1,158 @@
+"""Each extension on a graph planted so that only it can find the answer."""
+
+import datetime
+
+import numpy as np
+import pytest
+
+import jtc.graph
+from jtc import InputError
+from jtc.graph import Graph, problem
+from jtc.graph.settings import Settings
+from jtc.graph.terms import Vocabulary
+
+SOLVERS = pytest.mark.parametrize("solver", ["als", "gradient"])
+TRADES = ("pave", "pump", "plant")
+AWARDS = [(f"c{at}", "won_by", f"firm {at % 3}") for at in range(36)]
+TRAIN, TEST = AWARDS[:27], AWARDS[27:]
+
+
+def described(attribute, value):
+    return Graph.from_triples(TRAIN, literals=[(f"c{at}", attribute, value(at)) for at in range(36)])
+
+
+def right(matcher, test=TEST):
+    firms = [f"firm {at}" for at in range(3)]
+    return np.mean(
+        [matcher.top(subject, "won_by", 1, among=firms)[0][0] == firm for subject, _, firm in test]
+    )
+
+
+@SOLVERS
+def test_stemmed_text_places_contracts_that_have_no_links(solver):
+    graph = described("about", lambda at: TRADES[at % 3].rstrip("e") + ("ing" if at < 27 else "ED!"))
+    assert right(jtc.graph.fit(graph, 6, solver)) == 1
+    if solver == "als":
+        assert right(jtc.graph.fit(graph, 6, solver, terms=())) < 0.7
+
+
+def test_binned_numbers_place_contracts():
+    assert (
+        right(jtc.graph.fit(described("amount", lambda at: 1000 ** (at % 3) * (1 + at / 50)), 6, bins=3)) == 1
+    )
+
+
+def test_names_place_contracts():
+    awards = [(f"http://example.org/{TRADES[at % 3]}Job_{at}", *AWARDS[at][1:]) for at in range(36)]
+    graph = Graph.from_triples(awards[:27], literals=[(each[0], "open", True) for each in awards])
+    assert right(jtc.graph.fit(graph, 6, terms="names"), awards[27:]) == 1
+    assert right(jtc.graph.fit(graph, 6, terms=()), awards[27:]) < 0.7
+
+
+def test_the_names_of_outgoing_links_place_contracts():
+    graph = Graph.from_triples(
+        TRAIN + [(f"c{at}", "buyer", f"{TRADES[at % 3]} office{at}") for at in range(36)]
+    )
+    assert right(jtc.graph.fit(graph, 6, terms="links", relation_weights={"buyer": 0})) == 1
+    assert right(jtc.graph.fit(graph, 6, terms=(), relation_weights={"buyer": 0})) < 0.7
+
+
+def test_a_row_of_terms_has_length_one_in_each_field():
+    graph = Graph.from_triples(
+        [("a", "r", "b")],
+        literals=[("a", "t", "Řeka, rivers and RIVER"), ("b", "t", "and"), ("a", "n", 0), ("b", "n", 5)],
+    )
+    settings = Settings().for_graph(graph)
+    vocabulary = Vocabulary.of(graph, settings)
+    assert [term for _, term in vocabulary.terms] == ["bin 0", "bin 1", "and", "river", "řeka"]
+    words = np.log([2, 3, 3]) / np.linalg.norm(np.log([2, 3, 3]))
+    np.testing.assert_allclose(
+        vocabulary.matrix(graph, settings, range(2)).toarray(), [[1, 0, *words], [0, 1, 1, 0, 0]], 1e-6
+    )
+
+
+def test_types_limit_the_matches():
+    types = [(subject, "contract") for subject, _, _ in TRAIN] + [(f"firm {at}", "firm") for at in range(4)]
+    triples = [*TRAIN, ("firm 3", "owns", "firm 0"), ("bank", "owns", "firm 1"), ("x", "owns", "firm 1")]
+
+    def matches(ranges=None, **settings):
+        graph = Graph.from_triples(triples, types=[*types, ("bank", "bank")], ranges=ranges)
+        return {name for name, _ in jtc.graph.fit(graph, 10, **settings).top("c0", "won_by", 99)}
+
+    assert matches() == {"firm 0", "firm 1", "firm 2", "firm 3"}
+    assert matches({"won_by": ["bank"]}) == {"firm 0", "firm 1", "firm 2", "bank"}
+    assert len(matches(typed=False)) == 33
+
+
+def test_types_spare_gradient_training_the_rank_to_learn_them():
+    """One dimension cannot both tell people from pets and tell who likes which."""
+    likes = [(f"p{i}", "likes", f"q{j}") for i in range(10) for j in range(10) if i % 2 == j % 2]
+    graph = Graph.from_triples(likes, types=[(name, name[0]) for each in likes for name in each[::2]])
+    typed, untyped = (jtc.graph.fit(graph, 1, "gradient", typed=each).losses[-1] for each in (True, False))
+    assert typed < untyped - 1
+
+
+@SOLVERS
+def test_a_rule_limits_the_matches_and_must_come_with_a_saved_matcher(solver, tmp_path):
+    rules = {"parent_of": lambda subject, object_: int(subject) > int(object_)}
+    graph = Graph.from_triples(
+        [(str(age), "parent_of", str(age - gap)) for age in range(3, 9) for gap in (2, 3)]
+    )
+    jtc.graph.fit(graph, 8, solver, rules=rules).save(tmp_path / "m")
+    with pytest.raises(InputError, match="rule for parent_of"):
+        jtc.graph.load(tmp_path / "m")
+    matcher = jtc.graph.load(tmp_path / "m", rules)
+    assert sorted(name for name, _ in matcher.top("4", "parent_of")) == list("0123")
+    assert sorted(name for name, _ in matcher.top_subjects("parent_of", "4")) == list("5678")
+
+
+@SOLVERS
+def test_ageing_prefers_the_recent_winner(solver):
+    awards = [(f"c{at}", "won_by", "old", 1, "2015-06-01") for at in range(12)]
+    awards += [(f"c{at}", "won_by", "new", 1, "2024-06-01") for at in range(12, 18)]
+    graph = Graph.from_triples(awards + [(f"c{at}", "buyer", "city") for at in range(19)])
+    best = [
+        jtc.graph.fit(graph, 4, solver, ageing=ageing).top("c18", "won_by", 1, among=["old", "new"])
+        for ageing in (0, 1)
+    ]
+    assert [each[0][0] for each in best] == ["old", "new"]
+
+
+def test_ageing_counts_from_the_latest_date_and_gives_undated_links_the_median():
+    dates = [datetime.date(2020, 1, 1), "2016-01-01", "2012-01-01", None]
+    graph = Graph.from_triples(
+        [("a", "r", f"b{at}", 2, date) for at, date in enumerate(dates)] + [("a", "s", "a")]
+    )
+    values = problem.link_values(graph, Settings(ageing=0.25))
+    np.testing.assert_allclose(values, [*(2 * np.exp([0, -1, -2, -1])), 1], rtol=1e-6)
+
+
+@SOLVERS
+@pytest.mark.filterwarnings("ignore:.*near zero")
+def test_the_weightier_of_two_rival_relations_gets_the_rank(solver):
+    keys = {"parity": lambda at: at % 2, "half": lambda at: at // 6}
+    pairs = [(a, b) for a in range(12) for b in range(12)]
+    graph = Graph.from_triples(
+        [(str(a), name, str(b)) for name, key in keys.items() for a, b in pairs if key(a) == key(b)]
+    )
+    for name, key in keys.items():
+        weights = {other: 1 if other == name else 0.02 for other in keys}
+        matcher = jtc.graph.fit(graph, 2 if solver == "als" else 1, solver, relation_weights=weights)
+        assert {key(int(match)) for match, _ in matcher.top("0", name, 6)} == {0}
+
+
+@SOLVERS
+def test_a_rare_relation_learns_from_a_similar_one(solver):
+    graph = Graph.from_triples([(s, "bid_by", o) for s, _, o in AWARDS] + AWARDS[:36:3])
+    others = [each for each in AWARDS if each[2] != "firm 0"]
+    tied, free = (jtc.graph.fit(graph, 6, solver, similarity=each) for each in (100, 1e-6))
+    wrong = [(subject, relation, "firm 0") for subject, relation, _ in others]
+    margins = [(each.score(others) - each.score(wrong)).min() for each in (tied, free)]
+    assert margins[0] > max(margins[1], 0) + 0.3
+
+
+def test_similarity_defaults_to_the_overlap_of_subjects_and_objects():
+    graph = Graph.from_triples([("a", "r", "b"), ("a", "r", "c"), ("a", "s", "b"), ("b", "t", "a")])
+    np.testing.assert_allclose(
+        problem.similarities(graph, Settings(similarity=1)), [[0, 2 / 3, 0], [2 / 3, 0, 0], [0, 0, 0]]
+    )
