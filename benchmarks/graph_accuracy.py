@@ -21,6 +21,7 @@ CANDIDATES = (
     {"solver": "gradient", "loops": False},
     {"solver": "gradient", "relation_loss": 1},
     {"solver": "gradient", "rank": 256},
+    {"solver": "gradient", "rank": 256, "iterations": 20, "average": 12},
 )
 
 

@@ -53,6 +53,7 @@ _SETTINGS: dict[str, tuple[Callable[[str], Any], str]] = {
     "learning_rate": (float, "gradient only"),
     "negatives": (_count_or_all, "gradient only: a count, or all"),
     "relation_loss": (float, "gradient only: the weight of also predicting a link's relation"),
+    "average": (int, "gradient only: how many last passes have their factors averaged"),
     "terms": (_listed, "any of literals (default), names and links, with commas; or '' for none"),
     "term_weight": (float, "the weight of the terms beside the links; default: 1"),
     "bins": (int, "bins for each numeric attribute; default: 8"),

@@ -97,15 +97,18 @@ def _solve(solver: ALS | Gradient, data: Any, batch: Sequence[Settings]) -> list
     # Randomness is drawn on the host: on a CPU, compiling JAX's generator takes longer than a small fit.
     generators = [np.random.default_rng(member.seed) for member in batch]
     strengths = _stack([Strengths.of(member) for member in batch])
-    losses = []
+    losses, total, iterations, average = [], None, batch[0].iterations, batch[0].average
     # A GPU's default products are too coarse for the Gram matrices.
     with jax.default_matmul_precision("highest"):
         state = _start(solver, _stack([solver.draw_start(each) for each in generators]), strengths, data)
-        for _ in range(batch[0].iterations):
+        for done in range(1, iterations + 1):
             drawn = _stack([solver.draw_step(each, data) for each in generators])
             state, loss = _step(solver, state, drawn, strengths, data)
             losses.append(np.asarray(loss))
-    factors = solver.factors(jax.device_get(state), data)
+            if done > iterations - average:
+                share = jax.tree.map(lambda leaf: np.asarray(leaf) / average, solver.factors(state, data))
+                total = share if total is None else jax.tree.map(np.add, total, share)
+    factors: Any = total
     return [(Factors(*(each[at] for each in factors)), np.array(losses)[:, at]) for at in range(len(batch))]
 
 

@@ -134,7 +134,7 @@ class Gradient:
         return state, losses.sum() / jnp.count_nonzero(data.links.value).clip(1)
 
     def factors(self, state: State, data: Data) -> Factors:
-        return state[0]._replace(relations=_symmetrised(state[0].relations, np.asarray(data.reciprocity)))
+        return state[0]._replace(relations=_symmetrised(state[0].relations, data.reciprocity[None]))
 
     def loss(self, factors: Factors, batch: Batch, strengths: Strengths, data: Data) -> jax.Array:
         (A, R, V, loops), links, terms = factors, batch.links, batch.terms
@@ -183,7 +183,7 @@ def _reciprocity(graph: Graph) -> np.ndarray:
 
 
 def _symmetrised(R: Any, reciprocity: Any) -> Any:
-    return R + reciprocity[:, None, None] / 2 * (R.mT - R)
+    return R + reciprocity[..., None, None] / 2 * (R.mT - R)
 
 
 def _dealt(generator: np.random.Generator, blocks: Blocks, steps: int) -> Blocks:

@@ -33,6 +33,7 @@ class Settings:
     negatives: Any = None
     relation_loss: float = 0.0
     loops: bool = True
+    average: int = 1
     terms: Sequence[str] = ("literals",)
     term_weight: float = 1.0
     bins: int = 8
@@ -101,6 +102,7 @@ class Settings:
             raise InputError(f"Rank {self.rank} needs {size:,} parameters; the limit is {MAX_PARAMETERS:,}.")
         check_seed(self.seed)
         check_count("iterations", self.iterations)
+        check_count("average", self.average, most=self.iterations if self.solver == "gradient" else 1)
         check_count("bins", self.bins, least=2, most=1000)
         if self.negatives != "all":
             check_count('negatives, unless "all",', self.negatives, most=2**16)

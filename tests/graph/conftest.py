@@ -1,11 +1,20 @@
 import runpy
 import types
 
+import jax
 import numpy as np
 import pytest
 
 import jtc.graph
 from jtc.graph import Graph
+
+
+@pytest.fixture(autouse=True)
+def quick_compilation():
+    """Each planted graph compiles its own programs, which then run for milliseconds."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
 
 
 @pytest.fixture(scope="session")

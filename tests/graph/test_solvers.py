@@ -77,6 +77,14 @@ def test_a_batched_member_equals_its_fit_alone(random_graph, solver):
     assert len({matcher.losses[-1] for matcher in batched.values()}) == 3
 
 
+def test_average_is_the_mean_of_the_last_passes(random_graph):
+    second, third, mean = (
+        jtc.graph.fit(random_graph, 5, "gradient", iterations=count, average=last).factors
+        for count, last in ((2, 1), (3, 1), (3, 2))
+    )
+    np.testing.assert_allclose(mean.relations, (second.relations + third.relations) / 2, atol=1e-6)
+
+
 def test_the_gradient_loss_is_the_dense_cross_entropy(random_graph):
     # With steps this small, the first pass reports the loss of the final factors.
     settings = {"terms": (), "iterations": 1, "learning_rate": 1e-9, "penalty": 0.2, "relation_loss": 0.5}
