@@ -117,7 +117,7 @@ def _validate(given: argparse.Namespace) -> None:
 
 
 def _read(given: argparse.Namespace, *paths: str) -> "Graph":
-    extras = {name: getattr(given, name, None) for name in ("literals", "types")}
+    extras: dict[str, Any] = {name: getattr(given, name, None) for name in ("literals", "types")}
     return jtc.graph.read(*paths, subject=given.subject_column, columns=dict(given.column), **extras)
 
 

@@ -109,8 +109,8 @@ class Graph:
         keys = link_keys(links, count)
         order = np.argsort(keys)
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        merged = (np.fmax.reduceat(each[order], firsts) for each in (weights, dates))
-        return cls(entity_names, relation_names, links[order[firsts]].astype(np.int32, copy=False), *merged)
+        weights, dates = (np.fmax.reduceat(each[order], firsts) for each in (weights, dates))
+        return cls(entity_names, relation_names, links[order[firsts]].astype(np.int32), weights, dates)
 
     def __len__(self) -> int:
         return len(self.links)

@@ -115,7 +115,7 @@ class Matcher:
             allowed[links[links[:, other_end(end)] == given, end]] = False
         candidates = np.flatnonzero(allowed)
         [scores] = ranking.of_candidates(self.factors, np.array([given]), relation, end, candidates)
-        return [(entities[candidates[at]], float(scores[at])) for at in ranking.best(scores, k)]
+        return [(entities[int(candidates[at])], float(scores[at])) for at in ranking.best(scores, k)]
 
 
 def load(path: str | os.PathLike[str], rules: Mapping[str, Rule] | None = None) -> Matcher:

@@ -61,7 +61,7 @@ class Blocks(NamedTuple):
         """Blocks of entries that are sorted by slice, in a number that `parts` divides."""
         sizes = np.bincount(slices)
         # At most half of a typical slice, so that there is less padding than entries.
-        width = int(np.clip(len(slices) // max(2 * np.count_nonzero(sizes), 1), 1, widest))
+        width = int(np.clip(len(slices) // max(2 * int(np.count_nonzero(sizes)), 1), 1, widest))
         counts = -(-sizes // width)
         total = max(-(-counts.sum() // parts), 1) * parts
         padding = counts * width - sizes

@@ -129,7 +129,8 @@ class _Schema:
 
     def _within(self, name: str, types: frozenset[str], open_: frozenset[str]) -> set[str]:
         """`open_` holds the expressions being worked out, so that a circular definition ends."""
-        found, waiting, reached = set(), [name], {name, *open_}
+        found: set[str] = set()
+        waiting, reached = [name], {name, *open_}
         while waiting:
             node = waiting.pop()
             if node in _ANYTHING or self.objects(node, OWL + "onProperty"):

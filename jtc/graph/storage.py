@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -57,12 +58,12 @@ def read(path: str | os.PathLike[str], rules: Mapping[str, Rule]) -> Parts:
         try:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             # Nothing in it is compressed, so a small file cannot ask for much memory.
-            if sum(entry.file_size for entry in archive.zip.infolist()) > Path(path).stat().st_size:
+            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > Path(path).stat().st_size:
                 raise ValueError("it is compressed")
             about = json.loads(archive["about"].tobytes())
             version = about["jtc_matcher"]
             if version == FORMAT:
-                graph, settings, *others = _parts(about, archive)
+                graph, settings, vocabulary, factors, losses = _parts(about, archive)
         except Exception as error:  # A damaged file can fail anywhere in zipfile, NumPy or json.
             raise InputError(f"{path} is damaged, or is not a saved matcher: {error}") from error
     check_format(path, version, FORMAT)
@@ -72,7 +73,7 @@ def read(path: str | os.PathLike[str], rules: Mapping[str, Rule]) -> Parts:
             f"{path} was fitted with a rule for {missing[0]}, and a file holds no code. "
             f"Pass it again: jtc.graph.load(path, rules={{{missing[0]!r}: ...}})."
         )
-    return graph, settings, *others
+    return graph, settings, vocabulary, factors, losses
 
 
 def _parts(about: dict, archive: Mapping[str, np.ndarray]) -> Parts:
