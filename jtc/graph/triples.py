@@ -101,8 +101,10 @@ def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator
         named = [role_of.get(name.lower(), name) for name in header]
         for name in filter(None, named):
             if name not in roles:
-                raise InputError(f"{path}, line {opening[0][0]}: {unknown('column', name, roles)}")
-            if named.count(name) > 1:
+                warnings.warn(
+                    f"{path}: passing over a column. {unknown('column', name, roles)}", stacklevel=4
+                )
+            elif named.count(name) > 1:
                 raise InputError(f"{path}, line {opening[0][0]}: two columns give the {name}.")
         places = [named.index(role) if role in named else width for role in roles]
 

@@ -90,7 +90,6 @@ def test_a_fourth_cell_may_be_the_date(write):
         ("a.tsv", "a\tr\tb\t1\tMay\n", "line 1: 'May' is not a date"),
         ("a.tsv", "a\tr\tb\t1\t01/02/2024\n", "line 1: .* day or its month first"),
         ("a.tsv", 'a\tr\tb\n"c\tr\td\ne\tr\tf\n', "line 2: .*quotation mark"),
-        ("a.csv", "subject,relation,object,wieght\na,r,b,1\n", "line 1: .*Did you mean weight"),
         ("a.csv", "subject,relation,object\n", "is empty"),
         ("a.tsv", "", "is empty"),
         ("a.ttl", "<a> <name> 'A' .", "is empty"),
@@ -102,6 +101,12 @@ def test_a_fourth_cell_may_be_the_date(write):
 def test_bad_files_are_named(write, name, text, message):
     with pytest.raises(InputError, match=message):
         jtc.graph.read(write(name, text))
+
+
+def test_an_unknown_column_is_passed_over_and_pointed_out(write):
+    with pytest.warns(UserWarning, match="Did you mean weight"):
+        graph = jtc.graph.read(write("a.csv", "subject,relation,object,wieght\na,r,b,5\n"))
+    assert contents(graph) == {("a", "r", "b"): (1, None)}
 
 
 def test_an_unknown_header_is_pointed_out(write):
