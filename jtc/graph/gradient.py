@@ -4,7 +4,7 @@ The penalty is on a link's rows and their images, ‖s‖² + ‖o‖² + ‖s�
 predicted in the same way as objects, each among the terms of its own field.
 
 Three things go beyond plain RESCAL, and each raised the MRR on validation links:
-- Rₖ starts near a multiple of the identity, and takes smaller steps than A.
+- A large Rₖ starts near a multiple of the identity, and takes smaller steps than A.
 - Rₖ is drawn towards its symmetric part, as far as the relation's links are reciprocal.
 - A learnt offset for each relation scores an entity with itself, which a low-rank product cannot single out.
 """
@@ -30,6 +30,7 @@ from jtc.graph.settings import Settings
 
 _BATCH = 512
 _FEWEST_STEPS = 8
+_LEAST_RANK_FOR_IDENTITY = 64
 _TERM_NEGATIVES = 64
 _ADAGRAD = optax.scale_by_rss(initial_accumulator_value=0.0, eps=1e-10)
 State = tuple[Factors, Any]
@@ -103,7 +104,10 @@ class Gradient:
     def draw_start(self, generator: np.random.Generator) -> Factors:
         shapes = ((self.entities, self.rank), (self.relations, self.rank, self.rank), (self.terms, self.rank))
         A, R, V = (0.1 * generator.standard_normal(shape, np.float32) for shape in shapes)
-        R = 0.1 * R + 0.5 * np.eye(self.rank, dtype=np.float32)
+        # A large random Rₖ drowns what the links say. But a small Rₖ that starts symmetric can stay so, even
+        # for a one-way relation.
+        if self.rank >= _LEAST_RANK_FOR_IDENTITY:
+            R = 0.1 * R + 0.5 * np.eye(self.rank, dtype=np.float32)
         return Factors(A, R, V, np.zeros(self.relations, np.float32))
 
     def draw_step(self, generator: np.random.Generator, data: Data) -> Batch:

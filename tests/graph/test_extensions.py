@@ -110,12 +110,10 @@ def test_a_rule_limits_the_matches_and_must_come_with_a_saved_matcher(solver, tm
 def test_ageing_prefers_the_recent_winner(solver):
     awards = [(f"c{at}", "won_by", "old", 1, "2015-06-01") for at in range(12)]
     awards += [(f"c{at}", "won_by", "new", 1, "2024-06-01") for at in range(12, 18)]
-    graph = Graph.from_triples(awards + [(f"c{at}", "buyer", "city") for at in range(19)])
-    best = [
-        jtc.graph.fit(graph, 4, solver, ageing=ageing).top("c18", "won_by", 1, among=["old", "new"])
-        for ageing in (0, 1)
-    ]
-    assert [each[0][0] for each in best] == ["old", "new"]
+    graph = Graph.from_triples(awards + [(f"c{at}", "buyer", "city") for at in range(18)])
+    for ageing, winner in ((0, "old"), (1, "new")):
+        matcher = jtc.graph.fit(graph, 4, solver, ageing=ageing).fold_in("c", [("c", "buyer", "city")])
+        assert matcher.top("c", "won_by", 1, among=["old", "new"])[0][0] == winner
 
 
 def test_ageing_counts_from_the_latest_date_and_gives_undated_links_the_median():
