@@ -108,6 +108,8 @@ class Gradient:
         # for a one-way relation.
         if self.rank >= _LEAST_RANK_FOR_IDENTITY:
             R = 0.1 * R + 0.5 * np.eye(self.rank, dtype=np.float32)
+        else:
+            R *= 10 / self.rank**0.5  # Columns of length one: far from zero, which is a local minimum.
         return Factors(A, R, V, np.zeros(self.relations, np.float32))
 
     def draw_step(self, generator: np.random.Generator, data: Data) -> Batch:

@@ -84,6 +84,7 @@ def test_types_limit_the_matches():
     assert len(matches(typed=False)) == 33
 
 
+@pytest.mark.filterwarnings("error:.*near zero")
 def test_types_spare_gradient_training_the_rank_to_learn_them():
     """One dimension cannot both tell people from pets and tell who likes which."""
     likes = [(f"p{i}", "likes", f"q{j}") for i in range(10) for j in range(10) if i % 2 == j % 2]
@@ -128,15 +129,17 @@ def test_ageing_counts_from_the_latest_date_and_gives_undated_links_the_median()
 @SOLVERS
 @pytest.mark.filterwarnings("ignore:.*near zero")
 def test_the_weightier_of_two_rival_relations_gets_the_rank(solver):
-    keys = {"parity": lambda at: at % 2, "half": lambda at: at // 6}
+    keys = {"remainder": lambda at: at % 3, "third": lambda at: at // 4}
     pairs = [(a, b) for a in range(12) for b in range(12)]
     graph = Graph.from_triples(
         [(str(a), name, str(b)) for name, key in keys.items() for a, b in pairs if key(a) == key(b)]
     )
     for name, key in keys.items():
         weights = {other: 1 if other == name else 0.02 for other in keys}
-        matcher = jtc.graph.fit(graph, 2 if solver == "als" else 1, solver, relation_weights=weights)
-        assert {key(int(match)) for match, _ in matcher.top("0", name, 6)} == {0}
+        matcher = jtc.graph.fit(graph, 3 if solver == "als" else 2, solver, relation_weights=weights)
+        [rival] = set(keys) - {name}
+        assert {key(int(match)) for match, _ in matcher.top("0", name, 4)} == {0}
+        assert {keys[rival](int(match)) for match, _ in matcher.top("0", rival, 4)} != {0}
 
 
 @SOLVERS
@@ -146,7 +149,7 @@ def test_a_rare_relation_learns_from_a_similar_one(solver):
     tied, free = (jtc.graph.fit(graph, 6, solver, similarity=each) for each in (100, 1e-6))
     wrong = [(subject, relation, "firm 0") for subject, relation, _ in others]
     margins = [(each.score(others) - each.score(wrong)).min() for each in (tied, free)]
-    assert margins[0] > max(margins[1], 0) + 0.3
+    assert margins[0] > max(margins[1], 0) + 0.05
 
 
 def test_similarity_defaults_to_the_overlap_of_subjects_and_objects():

@@ -113,6 +113,7 @@ def test_a_one_way_relation_is_learnt_in_its_direction(settings):
     assert {name[0] for name, _ in matcher.top_subjects("beats", "r0", 6)} == {"p"}
 
 
+@pytest.mark.filterwarnings("error:.*near zero")
 def test_loops_keep_an_entity_from_matching_itself():
     peers = [
         (f"{group}{i}", "knows", f"{group}{j}")
