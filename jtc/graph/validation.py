@@ -67,7 +67,8 @@ def split(
         test = graph.select(fold_of == fold)
         # What describes a subject is known when its match is asked for. Nothing else from the future is.
         describing = ~targeted & np.isin(graph.links[:, SUBJECT], test.links[:, SUBJECT])
-        pairs.append((graph.select(describing | np.isnan(when) | (when < cut)), test))
+        kept: Any = describing | np.isnan(when) | (when < cut)
+        pairs.append((graph.select(kept), test))
     return pairs
 
 

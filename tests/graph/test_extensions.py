@@ -126,9 +126,17 @@ def test_ageing_counts_from_the_latest_date_and_gives_undated_links_the_median()
     np.testing.assert_allclose(values, [*(2 * np.exp([0, -1, -2, -1])), 1], rtol=1e-6)
 
 
-@SOLVERS
+def test_gradient_training_follows_the_weightier_of_two_hints():
+    """The buyer and the site agree on the winner of the known contracts, and disagree on the rest."""
+    hints = [(f"c{at}", "buyer", f"buyer {at % 3}") for at in range(36)]
+    hints += [(f"c{at}", "site", f"site {(at + (at >= 27)) % 3}") for at in range(36)]
+    graph = Graph.from_triples(TRAIN + hints)
+    assert right(jtc.graph.fit(graph, 8, "gradient", relation_weights={"site": 0.05})) == 1
+    assert right(jtc.graph.fit(graph, 8, "gradient", relation_weights={"buyer": 0.05})) == 0
+
+
 @pytest.mark.filterwarnings("ignore:.*near zero")
-def test_the_weightier_of_two_rival_relations_gets_the_rank(solver):
+def test_the_weightier_of_two_rival_relations_gets_the_rank_in_als():
     keys = {"remainder": lambda at: at % 3, "third": lambda at: at // 4}
     pairs = [(a, b) for a in range(12) for b in range(12)]
     graph = Graph.from_triples(
@@ -136,7 +144,7 @@ def test_the_weightier_of_two_rival_relations_gets_the_rank(solver):
     )
     for name, key in keys.items():
         weights = {other: 1 if other == name else 0.02 for other in keys}
-        matcher = jtc.graph.fit(graph, 3 if solver == "als" else 2, solver, relation_weights=weights)
+        matcher = jtc.graph.fit(graph, 3, relation_weights=weights)
         [rival] = set(keys) - {name}
         assert {key(int(match)) for match, _ in matcher.top("0", name, 4)} == {0}
         assert {keys[rival](int(match)) for match, _ in matcher.top("0", rival, 4)} != {0}
