@@ -125,7 +125,7 @@ class Graph:
         for subject, relation, object_ in self.links.tolist():
             yield self.entities[subject], self.relations[relation], self.entities[object_]
 
-    def select(self, chosen: np.ndarray) -> Self:
+    def select(self, chosen: Any) -> Self:
         """The same entities, literals and types, with only the links where `chosen` is true."""
         return dataclasses.replace(
             self, links=self.links[chosen], weights=self.weights[chosen], dates=self.dates[chosen]

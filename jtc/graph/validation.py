@@ -67,8 +67,7 @@ def split(
         test = graph.select(fold_of == fold)
         # What describes a subject is known when its match is asked for. Nothing else from the future is.
         describing = ~targeted & np.isin(graph.links[:, SUBJECT], test.links[:, SUBJECT])
-        kept: Any = describing | np.isnan(when) | (when < cut)
-        pairs.append((graph.select(kept), test))
+        pairs.append((graph.select(describing | np.isnan(when) | (when < cut)), test))
     return pairs
 
 
