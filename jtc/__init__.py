@@ -36,7 +36,7 @@ _HOMES = {
     "optimize": "search",
 }
 _SUBMODULES = (
-    *("cardinality", "datasets", "engine", "ensemble", "models"),
+    *("cardinality", "datasets", "engine", "ensemble", "graph", "models"),
     *("optuna", "sklearn", "tables", "tasks", "testing"),
 )
 

@@ -15,6 +15,7 @@ _COMMANDS = {
     "run": "Run an experiment from a config.",
     "generate": "Make a tensor by evaluating every cell of a grid.",
     "cardinality": "Estimate the counts of SQL queries from a few of them.",
+    "match": "Rank the missing links of a graph with RESCAL.",
 }
 
 

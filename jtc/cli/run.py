@@ -46,6 +46,10 @@ def main(arguments: Sequence[str]) -> None:
     )
     use_every_core()
     path, config = configs.parse(arguments, values, "configs", __doc__)
+    if "graph" in config:
+        from jtc.cli import match_sweep
+
+        return match_sweep.run(config, lambda: Path(given.value) if given.value else _new_workdir(path.stem))
     config = _with_defaults(config, defaults.experiment().to_dict())
     hosts.join(cluster[0].value, cluster[1].value, cluster[2].value)
     experiment = to_experiment(config)
