@@ -49,6 +49,8 @@ def main(arguments: Sequence[str]) -> None:
     if "graph" in config:
         from jtc.cli import match_sweep
 
+        if any(flag.present for flag in cluster):
+            raise InputError("A graph's sweep runs in one process, so it takes no --coordinator.")
         return match_sweep.run(config, lambda: Path(given.value) if given.value else _new_workdir(path.stem))
     config = _with_defaults(config, defaults.experiment().to_dict())
     hosts.join(cluster[0].value, cluster[1].value, cluster[2].value)
