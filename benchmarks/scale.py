@@ -1,6 +1,6 @@
 """Whole processes, compilation included: many seeds, a large tensor, and the second run of a config.
 
-python benchmarks/scale.py [first seeds cells]    (`seeds` needs the `benchmark` extra)
+python benchmarks/scale.py [first seeds cells stopping]    (`seeds` needs the `benchmark` extra)
 """
 
 import os
@@ -20,6 +20,19 @@ observed = jtc.Observations.from_cells(index[:10**6], values[:10**6], (1000,) * 
 fits = fit_many([Run(jtc.models.CPD(), observed, training=Training(batch_size=4096, steps=3000))])
 error = np.abs(predict_many(fits, index[10**6:]) - values[10**6:]).mean() / values.std()
 print(f"Error on other cells, in standard deviations: {error:.3f}")
+"""
+EARLY_STOPPING = """
+import time, numpy as np, jtc, jtc.cli
+from jtc.engine import Run, Training, fit_many
+jtc.cli.use_every_core()
+values = jtc.datasets.load("nas_digits").values
+for patience in (20, 10**6):
+    training = Training(steps=3000, patience=patience)
+    runs = [Run(jtc.models.CPDS(), jtc.Observations.sample(values, 0.05, s), s, training) for s in range(512)]
+    fit_many(runs[:64])  # Compiles.
+    start = time.perf_counter()
+    steps, seconds = [fit.steps for fit in fit_many(runs)], time.perf_counter() - start
+    print(f"Patience {patience}: {np.mean(steps):.0f} steps on average, {max(steps)} most, {seconds:.1f} s")
 """
 
 
@@ -82,6 +95,11 @@ def cells() -> None:
     measure("A million of 10^9 cells", LARGE_TENSOR)
 
 
+def stopping() -> None:
+    measure("512 members, with and without stopping early", EARLY_STOPPING)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("first", "seeds", "cells"):
-        {"first": first, "seeds": seeds, "cells": cells}[part]()
+    parts = {"first": first, "seeds": seeds, "cells": cells, "stopping": stopping}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

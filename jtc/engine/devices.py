@@ -10,8 +10,8 @@ import jax
 import numpy as np
 
 # On a CPU a chunk is fastest while it stays in the core's cache.
-_CPU_CHUNK_BYTES = 2**20
-_CPU_CHUNK_MEMBERS = 16
+_CPU_CHUNK_BYTES = 2**22
+_CPU_CHUNK_MEMBERS = 32
 _REPACKED_CHUNK_MEMBERS = 1024
 
 
@@ -62,6 +62,16 @@ def _program(function: Callable[[Any], Any], devices: tuple[Any, ...]) -> Callab
     # Members exchange nothing, so each device leaves an early-stopping loop when its own are done.
     mesh = jax.sharding.Mesh(np.array(devices), ("members",))
     split = jax.sharding.PartitionSpec("members")
-    return jax.jit(
-        jax.shard_map(jax.vmap(function), mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
-    )
+    sharded = jax.shard_map(jax.vmap(function), mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
+    return jax.jit(sharded, compiler_options=_cpu_options() if devices[0].platform == "cpu" else None)
+
+
+@functools.cache
+def _cpu_options() -> dict[str, str]:
+    """XLA hands larger sums to YNNPACK, which on rows this short slows Tensor Train about fourfold."""
+    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+    try:
+        jax.jit(lambda: 0).lower().compile(options)
+    except jax.errors.JaxRuntimeError:  # The option is experimental, so a later jaxlib may not have it.
+        return {}
+    return options

@@ -157,7 +157,7 @@ def _member_runs(run: EnsembleRun, splits: dict[Any, list[Observations]]) -> lis
     ensemble, observed = run.ensemble, run.observations
     key = (observed, ensemble.folds, run.seed)
     if key not in splits:  # One object for each split, so that the engine sees which runs are equal.
-        fold = observed.folds(ensemble.folds or 2, run.seed)
+        fold = observed.folds(ensemble.folds, run.seed) if ensemble.folds else None
         splits[key] = [observed.without(fold == left_out) for left_out in range(ensemble.folds)] or [observed]
     plan = []
     for at, member in enumerate(ensemble.members):

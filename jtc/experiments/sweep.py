@@ -1,6 +1,7 @@
 """Runs an experiment in blocks of seeds. A finished block goes to the journal, so a killed sweep resumes."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from jtc.models import base
 
 Row = dict[str, Any]
 JOURNAL_NAME = "journal.jsonl"
-_RUNS_PER_BLOCK = 768
+_RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23
 _ACCELERATOR_WIDENING = 16
 
@@ -93,6 +94,8 @@ class Sweep:
         for at, problem in enumerate(self.problems):
             runs = widening * min(_RUNS_PER_BLOCK, _PREDICTIONS_PER_BLOCK // problem.tensor.values.size)
             step = max(1, runs // self._runs_per_seed) if batched else 1
+            # Even blocks: a short last one would compile programs of its own.
+            step = math.ceil(len(seeds) / math.ceil(len(seeds) / step))
             remaining = [seed for seed in seeds if (at, seed) not in done]
             blocks += [(at, remaining[first : first + step]) for first in range(0, len(remaining), step)]
         return blocks

@@ -12,8 +12,6 @@ from jtc.grid import Grid
 from jtc.models import base
 from jtc.models.cpd import CPD
 
-_MAX_DENSE_LEVELS = 64  # Up to here a matrix product is faster than shifting the rows.
-
 
 class CPDS(CPD):
     """CPD, plus λ Σₙ Σᵢ ‖Aₙ[i] − Σⱼ w(i, j) Aₙ[j]‖² (equations 2 to 4).
@@ -42,12 +40,9 @@ class CPDS(CPD):
         # Relative to the nearest neighbour's weight, so that a small σ cannot give 0 / 0.
         weights = adjacent * jnp.exp((1 - offsets[None] ** 2) / (2 * self.sigma**2))
         weights /= weights.sum(axis=1, keepdims=True)
-        if len(table) <= _MAX_DENSE_LEVELS:
-            picks = np.eye(len(table))[neighbours % len(table)]
-            smoothed = jnp.sum(weights[..., None] * picks, axis=1) @ table
-        else:
-            shifted = jnp.stack([jnp.roll(table, -offset, 0) for offset in offsets], axis=1)
-            smoothed = jnp.sum(weights[..., None] * shifted, axis=1)
+        # A gather takes a fraction of the time of a matrix product or `jnp.roll`.
+        rows = table.at[neighbours.T % len(table)].get(mode="promise_in_bounds")
+        smoothed = jnp.sum(weights.T[..., None] * rows, axis=0)
         return self.smoothness * jnp.sum((table - smoothed) ** 2)
 
     def on_grid(self, grid: Grid) -> Self:

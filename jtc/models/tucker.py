@@ -32,7 +32,11 @@ class TuckER(base.Model):
         return {"core": core, "factors": factors}
 
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        embeddings = draws.dropout(key, jnp.stack(base.rows(params["factors"], index)), self.dropout)
+        # Mode by mode: on a stack of the embeddings, XLA's code for the products is twice as slow.
+        embeddings = [
+            draws.dropout(None if key is None else draws.subkey(key, mode), row, self.dropout)
+            for mode, row in enumerate(base.rows(params["factors"], index))
+        ]
         # With the core unfolded in the middle, all the cells of a batch share one matrix product.
         half = len(embeddings) // 2
         left, right = (functools.reduce(jnp.kron, part) for part in (embeddings[:half], embeddings[half:]))

@@ -60,7 +60,7 @@ def test_results_are_never_overwritten(tmp_path, monkeypatch):
 
 
 def test_a_killed_sweep_resumes_to_the_same_results(repository, tmp_path):
-    flags = ["--config=nas_cpds", "--config.seeds=300", "--config.training.steps=20"]
+    flags = ["--config=nas_cpds", "--config.seeds=600", "--config.training.steps=20"]
     command = [sys.executable, repository / "run.py", *flags]
     journal = tmp_path / "killed/journal.jsonl"
     with subprocess.Popen([*command, f"--workdir={journal.parent}"], stderr=subprocess.DEVNULL) as process:

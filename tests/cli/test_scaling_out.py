@@ -12,7 +12,7 @@ from jtc.experiments.hosts import HEARTBEAT_SECONDS
 
 SWEEP = [
     "--config=nas_cpds",
-    "--config.seeds=330",
+    "--config.seeds=450",
     "--config.training.steps=20",
     "--config.peers={}",
     "--config.model.rank=(1,2,3,4,5,6,7)",

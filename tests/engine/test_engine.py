@@ -17,7 +17,7 @@ def complete(runs):
 
 def test_a_member_of_a_padded_batch_equals_itself_alone(smooth_tensor):
     runs = []
-    for seed in range(40):  # More than one chunk, and the last one padded.
+    for seed in range(70):  # More than one chunk, and the last one padded.
         observed = Observations.sample(smooth_tensor, (0.2, 0.5)[seed % 2], seed)
         model = CPDS(rank=1 + seed % 5, smoothness=0.1 * (seed % 3))
         training = Training(learning_rate=0.01 + seed / 4000)
