@@ -22,6 +22,8 @@ import duckdb
 from jtc.errors import InputError
 
 MAX_BYTES = 2**28
+# In place of a decimal mark: where semicolons separate the cells, 1.500 may well be fifteen hundred.
+EITHER_MARK = "?"
 _SNIFFED_CHARACTERS = 2**16
 _END = "\uffff"
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
@@ -54,7 +56,8 @@ class TextTable:
 
     def decimal_mark(self) -> str | None:
         """The first rows', for a column such as 3, 12, 1.500 that does not show its own."""
-        return decimal_mark_of([cell for row in self.rows[:200] for cell in row])
+        shown = decimal_mark_of([cell for row in self.rows[:200] for cell in row])
+        return shown or (EITHER_MARK if self.separator == ";" else None)
 
 
 def read_table(path: PathLike) -> TextTable:
@@ -77,15 +80,6 @@ def read_table(path: PathLike) -> TextTable:
     body = [(number, cells[: len(columns)]) for number, cells in records[start + 1 :]]
     body = [(number, cells) for number, cells in body if cells != columns]  # Joined files repeat the header.
     return TextTable(columns, [cells for _, cells in body], [number for number, _ in body], delimiter)
-
-
-def read_rows(path: PathLike) -> list[list[str]]:
-    """The rows that are not empty, without the padding around their cells."""
-    return [cells for _, cells in numbered_rows(path)]
-
-
-def numbered_rows(path: PathLike) -> list[tuple[int, list[str]]]:
-    return _split(path)[1]
 
 
 def _split(path: PathLike) -> tuple[str, list[tuple[int, list[str]]]]:
@@ -145,6 +139,11 @@ def numbers(cells: Sequence[str], decimal_mark: str | None = None, column: str =
     return [parsed[cell] for cell in cells]
 
 
+def outline(name: str) -> str:
+    """Equal for names that look alike, and so may be one name typed in two ways."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
 def decimal_mark_of(cells: Sequence[str]) -> str | None:
     """ "." or ",": the mark of most of the cells that are numbers under only one of them."""
     point, comma = ({cell for cell in cells if _NUMBER[mark].fullmatch(cell)} for mark in ".,")
@@ -166,13 +165,18 @@ def _number(cell: str, mark: str | None) -> float | None:
         return math.nan
     if re.fullmatch(r"[-+]?inf(inity)?", cell, re.IGNORECASE):
         return float(cell)
-    if not _NUMBER[mark or "."].fullmatch(cell):
+    point = "," if mark == "," else "."
+    if not _NUMBER[point].fullmatch(cell):
         return None
-    if mark is None and "," in cell:
+    if mark != point and "," in cell:
         raise InputError(
             f"{cell!r} may have a decimal comma or a thousands separator. Write it without a comma."
         )
-    plain = re.sub(rf"[^-+\deE{mark or '.'}]", "", cell.replace("−", "-")).replace(",", ".")
+    if mark == EITHER_MARK and "." in cell:
+        raise InputError(
+            f"{cell!r} may have a decimal point or a thousands separator. Drop the point, or add a decimal."
+        )
+    plain = re.sub(rf"[^-+\deE{point}]", "", cell.replace("−", "-")).replace(",", ".")
     return float(decimal.Decimal(plain).scaleb(-2) if cell.endswith("%") else plain)
 
 

@@ -24,9 +24,9 @@ def is_missing(text: str) -> bool:
     return text.lower() in ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null")
 
 
-def amounts(column: Sequence[str]) -> list[float | None]:
+def amounts(column: Sequence[str], decimal_mark: str | None = None) -> list[float | None]:
     """Numbers, which may name a currency: NaN for a blank or "NA", and None for other text."""
-    return delimited.numbers([_CURRENCY.sub("", text).strip() for text in column])
+    return delimited.numbers([_CURRENCY.sub("", text).strip() for text in column], decimal_mark)
 
 
 def looks_like_date(text: str) -> bool:

@@ -21,8 +21,6 @@ _SHORT_HEAD = 0.2
 
 Links = Graph | Iterable[Triple]
 Measures = dict[str, float]
-# The scores of every entity at one end of a relation, for each given entity. Minus infinity is no answer.
-Scorer = Callable[[np.ndarray, int, int], np.ndarray]
 
 
 class Question(NamedTuple):

@@ -2,11 +2,12 @@
 
 import dataclasses
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jtc.delimited import TextTable
+from jtc.delimited import TextTable, outline
 from jtc.errors import InputError, check_choice, check_number
 from jtc.graph import cells
 from jtc.graph.graph import MAX_WEIGHT, Builder
@@ -22,6 +23,7 @@ class Column:
     name: str
     texts: Sequence[str]
     rows: Sequence[int]
+    decimal_mark: str | None = None
 
     def kind(self) -> str:
         filled = [text for text in self.texts if not cells.is_missing(text)]
@@ -56,6 +58,16 @@ class Column:
 
         return self.each(checked, self.literals("number"))
 
+    def warn_of_lookalikes(self) -> None:
+        first: dict[str, str] = {}
+        pairs = [(first.setdefault(outline(text), text), text) for text in dict.fromkeys(self.texts)]
+        if alike := [pair for pair in pairs if pair[0] != pair[1]]:
+            warnings.warn(
+                f"{self.path}, {self.name}: names that look alike are kept apart, "
+                f"such as {alike[0][0]!r} and {alike[0][1]!r} ({len(alike)} in all).",
+                stacklevel=4,
+            )
+
     def each(self, convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
         converted = []
         for row, value in zip(self.rows, values, strict=True):
@@ -67,7 +79,7 @@ class Column:
 
     def _amounts(self, texts: Sequence[str]) -> list[float | None]:
         try:
-            return cells.amounts(texts)
+            return cells.amounts(texts, self.decimal_mark)
         except InputError as error:
             raise InputError(f"{self.path}, {self.name}: {error}") from None
 
@@ -77,7 +89,8 @@ def add(
 ) -> None:
     """Each entity has its column's name as a type. The first column of dates dates the row's links."""
     names = [name for name in table.columns if name]  # A column without a name holds row numbers.
-    columns = {name: Column(path, name, table.column(name), table.row_numbers) for name in names}
+    mark = table.decimal_mark()
+    columns = {name: Column(path, name, table.column(name), table.row_numbers, mark) for name in names}
     subjects = columns.pop(table.find(subject or names[0]))
     if "" in subjects.texts:
         raise InputError(f"{path}, row {subjects.rows[subjects.texts.index('')]}: {subjects.name} is blank.")
@@ -101,6 +114,7 @@ def add(
 
     for name, column in columns.items():
         if kinds[name] == "link":
+            column.warn_of_lookalikes()
             for row in zip(subjects.texts, column.texts, weights, dates, strict=True):
                 if row[1]:
                     builder.link(row[0], name, *row[1:])

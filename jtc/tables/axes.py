@@ -101,9 +101,7 @@ class Axis:
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
         if self.bins:
             return f"{self.name}: continuous, so binned; a bin is named by its middle value: {listing}"
-        alike = len(
-            {unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in self.spellings}
-        ) < len(self.spellings)
+        alike = len(set(map(delimited.outline, self.spellings))) < len(self.spellings)
         return f"{self.name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
 
     def _binned(self) -> Self:

@@ -39,11 +39,9 @@ def read(
     cells = [
         cell if state.kind == "done" else "" for cell, state in zip(table.column(target), states, strict=True)
     ]
+    # If every score has its point, as 92.315 has, either reading ranks them alike.
     if mark is None and table.separator == ";" and any(map(str.isdecimal, cells)):
-        for cell in (cell for cell in cells if "." in cell and cell.replace(".", "").isdecimal()):
-            raise InputError(
-                f"In the column {target}, {cell!r} may have a decimal point or a thousands separator."
-            )
+        mark = delimited.EITHER_MARK
     numbers = delimited.numbers(cells, mark, target)
     percent = next((cell.endswith("%") for cell in cells if cell[-1:] == "%" or cell[-1:].isdigit()), False)
     for at, (row, cell, number) in enumerate(zip(table.row_numbers, cells, numbers, strict=True)):

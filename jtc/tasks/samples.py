@@ -111,10 +111,8 @@ def _bundled(name: str) -> delimited.TextTable:
 
 
 def _numbers(table: delimited.TextTable, column: str, mark: str | None) -> list[Any]:
-    try:
-        numbers = delimited.numbers(["" if cell in _UNKNOWN else cell for cell in table.column(column)], mark)
-    except InputError as error:
-        raise InputError(f"In the column {column!r}: {error}") from error
+    cells = ["" if cell in _UNKNOWN else cell for cell in table.column(column)]
+    numbers = delimited.numbers(cells, mark, repr(column))
     for at, number in enumerate(numbers):
         if number in (np.inf, -np.inf):
             raise InputError(f"The column {column!r} is infinite in row {table.row_numbers[at]}.")

@@ -172,6 +172,19 @@ def test_bad_tables_are_named(write, options, message):
         jtc.graph.read(write("a.csv", TABLE), **options)
 
 
+def test_a_point_among_semicolons_is_settled_by_other_columns_or_refused(write):
+    settled = write("a.csv", "id;firm;share;amount\nc1;A;0,5;950\nc2;B;0,25;1.500\n")
+    assert ("c2", "amount", 1500) in literals(jtc.graph.read(settled, subject="id"))
+    with pytest.raises(InputError, match=r"amount: '1\.500' may have a decimal point or a thousands"):
+        jtc.graph.read(write("b.csv", "id;firm;amount\nc1;A;950\nc2;B;1.500\n"), subject="id")
+
+
+def test_names_that_look_alike_stay_apart_with_a_warning(write):
+    with pytest.warns(UserWarning, match=r"firm: .* 'Acme Ltd' and 'ACME LTD\.'"):
+        graph = jtc.graph.read(write("a.csv", "id,firm\nc1,Acme Ltd\nc2,ACME LTD.\n"), subject="id")
+    assert len(graph.types["firm"]) == 2
+
+
 PREFIXES = """@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
 @prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
 """

@@ -270,6 +270,7 @@ def test_mistakes_are_named(every_source, arguments, message):
             "'x' looks numeric .* 'unknown'",
         ),
         ("x,y\n01/02/2024,1\n03/01/2024,2\n", "'x' holds text from '01/02/2024' .* dates"),
+        ("x;y\n950;1\n1.500;2\n", "'x' looks numeric .* '1.500'"),
         ("x,y\n2024-02-01,1\nsoon,2\n", "'x' mixes types"),
     ],
 )
