@@ -7,6 +7,8 @@ import jax.numpy as jnp
 
 from jtc.models import base, draws
 
+_MERGED_ROWS = 32
+
 
 class CPD(base.Model):
     """x[i₁, ..., iₙ] = Σₖ ∏ₙ Aₙ[iₙ, k]. The parameters are the factors Aₙ, each (levels, rank)."""
@@ -26,7 +28,20 @@ class CPD(base.Model):
         return [jnp.where(context.mean < 0, -first, first), *others]
 
     def predict(self, params: list[jax.Array], index: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        return jnp.sum(math.prod(base.rows(params, index)))
+        return jnp.sum(math.prod(base.rows(*_merged(params, index))))
 
     def slots(self, rank: int) -> int:
         return base.vector_width(rank)
+
+
+def _merged(factors: list[jax.Array], index: jax.Array) -> tuple[list[jax.Array], jax.Array]:
+    """The same product from fewer lookups: short neighbouring factors become their Khatri-Rao product."""
+    tables, rows = [factors[0]], [index[0]]
+    for mode, factor in enumerate(factors[1:], start=1):
+        if len(tables[-1]) * len(factor) <= _MERGED_ROWS:
+            tables[-1] = (tables[-1][:, None] * factor[None]).reshape(-1, factor.shape[1])
+            rows[-1] = rows[-1] * len(factor) + index[mode]
+        else:
+            tables.append(factor)
+            rows.append(index[mode])
+    return tables, jnp.stack(rows)

@@ -49,7 +49,8 @@ def dropout(key: jax.Array | None, values: jax.Array, rate: float) -> jax.Array:
     """Inverted dropout. Without a key, the values as they are."""
     if key is None:
         return values
-    return jnp.where(uniform(key, values.shape) < rate, 0.0, values / (1 - rate))
+    # XLA stores the result of a division. A plain mask it would hash again in every product that uses it.
+    return values * (1 / jnp.where(uniform(key, values.shape) < rate, jnp.inf, 1 - rate))
 
 
 def _bits(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:

@@ -15,7 +15,7 @@ from jtc.models import CPD, CPDS, CoSTCo, Median, Naive, NeAT, TensorTrain, Tuck
 from jtc.models.registry import BUILT_IN
 from jtc.testing import check_model
 
-SHAPES = [(4, 3), (3, 4, 2), (2, 3, 1, 2, 3)]
+SHAPES = [(4, 3), (3, 12, 2), (2, 3, 1, 2, 3)]
 
 
 def random_params(model, shape):
