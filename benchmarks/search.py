@@ -93,12 +93,8 @@ def compare(options: argparse.Namespace) -> None:
     if {"jtc", "gp"} <= set(curves):
         ours, theirs = curves["jtc"], curves["gp"]
         lines.append(["jtc less GPSampler, paired", *(entry(ours - theirs, mark) for mark in marks)])
-        lines.append(
-            [
-                "jtc over GPSampler",
-                *(f"{ours[..., m - 1].mean() / theirs[..., m - 1].mean():.2f}" for m in marks),
-            ]
-        )
+        means = [(ours[..., mark - 1].mean(), theirs[..., mark - 1].mean()) for mark in marks]
+        lines.append(["jtc over GPSampler", *(f"{own / peer:.2f}" if peer else "" for own, peer in means)])
     print(markdown(["Mean regret", *(f"{mark} evaluations" for mark in marks)], lines))
     if options.figure:
         figure = Figure((6, 3.6), layout="constrained")
