@@ -103,7 +103,7 @@ class CompletionSampler(BaseSampler):
         return {**vars(self), "_lock": None, "_view": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+        self.__dict__.update(state, _lock=threading.RLock())
 
     def _current(self, study: Study) -> "_StudyView":
         if self._view is None or self._view.identity != (study._storage, study._study_id):

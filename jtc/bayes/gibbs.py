@@ -17,6 +17,7 @@ class Group(NamedTuple):
     """Axes padded to one length. They are scanned, so that compile time does not grow with the order."""
 
     priors: DensePrior | MarkovPrior  # Stacked over the axes.
+    modes: np.ndarray
     places: np.ndarray  # (axes, cells)
 
 

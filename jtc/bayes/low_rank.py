@@ -72,7 +72,7 @@ def sample(data: Data, random: np.random.Generator) -> tuple[FactorSamples, np.n
         priors = jax.tree.map(
             lambda *tables: np.stack(tables), *(kind.of(data.axes[axis], length) for axis in axes)
         )
-        groups.append(gibbs.Group(priors, places[:, axes].T))
+        groups.append(gibbs.Group(priors, np.array([order.index(axis) for axis in axes]), places[:, axes].T))
         # The product of the other factors must neither vanish nor explode, however many there are.
         centre = 0.7 ** min(1, 4 / len(lengths))
         starts.append(random.normal(centre, 0.2, (CHAINS, len(axes), length, rank)).astype(np.float32))

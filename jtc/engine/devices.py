@@ -67,9 +67,9 @@ def _program(function: Callable[[Any], Any], devices: tuple[Any, ...]) -> Callab
 
 
 @functools.cache
-def _cpu_options() -> dict[str, str]:
+def _cpu_options() -> dict[str, Any]:
     """XLA hands larger sums to YNNPACK, which on rows this short slows Tensor Train about fourfold."""
-    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+    options: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
     try:
         jax.jit(lambda: 0).lower().compile(options)
     except jax.errors.JaxRuntimeError:  # The option is experimental, so a later jaxlib may not have it.

@@ -157,8 +157,10 @@ def _member_runs(run: EnsembleRun, splits: dict[Any, list[Observations]]) -> lis
     ensemble, observed = run.ensemble, run.observations
     key = (observed, ensemble.folds, run.seed)
     if key not in splits:  # One object for each split, so that the engine sees which runs are equal.
-        fold = observed.folds(ensemble.folds, run.seed) if ensemble.folds else None
-        splits[key] = [observed.without(fold == left_out) for left_out in range(ensemble.folds)] or [observed]
+        splits[key] = [observed]
+        if ensemble.folds:
+            fold = observed.folds(ensemble.folds, run.seed)
+            splits[key] = [observed.without(fold == left_out) for left_out in range(ensemble.folds)]
     plan = []
     for at, member in enumerate(ensemble.members):
         twins = ensemble.members[:at].count(member)  # Equal members must not come out equal.
