@@ -79,9 +79,7 @@ def test_a_killed_sweep_resumes_to_the_same_results(repository, tmp_path):
 def test_a_copied_model_runs_by_path_and_its_new_field_is_swept(repository, tmp_path):
     source = (repository / "jtc/models/cpd.py").read_text()
     source = source.replace("rank: int = 3", "rank: int = 3\n    lift: float = 0.0")
-    (tmp_path / "mine.py").write_text(
-        source.replace("base.rows(params, index)))", "base.rows(params, index))) + self.lift")
-    )
+    (tmp_path / "mine.py").write_text(source.replace("return jnp.sum(", "return self.lift + jnp.sum("))
     flags = [
         f"--config.model.name={tmp_path / 'mine.py'}:CPD",
         "--config.model.lift=(0,50)",

@@ -60,12 +60,12 @@ def test_the_map_strategy_gives_a_better_map_than_the_search_for_the_best():
         return math.sin(params["x"] / 1.5) * params["y"] / 4 + params["z"] / 3
 
     truth = np.reshape([wavy(dict(zip("xyz", cell, strict=True))) for cell in np.ndindex(9, 8, 6)], (9, 8, 6))
-    best, whole = (
-        np.abs(
-            jtc.optimize(wavy, SPACE, 32, strategy=strategy, progress=False).completion.values - truth
-        ).mean()
-        for strategy in ("best", "map")
-    )
+
+    def error(strategy, seed):
+        search = jtc.optimize(wavy, SPACE, 32, strategy=strategy, seed=seed, progress=False)
+        return np.abs(search.completion.values - truth).mean()
+
+    best, whole = (np.mean([error(strategy, seed) for seed in range(5)]) for strategy in ("best", "map"))
     assert whole < 0.8 * best
 
 
