@@ -17,7 +17,7 @@ class Group(NamedTuple):
     """Axes padded to one length. They are scanned, so that compile time does not grow with the order."""
 
     priors: DensePrior | MarkovPrior  # Stacked over the axes.
-    modes: np.ndarray
+    modes: np.ndarray  # Each axis's place among those of all groups. `_sweep` reads it by unpacking.
     places: np.ndarray  # (axes, cells)
 
 
