@@ -20,7 +20,7 @@ from scipy.stats import gmean
 
 import jtc
 from jtc.datasets import FIGURE_3
-from jtc.journal import Journal
+from jtc.io.journal import Journal
 from jtc.report.tables import markdown
 
 SEEDS = 5

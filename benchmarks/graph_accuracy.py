@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import jtc.graph
-from jtc.graph.validation import cell_fold, cell_folds
+from jtc.graph.evaluation.validation import cell_fold, cell_folds
 from jtc.report.tables import markdown
 
 PENALTIES = (1, 3, 10, 30)

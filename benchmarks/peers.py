@@ -8,7 +8,7 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, Ran
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from jtc.grid import all_cells
+from jtc.space.grid import all_cells
 
 
 def regress(regressor, features: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,10 @@ import time
 RUN = "from jtc.cli import main; main()"
 LARGE_TENSOR = """
 import numpy as np, jtc
-from jtc.engine import Run, Training, fit_many, predict_many
+from jtc.engine import Run
+from jtc.engine import Training
+from jtc.engine import fit_many
+from jtc.engine import predict_many
 random = np.random.default_rng(0)
 factors, index = random.uniform(0.5, 1.5, (3, 1000, 3)), random.integers(1000, size=(1_010_000, 3))
 values = factors[np.arange(3), index].prod(axis=1).sum(axis=1)
@@ -23,7 +26,9 @@ print(f"Error on other cells, in standard deviations: {error:.3f}")
 """
 EARLY_STOPPING = """
 import time, numpy as np, jtc, jtc.cli
-from jtc.engine import Run, Training, fit_many
+from jtc.engine import Run
+from jtc.engine import Training
+from jtc.engine import fit_many
 jtc.cli.use_every_core()
 values = jtc.datasets.load("nas_digits").values
 for patience in (20, 10**6):

@@ -17,7 +17,7 @@ import protocol
 from matplotlib.figure import Figure
 
 import jtc
-from jtc.journal import Journal
+from jtc.io.journal import Journal
 from jtc.report.tables import markdown
 
 TEN = (

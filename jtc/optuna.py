@@ -15,10 +15,10 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from jtc.errors import InputError, check_seed
-from jtc.evaluation import Cell, Result
-from jtc.grid import Grid
 from jtc.search import Search
-from jtc.space import Space
+from jtc.search.evaluation import Cell, Result
+from jtc.space.grid import Grid
+from jtc.space.region import Region
 
 __all__ = ["CompletionSampler"]
 
@@ -145,10 +145,10 @@ class _StudyView:
         if cells:
             return cells[0]
         warnings.warn("CompletionSampler has no untried cell left, and repeats one.", stacklevel=2)
-        return tuple(Space.of(self._grid, fixed).sample(1, self._random)[0].tolist())
+        return tuple(Region.of(self._grid, fixed).sample(1, self._random)[0].tolist())
 
     def is_used_up(self) -> bool:
-        return len({*self._search._ledger.finished, *self._search._pending}) >= Space.of(self._grid).size
+        return len({*self._search._ledger.finished, *self._search._pending}) >= Region.of(self._grid).size
 
     def _cells(self, trial: FrozenTrial) -> list[Cell | None]:
         """The cell that was planned for a trial and the one that it ran, where they are on the grid."""

@@ -25,13 +25,14 @@ from sklearn.utils import check_random_state, indexable, parallel
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_method_params, check_is_fitted
 
-from jtc import levels
 from jtc.completion import Completion, complete
 from jtc.errors import InputError
-from jtc.evaluation import Cell, Result, as_finished
-from jtc.grid import INACTIVE, Grid
 from jtc.search import Search
-from jtc.space import Space
+from jtc.search.evaluation import Cell, Result, as_finished
+from jtc.space import levels
+from jtc.space.grid import Grid
+from jtc.space.levels import INACTIVE
+from jtc.space.region import Region
 
 __all__ = ["CompletionSearchCV"]
 
@@ -131,7 +132,7 @@ class CompletionSearchCV(BaseSearchCV):
         job = None if self.journal is None else self._job((X, y, params), splits)
         seed = int(check_random_state(self.random_state).randint(2**31))
         # A budget that covers the grid needs no model.
-        initial = self.n_iter if self.n_iter >= Space.of(grid).size else None
+        initial = self.n_iter if self.n_iter >= Region.of(grid).size else None
         with Search(grid, seed=seed, journal=self.journal, initial=initial, _job=job) as search:
             self._search(search, arguments, splits, task)
         results = sorted(search._ledger.results, key=_grid_order(grid, parts))
@@ -156,7 +157,7 @@ class CompletionSearchCV(BaseSearchCV):
         }
 
     def _search(self, search: Search, arguments: Mapping[str, Any], splits: Sequence[Any], root: Any) -> None:
-        results, budget = search._ledger.results, min(self.n_iter, Space.of(search.grid).size)
+        results, budget = search._ledger.results, min(self.n_iter, Region.of(search.grid).size)
         fits = max(budget - len(results), 0) * len(splits)
         if self.verbose:
             print(f"Fitting {len(splits)} folds for each of {fits // len(splits)} candidates")
@@ -257,7 +258,7 @@ def _plain(entry: Any) -> Any:
 
 def _grid_order(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> Callable[[Result], list[int]]:
     """`ParameterGrid`'s order, so that a tie goes to the candidate that `GridSearchCV` would choose."""
-    boxes = [Space([box]) for box in Space.of(grid).boxes]
+    boxes = [Region([box]) for box in Region.of(grid).boxes]
     listed = [
         {
             grid.names.index(name): [grid.level_index(name, level) for level in part[name]]

@@ -5,7 +5,8 @@ import duckdb
 import numpy as np
 import pytest
 
-from jtc import InputError, delimited
+from jtc import InputError
+from jtc.io import delimited
 
 WORDS = ["relu", "gélu", "(8, 4)", "None", "007", 'say "hi"', "a;b", "two\nlines", "#1", "it's", "x y"]
 

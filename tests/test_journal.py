@@ -1,7 +1,7 @@
 import pytest
 
 from jtc import InputError
-from jtc.journal import Journal
+from jtc.io.journal import Journal
 
 
 @pytest.fixture

@@ -1,56 +1,14 @@
 """What the samplers are given: distinct cells, a target in [0, 1], and each axis's likely order."""
 
 import dataclasses
-import math
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from jtc.grid import Grid, is_number
-from jtc.observations import Observations
+from jtc.space.axis import Geometry
+from jtc.space.observations import Observations
 
 CHAINS = 4  # Also the folds: each chain burns in without one, and predicts it.
-
-
-class Axis(NamedTuple):
-    kind: Literal["ordered", "categorical", "undeclared"]
-    place: np.ndarray  # Each level's place in the likely order.
-    position: np.ndarray  # From 0 to 1, by place.
-
-
-def describe_axes(grid: Grid) -> list[Axis]:
-    axes = []
-    for name, levels in grid.axes.items():
-        even = np.linspace(0, 1, len(levels))
-        if name in grid.ordered:
-            values = np.array(grid.ordered[name])
-            # Whoever chose the levels spaced them by their effect, so the values count only half.
-            axes.append(Axis("ordered", _places(values), (even + _spacing(np.sort(values))) / 2))
-        elif name in grid.categorical:
-            axes.append(Axis("categorical", np.arange(len(levels)), even))
-        else:
-            axes.append(Axis("undeclared", _places(_likely_order(levels)), even))
-    return axes
-
-
-def _likely_order(levels: Sequence[Any]) -> np.ndarray:
-    """Numbers by value, however they were listed. Other levels, such as None, stay where they are."""
-    order = np.arange(len(levels))
-    numeric = [at for at, level in enumerate(levels) if is_number(level) and not math.isnan(level)]
-    order[sorted(numeric, key=levels.__getitem__)] = numeric
-    return order
-
-
-def _places(values: np.ndarray) -> np.ndarray:
-    return np.argsort(np.argsort(values, kind="stable"))
-
-
-def _spacing(ascending: np.ndarray) -> np.ndarray:
-    """Positions from 0 to 1, on the linear or the logarithmic scale, whichever is more even."""
-    scales = [ascending, np.log(ascending)] if ascending[0] > 0 else [ascending]
-    spacings = [(scale - scale[0]) / (scale[-1] - scale[0] or 1) for scale in scales]
-    return min(spacings, key=lambda spacing: np.sum(np.diff(spacing) ** 2))
 
 
 class Unit(NamedTuple):
@@ -76,14 +34,14 @@ class Unit(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Data:
-    axes: list[Axis]
+    axes: list[Geometry]
     index: np.ndarray  # (cells, axes), each cell once
     target: np.ndarray
     precision: np.ndarray  # Relative to the average cell; higher for one with replicates.
     fold: np.ndarray
 
     @classmethod
-    def of(cls, axes: list[Axis], cells: Observations, unit: Unit, seed: int) -> Self:
+    def of(cls, axes: list[Geometry], cells: Observations, unit: Unit, seed: int) -> Self:
         precision = cells.weight / cells.weight.mean()
         return cls(axes, cells.index, unit.target(cells.value), precision, cells.folds(CHAINS, seed))
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import threadpoolctl
 
-from jtc.bayes import gaussian_process, low_rank
-from jtc.bayes.data import Data, Unit, describe_axes
+from jtc.bayes.data import Data, Unit
+from jtc.bayes.gp import process as gaussian_process
+from jtc.bayes.low_rank import sampler as low_rank
 from jtc.errors import InputError
-from jtc.grid import Grid
-from jtc.observations import Observations, in_slice
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations, in_slice
 
 _CENTRES, _DRAWS, _CELLS_PER_QUERY = 80, 400, 512
 # Cross-validated errors are noisy, and two good models pool better than either does alone. So the
@@ -80,7 +81,7 @@ def fit(
     jobs: list[tuple[Callable[..., Any], Data, Unit, bool]] = []
     for own_grid, own_cells in problems:
         unit = Unit.of(own_cells.value)
-        data = Data.of(describe_axes(own_grid), own_cells, unit, seed)
+        data = Data.of([axis.geometry for axis in own_grid.modes], own_cells, unit, seed)
         samplers = [low_rank.sample, gaussian_process.sample][: 1 + gaussian_process.suits(data)]
         jobs += [(sampler, data, unit, own_cells is stacked) for sampler in samplers]
     randoms = np.random.default_rng(seed).spawn(len(jobs))

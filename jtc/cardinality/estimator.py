@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc import files
 from jtc.errors import InputError, check_choice, check_format, check_number
+from jtc.io import files
 from jtc.tasks.sql.predicates import Predicate, comparison_of, threshold_of
 
 FORMAT = 1

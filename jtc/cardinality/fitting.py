@@ -10,8 +10,8 @@ import numpy as np
 from jtc.cardinality import buckets
 from jtc.cardinality.estimator import Estimator
 from jtc.errors import InputError, check_number
-from jtc.evaluation import Cell, Ledger
-from jtc.grid import all_cells
+from jtc.search.evaluation import Cell, Ledger
+from jtc.space.grid import all_cells
 from jtc.tasks import generation
 
 if TYPE_CHECKING:

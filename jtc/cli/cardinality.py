@@ -23,10 +23,11 @@ from typing import Any
 
 from absl import flags
 
-from jtc import cardinality, delimited
+from jtc import cardinality
 from jtc.cli import configs
 from jtc.cli.generate import plain_warnings, to_task
 from jtc.errors import InputError, check_choice
+from jtc.io import delimited
 from jtc.tasks.generation import journal_beside
 from jtc.tasks.sql import formula
 from jtc.tasks.sql.predicates import Predicate

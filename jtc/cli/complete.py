@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from jtc import files
 from jtc.cli import table_flags
 from jtc.errors import InputError
+from jtc.io import files
 
 _OUTPUTS = ("completed.csv", "report.html", "completion.jtc")
 

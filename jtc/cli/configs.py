@@ -8,8 +8,8 @@ from typing import Any
 from absl import flags
 from ml_collections import config_flags
 
-from jtc import files
 from jtc.errors import InputError, check_choice, unknown
+from jtc.io import files
 
 
 def parse(

@@ -83,7 +83,7 @@ def _fit(given: argparse.Namespace) -> None:
 
 
 def _top(given: argparse.Namespace) -> None:
-    from jtc import delimited
+    from jtc.io import delimited
     from jtc.report import tables
 
     matcher, for_subject = jtc.graph.load(given.matcher), given.subject is not None

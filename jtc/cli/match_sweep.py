@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from jtc import files
 from jtc.errors import InputError, check_choice
 from jtc.graph import Graph, read, split
-from jtc.graph.sweep import Sweep
-from jtc.graph.validation import Fold, default_ends
-from jtc.journal import Journal
+from jtc.graph.evaluation.sweep import Sweep
+from jtc.graph.evaluation.validation import Fold, default_ends
+from jtc.io import files
+from jtc.io.journal import Journal
 from jtc.report import tables
 
 _DEFAULTS: dict[str, Any] = {

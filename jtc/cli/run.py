@@ -26,14 +26,15 @@ import jax
 from absl import flags
 
 from jtc import config as defaults
-from jtc import files, levels
 from jtc.cli import configs, use_every_core
 from jtc.errors import InputError, check_choice
 from jtc.experiments import hosts
 from jtc.experiments.plan import Experiment, Method, expand_methods
 from jtc.experiments.sweep import Results, Sweep
+from jtc.io import files
 from jtc.models import registry
 from jtc.report import figures, tables
+from jtc.space import levels
 
 
 def main(arguments: Sequence[str]) -> None:

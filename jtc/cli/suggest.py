@@ -24,8 +24,8 @@ def main(arguments: Sequence[str]) -> None:
     table, account = table_flags.read(options)
     print(account, file=sys.stderr)
 
-    from jtc.evaluation import Result
     from jtc.search import Search
+    from jtc.search.evaluation import Result
 
     search = Search(table.grid, maximize=not options.minimize, seed=options.seed, strategy=options.strategy)
     scored = table.observations.averaged()

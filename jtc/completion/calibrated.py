@@ -7,7 +7,7 @@ import numpy as np
 from jtc.engine import Training
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
 from jtc.errors import InputError
-from jtc.observations import Observations
+from jtc.space.observations import Observations
 
 _FOLDS = 5
 _CELLS_PER_QUERY = 2**18

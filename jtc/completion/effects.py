@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jtc.grid import Grid, is_inactive
+from jtc.space.grid import Grid
+from jtc.space.levels import is_inactive
 
 
 class Anova:

@@ -10,8 +10,8 @@ from jtc.completion.result import Completion, Predictor
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed
-from jtc.grid import Grid
 from jtc.models import Model, registry
+from jtc.space.grid import Grid
 
 
 def complete(

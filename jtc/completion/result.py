@@ -14,10 +14,10 @@ from jtc.completion import inputs, storage
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_count, check_number
-from jtc.grid import Grid
 from jtc.models import Model
-from jtc.observations import Observations
-from jtc.space import Space
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations
+from jtc.space.region import Region
 
 MAX_ARRAY_CELLS = 20_000_000
 MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.
@@ -76,7 +76,7 @@ class Completion:
         Among more than 250,000 cells the answer is approximate, and a warning says so.
         """
         check_count("k", k, least=0)
-        space = Space.of(self.grid, fixed)
+        space = Region.of(self.grid, fixed)
 
         def score(index: np.ndarray) -> np.ndarray:
             return self._point(index) if maximize else -self._point(index)
@@ -140,7 +140,7 @@ class Completion:
 
     @functools.cached_property
     def _anova(self) -> Anova:
-        space = Space.of(self.grid)
+        space = Region.of(self.grid)
         if space.size == self.grid.size <= MAX_EXACT_CELLS:
             return Anova(space.cells(), self.values.ravel(), self.grid, sampled=False)
         sampled = space.size > MAX_EXACT_CELLS
@@ -174,7 +174,7 @@ class Completion:
                 f"An array of {size:,} cells is too large; the limit is {MAX_ARRAY_CELLS:,}. "
                 "Use top(), predict(cells) or interval(level, cells), which need no array."
             )
-        blocks, space = [], Space.of(self.grid)
+        blocks, space = [], Region.of(self.grid)
         for first in range(0, size, _CELLS_PER_BLOCK):
             flat = np.arange(first, min(first + _CELLS_PER_BLOCK, size))
             index = np.stack(np.unravel_index(flat, shape), axis=1)

@@ -14,11 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from jtc import files
 from jtc.bayes.data import Unit
-from jtc.bayes.gaussian_process import GaussianProcess, KernelSamples
-from jtc.bayes.kernel import Kernel
-from jtc.bayes.low_rank import FactorSamples
+from jtc.bayes.gp.kernel import Kernel
+from jtc.bayes.gp.process import GaussianProcess, KernelSamples
+from jtc.bayes.low_rank.sampler import FactorSamples
 from jtc.bayes.posterior import Component, Posterior
 from jtc.bayes.warp import Warp
 from jtc.completion.calibrated import Calibrated
@@ -26,9 +25,10 @@ from jtc.engine.run import Fit, Scale
 from jtc.ensemble import EnsembleFit
 from jtc.ensemble.aggregators import CNN, MLP
 from jtc.errors import InputError, check_format
-from jtc.grid import Grid
+from jtc.io import files
 from jtc.models import Model, registry
-from jtc.observations import Observations
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations
 
 FORMAT = 1
 MAX_BYTES = 2**32

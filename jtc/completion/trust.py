@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.grid import Grid, is_inactive
-from jtc.observations import Observations
+from jtc.space.grid import Grid
+from jtc.space.levels import is_inactive
+from jtc.space.observations import Observations
 
 _LEAST_CELLS, _STANDARD_ERRORS, _LEAST_GAIN = 8, 2.0, 0.02
 _LEVELS_SHOWN = 8

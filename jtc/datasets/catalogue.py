@@ -8,11 +8,11 @@ from typing import Any
 
 import pooch
 
-from jtc import files
 from jtc.datasets import tensor
 from jtc.datasets.tensor import Tensor
 from jtc.errors import InputError, check_choice
-from jtc.grid import Grid
+from jtc.io import files
+from jtc.space.grid import Grid
 
 SOURCE = (
     "https://raw.githubusercontent.com/shaanpakala/STC_AutoML/"

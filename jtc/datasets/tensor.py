@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from jtc import files
 from jtc.datasets import torch_file
 from jtc.errors import InputError, check_format
-from jtc.grid import Grid
-from jtc.observations import real_array
+from jtc.io import files
+from jtc.space.grid import Grid
+from jtc.space.observations import real_array
 
 FORMAT = 1
 SUFFIXES = (".npy", ".npz", ".pt")

@@ -15,7 +15,7 @@ from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.engine.train import Member, Outcome, Trainer, loss
 from jtc.errors import InputError, check_seed
 from jtc.models import base
-from jtc.observations import checked_index
+from jtc.space.observations import checked_index
 
 _CELLS_PER_QUERY = 4096
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.models.base import Model, Params
-from jtc.observations import Observations
+from jtc.space.observations import Observations
 
 _COMMON_SETTINGS = {"steps": 600, "learning_rate": 0.02, "weight_decay": 0.001, "scaling": "range"}
 

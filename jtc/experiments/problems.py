@@ -8,8 +8,8 @@ import numpy as np
 
 from jtc import datasets
 from jtc.errors import InputError
-from jtc.grid import Grid
-from jtc.observations import Observations, in_slice, sample_stack
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations, in_slice, sample_stack
 
 
 def load_scaled(name: str) -> datasets.Tensor:

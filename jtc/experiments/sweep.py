@@ -10,15 +10,15 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from jtc import levels
 from jtc.engine.batch import Progress
 from jtc.errors import InputError
 from jtc.experiments import hosts
 from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, load_problems
 from jtc.experiments.trials import Outcome, Trial, run_trials, time_alone
-from jtc.journal import Journal
+from jtc.io.journal import Journal
 from jtc.models import base
+from jtc.space import levels
 
 Row = dict[str, Any]
 JOURNAL_NAME = "journal.jsonl"

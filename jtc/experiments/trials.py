@@ -12,7 +12,7 @@ from jtc.engine.batch import Progress, count_parameters
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
 from jtc.experiments.plan import Method
 from jtc.experiments.problems import Problem
-from jtc.observations import Observations, unstack
+from jtc.space.observations import Observations, unstack
 
 _count_parameters = functools.lru_cache(maxsize=1024)(count_parameters)
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from jtc.errors import InputError
 from jtc.graph import ranking
-from jtc.graph.als import ALS
-from jtc.graph.gradient import Gradient
 from jtc.graph.graph import Graph
 from jtc.graph.matcher import Matcher
 from jtc.graph.names import Names
-from jtc.graph.problem import Factors, Strengths
 from jtc.graph.settings import Settings
+from jtc.graph.solvers.als import ALS
+from jtc.graph.solvers.gradient import Gradient
+from jtc.graph.solvers.problem import Factors, Strengths
 from jtc.graph.terms import Vocabulary
 
 _BATCH_BYTES = 2**30

@@ -9,12 +9,13 @@ import scipy.optimize
 import scipy.special
 
 from jtc.errors import InputError
-from jtc.graph import cells, problem
 from jtc.graph.constraints import Constraints
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, Literal, literal_value, other_end
 from jtc.graph.names import Names
-from jtc.graph.problem import Factors
+from jtc.graph.readers import cells
 from jtc.graph.settings import Settings
+from jtc.graph.solvers import problem
+from jtc.graph.solvers.problem import Factors
 from jtc.graph.terms import LITERAL, Vocabulary
 
 

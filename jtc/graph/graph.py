@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from jtc.errors import InputError, check_number
-from jtc.graph import cells
 from jtc.graph.names import Names
+from jtc.graph.readers import cells
 
 SUBJECT, RELATION, OBJECT = range(3)
 MAX_WEIGHT = 1e6

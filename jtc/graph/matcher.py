@@ -12,8 +12,8 @@ from jtc.errors import InputError, check_count
 from jtc.graph import folding, ranking, storage
 from jtc.graph.constraints import Constraints
 from jtc.graph.graph import OBJECT, SUBJECT, Graph, other_end
-from jtc.graph.problem import Factors
 from jtc.graph.settings import Rule, Settings
+from jtc.graph.solvers.problem import Factors
 from jtc.graph.terms import Vocabulary
 
 Matches = list[tuple[str, float]]

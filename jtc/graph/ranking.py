@@ -6,7 +6,7 @@ Sums are taken in float64 and rounded to float32, so that a score does not depen
 import numpy as np
 
 from jtc.graph.graph import OBJECT, RELATION
-from jtc.graph.problem import Factors
+from jtc.graph.solvers.problem import Factors
 
 CHUNK = 2**14
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from jtc import files
 from jtc.errors import InputError, check_format
 from jtc.graph.graph import Graph, Literal
-from jtc.graph.problem import Factors
 from jtc.graph.settings import Rule, Settings
+from jtc.graph.solvers.problem import Factors
 from jtc.graph.terms import Vocabulary
+from jtc.io import files
 
 FORMAT = 1
 Parts = tuple[Graph, Settings, Vocabulary, Factors, np.ndarray]

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jtc.errors import InputError, check_count, check_number
-from jtc.grid import Grid
+from jtc.space.grid import Grid
 
 Params = Any  # A pytree of arrays.
 Shape = tuple[int, ...]

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_number
-from jtc.grid import Grid
 from jtc.models import base
 from jtc.models.cpd import CPD
+from jtc.space.grid import Grid
 
 
 class CPDS(CPD):

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jtc.completion import Completion
-from jtc.grid import is_inactive, is_number
-from jtc.space import Space
+from jtc.space.levels import is_inactive, is_number
+from jtc.space.region import Region
 
 __all__ = ["heat_maps", "held_out", "main_effects"]
 
@@ -44,7 +44,7 @@ def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figu
     figure, panels = _panels(len(pairs[:count]), 3, (4.6, 4.0))
     for panel, (down, across) in zip(panels, pairs, strict=False):
         possible = np.zeros((grid.shape[down], grid.shape[across]), bool)
-        for box in Space.of(grid).boxes:
+        for box in Region.of(grid).boxes:
             possible[np.ix_(box[down], box[across])] = True
         means = np.where(possible, result._anova.pair_means(down, across), np.nan)
         figure.colorbar(panel.imshow(means, origin="lower", aspect="auto", interpolation="nearest"), ax=panel)

@@ -16,7 +16,7 @@ from jtc.completion import Completion, inputs
 from jtc.completion.result import MAX_EXACT_CELLS
 from jtc.report import plots
 from jtc.report.tables import inert, markdown
-from jtc.space import Space
+from jtc.space.region import Region
 from jtc.tables import Table
 
 _LEVEL, _SHOWN, _TOP_WRITTEN = 0.9, 5, 1000
@@ -66,7 +66,7 @@ class Summary:
 
     def completed_csv(self) -> str:
         """A row for each possible cell or, on a large grid, for the best."""
-        space, grid = Space.of(self.result.grid), self.result.grid
+        space, grid = Region.of(self.result.grid), self.result.grid
         index = self._top(_TOP_WRITTEN) if self.is_large else space.cells()
         numbers = np.array([self.result.predict(index), *self.result.interval(_LEVEL, index)]).T.tolist()
         observed = self.result._cells.find(index) >= 0
@@ -81,7 +81,7 @@ class Summary:
 
     @property
     def is_large(self) -> bool:
-        return Space.of(self.result.grid).size > MAX_EXACT_CELLS
+        return Region.of(self.result.grid).size > MAX_EXACT_CELLS
 
     def _top(self, count: int, unobserved: bool = False) -> np.ndarray:
         grid = self.result.grid

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import erfcx, logsumexp
 
-from jtc.bayes.gaussian_process import GaussianProcess
+from jtc.bayes.gp.process import GaussianProcess
 
 _CELLS_PER_QUERY = 2048
 # Takes (samples, cells) means and (samples, cells, cells) covariances.

@@ -12,12 +12,12 @@ import threadpoolctl
 
 from jtc.completion import Completion, complete, inputs, transfer
 from jtc.errors import InputError, check_choice, check_count, check_seed
-from jtc.evaluation import Cell, Ledger, Result, as_value
-from jtc.grid import Grid
-from jtc.observations import Observations
 from jtc.search import acquisition, design
+from jtc.search.evaluation import Cell, Ledger, Result, as_value
 from jtc.search.surrogate import Surrogate, believed_axes
-from jtc.space import Space
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations
+from jtc.space.region import Region
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
@@ -57,7 +57,7 @@ class Search:
         check_seed(seed)
         check_choice("strategy", strategy, ("best", "map", "paper"))
         self.grid = space if isinstance(space, Grid) else Grid(space)
-        self._space, self._where = Space.of(self.grid), where
+        self._space, self._where = Region.of(self.grid), where
         self._sign, self._seed, self._strategy = 1 if maximize else -1, seed, strategy
         self._history = transfer.read(history, self.grid)
         self._initial = self._first_design_size() if initial is None else initial
@@ -127,10 +127,10 @@ class Search:
 
     def _ask(self, count: int, fixed: Mapping[str, Any] | None = None) -> list[Cell]:
         check_count("n", count, least=0)
-        count = min(count, Space.of(self.grid, fixed).size)
+        count = min(count, Region.of(self.grid, fixed).size)
         check_count("n", count, least=0, most=MAX_ASK)
         with self._lock, threadpoolctl.threadpool_limits(1, "blas"):
-            before, self._space = len(self._pending), Space.of(self.grid, fixed)
+            before, self._space = len(self._pending), Region.of(self.grid, fixed)
             try:
                 self._reserve([cell for cell in self._interrupted if self._is_free(cell)][:count])
                 for source in (self._from_model, self._from_design):

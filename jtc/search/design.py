@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.space import Allowed, Space, leaders
+from jtc.space.region import Allowed, Region, leaders
 
 _MAX_SCANNED, _CANDIDATES, _RECENT = 2**20, 128, 64
 
 
-def at_random(space: Space, count: int, is_free: Allowed, random: np.random.Generator) -> np.ndarray:
+def at_random(space: Region, count: int, is_free: Allowed, random: np.random.Generator) -> np.ndarray:
     """Different free cells. Fewer than `count` only if there are no more."""
     for tries in (4 * count + 64, _MAX_SCANNED):
         whole = space.size <= tries
@@ -28,7 +28,7 @@ def at_random(space: Space, count: int, is_free: Allowed, random: np.random.Gene
 
 
 def balanced(
-    space: Space,
+    space: Region,
     shape: Sequence[int],
     used: np.ndarray,
     spare: np.ndarray,
@@ -40,7 +40,7 @@ def balanced(
     `spare` has free cells, in case none is found whose levels are all among the least used.
     """
     counts = [np.bincount(levels, minlength=length) for levels, length in zip(used.T, shape, strict=True)]
-    rare = Space([[np.flatnonzero(own == own.min()) for own in counts]]).sample(_CANDIDATES, random)
+    rare = Region([[np.flatnonzero(own == own.min()) for own in counts]]).sample(_CANDIDATES, random)
     cells = np.concatenate([rare[space.contains(rare)], spare])
     crowding = sum(own[levels] - own.min() for own, levels in zip(counts, cells.T, strict=True))
     gaps = np.abs(cells[:, None] - used[None, -_RECENT:]) / np.array(shape)

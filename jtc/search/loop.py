@@ -9,8 +9,8 @@ import joblib
 from tqdm import tqdm
 
 from jtc.errors import InputError, check_count
-from jtc.evaluation import evaluate
 from jtc.search.ask_tell import Search
+from jtc.search.evaluation import evaluate
 
 
 def optimize(

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jtc.bayes.data import CHAINS, Axis, Data, describe_axes
-from jtc.bayes.gaussian_process import Chains, GaussianProcess
-from jtc.bayes.kernel import Temper
-from jtc.grid import Grid, is_number
-from jtc.observations import Observations
+from jtc.bayes.data import CHAINS, Data
+from jtc.bayes.gp.kernel import Temper
+from jtc.bayes.gp.process import Chains, GaussianProcess
+from jtc.space.axis import Geometry
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128
 _FIRST_STEPS, _STEPS = 100, 15
@@ -85,16 +86,13 @@ def _target(values: np.ndarray) -> np.ndarray:
     return (target - target.min()) / np.ptp(target) if np.ptp(target) else np.full(len(values), 0.5)
 
 
-def believed_axes(grid: Grid) -> list[Axis]:
+def believed_axes(grid: Grid) -> list[Geometry]:
     """A search has too few cells to find out that numbers are ordered, so it starts from that belief."""
-    return [
-        axis._replace(kind="ordered") if axis.kind == "undeclared" and all(map(is_number, levels)) else axis
-        for axis, levels in zip(describe_axes(grid), grid.axes.values(), strict=True)
-    ]
+    return [axis.geometry._replace(kind=axis.likely_kind) for axis in grid.modes]
 
 
-def _coarsened(axis: Axis, most: int) -> tuple[Axis, np.ndarray]:
+def _coarsened(axis: Geometry, most: int) -> tuple[Geometry, np.ndarray]:
     """An axis with neighbouring levels merged until there are at most `most`, and where each level went."""
     count = min(len(axis.place), most)
     position = np.interp(np.linspace(0, 1, count), np.linspace(0, 1, len(axis.place)), axis.position)
-    return Axis(axis.kind, np.arange(count), position), axis.place * count // len(axis.place)
+    return Geometry(axis.kind, np.arange(count), position), axis.place * count // len(axis.place)

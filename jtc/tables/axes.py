@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc import delimited
-from jtc.grid import INACTIVE, is_inactive, is_number
+from jtc.io import delimited
+from jtc.space.levels import INACTIVE, is_inactive, is_number
 
 _WORDS = {"": INACTIVE, "nan": INACTIVE, "<na>": INACTIVE, "true": True, "false": False}
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from jtc import delimited
-from jtc.delimited import TextTable
 from jtc.errors import InputError
+from jtc.io import delimited
+from jtc.io.delimited import TextTable
 
 
 class _Tool(NamedTuple):

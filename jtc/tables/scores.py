@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jtc import delimited
 from jtc.errors import InputError
+from jtc.io import delimited
 from jtc.tables.layouts import Layout
 
 _KINDS = {

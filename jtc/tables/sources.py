@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from jtc import delimited
-from jtc.delimited import TextTable
 from jtc.errors import InputError
-from jtc.grid import Grid, is_inactive
+from jtc.io import delimited
+from jtc.io.delimited import TextTable
+from jtc.space.grid import Grid
+from jtc.space.levels import is_inactive
 
 Part = dict[str, list[str]]  # Each axis's levels, as text.
 
@@ -45,7 +46,7 @@ class Speller:
             axes = source.axes.items()
             source = [
                 {name: [levels[at] for at in own] for (name, levels), own in zip(axes, box, strict=True)}
-                for box in source._boxes
+                for box in source.boxes
             ]
         parts = source if isinstance(source, list) else [source]
         for part in parts or [None]:

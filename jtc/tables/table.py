@@ -1,16 +1,16 @@
 """A table of results, understood: its grid, its scores, and an account of how it was read."""
 
 import dataclasses
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from jtc import delimited
 from jtc.errors import InputError
-from jtc.grid import MAX_AXES, Grid, is_number
-from jtc.observations import Observations
+from jtc.io import delimited
+from jtc.space import axis as space
+from jtc.space.grid import MAX_AXES, Grid
+from jtc.space.observations import Observations
 from jtc.tables import conditions, scores
 from jtc.tables.axes import Axis, Reading
 from jtc.tables.layouts import Layout
@@ -131,15 +131,10 @@ def _axis(
 def _grid(
     axes: Mapping[str, Axis], index: np.ndarray, declared: Sequence[Part], blank_is_inactive: bool
 ) -> tuple[Grid, list[str]]:
-    def is_words(axis: Axis) -> bool:
-        return not axis.declared and not any(
-            is_number(level) or re.search(r"\d", str(level)) for level in axis.levels
-        )
-
-    grid = Grid(
-        {axis.name: axis.levels for axis in axes.values()},
-        categorical=[axis.name for axis in axes.values() if is_words(axis)],
-    )
+    modes = []
+    for axis in axes.values():
+        kind = "unknown" if axis.declared else space.apparent_kind(axis.levels, from_text=True)
+        modes.append(space.Axis.of(axis.name, axis.levels, kind))
     if len(declared) <= 1:
         boxes, notes = conditions.infer(list(axes.values()), index, blank_is_inactive)
     else:
@@ -150,9 +145,12 @@ def _grid(
                 for column, axis in axes.items()
             ]
             boxes.append(
-                [sorted(levels - {-1}) or [*range(n)] for levels, n in zip(own, grid.shape, strict=True)]
+                [
+                    sorted(levels - {-1}) or [*range(len(axis.levels))]
+                    for levels, axis in zip(own, modes, strict=True)
+                ]
             )
-    return grid._within(boxes), notes
+    return Grid.from_modes(modes, boxes), notes
 
 
 def _row_account(

@@ -1,8 +1,8 @@
 """Makes tensors by evaluating their cells. docs/generating.md is the manual."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from jtc import lazy
 from jtc.tasks.generation import generate
 
 if TYPE_CHECKING:
@@ -12,11 +12,6 @@ if TYPE_CHECKING:
 
 __all__ = ["EstimatorTask", "NetworkTask", "QueryTask", "generate"]
 
-# Each task loads on first use, so that none pays for another's libraries.
-_HOMES = {"EstimatorTask": "estimators", "NetworkTask": "networks", "QueryTask": "sql.queries"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'jtc.tasks' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"jtc.tasks.{_HOMES[name]}"), name)
+__getattr__ = lazy.attributes(
+    __name__, {"EstimatorTask": "estimators", "NetworkTask": "networks", "QueryTask": "sql.queries"}
+)

@@ -16,10 +16,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import Pipeline
 
-from jtc import levels as level_format
 from jtc.errors import InputError, check_choice
-from jtc.evaluation import Cell, Result, evaluate
-from jtc.grid import Grid, is_number
+from jtc.search.evaluation import Cell, Result, evaluate
+from jtc.space import levels as level_format
+from jtc.space.axis import Axis, apparent_kind
+from jtc.space.grid import Grid
 from jtc.tasks import samples
 from jtc.tasks.generation import checked_settings
 
@@ -61,7 +62,9 @@ class EstimatorTask:
         self._model, self._seed = _estimator(model, seed), seed
         known = [*_PREPROCESSING, *self._model.get_params()]
         grid, self._fixed = checked_settings(axes, fixed, known, type(self._model).__name__)
-        self.grid = _with_order(grid)
+        self.grid = Grid.from_modes(
+            [Axis.of(name, levels, apparent_kind(levels)) for name, levels in grid.axes.items()]
+        )
         self._check_preprocessing()
         self._samples = samples.load(dataset, target, drop, positive, is_classifier(self._model))
         self._splits = self._samples.splits(folds, seed, stratified)
@@ -143,15 +146,3 @@ def _described(estimator: Any) -> str:
             estimator.__repr__(N_CHAR_MAX=10**9) if isinstance(estimator, BaseEstimator) else repr(estimator)
         )
     return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())
-
-
-def _with_order(grid: Grid) -> Grid:
-    """Numbers are ordered, also with None last, where it means no limit. Words are categorical."""
-    ordered, categorical = [], []
-    for name, levels in grid.axes.items():
-        numbers = list(levels[:-1] if levels[-1] is None else levels)
-        if numbers and all(map(is_number, numbers)):
-            ordered += [name] * (levels[-1] is not None or numbers == sorted(numbers))
-        elif not any(map(is_number, levels)):
-            categorical.append(name)
-    return Grid(grid.axes, ordered=ordered, categorical=categorical)

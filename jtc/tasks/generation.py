@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from jtc.datasets import Tensor
 from jtc.errors import InputError, check_choice, check_count, check_number, check_seed
-from jtc.evaluation import Cell, Ledger, Result
-from jtc.grid import Grid
+from jtc.search.evaluation import Cell, Ledger, Result
+from jtc.space.grid import Grid
 
 MAX_CELLS = 10_000_000
 

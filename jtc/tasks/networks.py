@@ -16,10 +16,10 @@ import numpy as np
 import optax
 from sklearn.metrics import f1_score
 
-from jtc import levels
 from jtc.errors import check_choice, check_count, check_number
-from jtc.evaluation import Cell, Result, as_finished
-from jtc.grid import Grid
+from jtc.search.evaluation import Cell, Result, as_finished
+from jtc.space import levels
+from jtc.space.grid import Grid
 from jtc.tasks import samples
 from jtc.tasks.generation import checked_settings
 

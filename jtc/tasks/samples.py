@@ -13,8 +13,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
-from jtc import delimited
 from jtc.errors import InputError, check_choice, check_count, check_seed
+from jtc.io import delimited
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 SCALERS = {None: None, "minmax": MinMaxScaler, "standard": StandardScaler}

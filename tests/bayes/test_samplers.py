@@ -7,9 +7,10 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from jtc import Grid, Observations
-from jtc.bayes import gaussian_process, kernel, langevin
-from jtc.bayes.data import Data, Unit, describe_axes
-from jtc.bayes.factor_priors import Choice, DensePrior, MarkovPrior
+from jtc.bayes.data import Data, Unit
+from jtc.bayes.gp import kernel, langevin
+from jtc.bayes.gp import process as gaussian_process
+from jtc.bayes.low_rank.factor_priors import Choice, DensePrior, MarkovPrior
 
 TEMPER = kernel.Temper(1.0, 1.0, 1.0, 1.0)
 
@@ -17,7 +18,9 @@ TEMPER = kernel.Temper(1.0, 1.0, 1.0, 1.0)
 @pytest.fixture(scope="module")
 def data(smooth_tensor):
     cells = Observations.sample(smooth_tensor, 0.1, 0).averaged()
-    return Data.of(describe_axes(Grid.from_shape(cells.shape)), cells, Unit.of(cells.value), 0)
+    return Data.of(
+        [axis.geometry for axis in Grid.from_shape(cells.shape).modes], cells, Unit.of(cells.value), 0
+    )
 
 
 def process_at(latent, data):
@@ -79,7 +82,7 @@ def test_the_gradient_is_that_of_the_log_posterior(data):
 
 @pytest.mark.parametrize("kind", [DensePrior, MarkovPrior])
 def test_a_factor_is_drawn_from_its_gaussian_conditional(kind):
-    [axis] = describe_axes(Grid({"x": range(5)}))
+    axis = Grid({"x": range(5)}).modes[0].geometry
     prior, choice = kind.of(axis, 6), Choice(jnp.array(1), jnp.array([3]))
     lags = np.abs(np.arange(5)[:, None] - np.arange(5))
     family = np.exp(-lags / 4 / 0.7) + 2e-3 * np.eye(5) if kind is DensePrior else np.exp(-lags / 0.5)

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import jtc.graph
-from jtc import files
 from jtc.cli import main, match
+from jtc.io import files
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,9 @@ from sklearn.metrics import average_precision_score
 
 import jtc.graph
 from jtc import InputError
-from jtc.graph import Graph, evaluation
-from jtc.graph.validation import Fold, cell_fold, cell_folds
+from jtc.graph import Graph
+from jtc.graph.evaluation import measures as evaluation
+from jtc.graph.evaluation.validation import Fold, cell_fold, cell_folds
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -7,8 +7,9 @@ import pytest
 
 import jtc.graph
 from jtc import InputError
-from jtc.graph import Graph, problem
+from jtc.graph import Graph
 from jtc.graph.settings import Settings
+from jtc.graph.solvers import problem
 from jtc.graph.terms import Vocabulary
 
 SOLVERS = pytest.mark.parametrize("solver", ["als", "gradient"])

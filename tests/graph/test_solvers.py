@@ -8,10 +8,11 @@ import scipy.special
 
 import jtc.graph
 from jtc import InputError
-from jtc.graph import Graph, negatives, problem
+from jtc.graph import Graph
 from jtc.graph.fitting import fit_many
 from jtc.graph.graph import OBJECT, SUBJECT
 from jtc.graph.settings import Settings
+from jtc.graph.solvers import negatives, problem
 
 EVERYTHING = {
     "rank": 5,

@@ -10,9 +10,9 @@ import tensorly
 
 from jtc import Grid, InputError, Observations
 from jtc.engine import Run, fit_many, predict_many
-from jtc.grid import all_cells
 from jtc.models import CPD, CPDS, CoSTCo, Median, Naive, NeAT, TensorTrain, TuckER, base, create, draws
 from jtc.models.registry import BUILT_IN
+from jtc.space.grid import all_cells
 from jtc.testing import check_model
 
 SHAPES = [(4, 3), (3, 12, 2), (2, 3, 1, 2, 3)]

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from jtc import InputError, tables
-from jtc.space import Space
+from jtc.space.region import Region
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def pairs(table):
 
 
 def possible(table):
-    return [table.grid.params(cell) for cell in Space.of(table.grid).cells()]
+    return [table.grid.params(cell) for cell in Region.of(table.grid).cells()]
 
 
 def test_levels_keep_their_meaning_and_spelling(read):

@@ -1,6 +1,6 @@
 import pytest
 
-from jtc.evaluation import Ledger
+from jtc.search.evaluation import Ledger
 
 
 @pytest.fixture

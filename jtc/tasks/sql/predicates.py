@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.grid import is_number
+from jtc.space.levels import is_number
 
 Kind = Literal["number", "text", "date", "boolean"]
 COMPARISONS = {

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from jtc.errors import InputError, check_choice, check_count
-from jtc.evaluation import Cell, Result, evaluate
-from jtc.grid import Grid
+from jtc.search.evaluation import Cell, Result, evaluate
+from jtc.space.grid import Grid
 from jtc.tasks.sql import formula as formulas
 from jtc.tasks.sql.database import Column, Database
 from jtc.tasks.sql.predicates import Kind, Predicate, bound_like, comparison_of, kind_of, threshold_of

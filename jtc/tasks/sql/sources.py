@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from jtc import delimited
 from jtc.errors import InputError, check_choice
+from jtc.io import delimited
 from jtc.tasks.sql import shop
 from jtc.tasks.sql.formula import quote
 from jtc.tasks.sql.predicates import threshold_of

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 
-from jtc.bayes import kernel
 from jtc.bayes.data import CHAINS
+from jtc.bayes.gp import kernel
 from jtc.models import draws
 
 _STEP, _MOMENTUM = 0.35, 0.85

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jtc.delimited import TextTable, outline
 from jtc.errors import InputError, check_choice, check_number
-from jtc.graph import cells
 from jtc.graph.graph import MAX_WEIGHT, Builder
+from jtc.graph.readers import cells
+from jtc.io.delimited import TextTable, outline
 
 KINDS = ("link", "number", "text", "date", "weight", "ignore")
 _MOSTLY = 0.8

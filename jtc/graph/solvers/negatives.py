@@ -9,8 +9,8 @@ import numpy as np
 from jtc.errors import InputError
 from jtc.graph.constraints import Constraints
 from jtc.graph.graph import OBJECT, SUBJECT, Graph
-from jtc.graph.problem import Blocks
 from jtc.graph.settings import Settings
+from jtc.graph.solvers.problem import Blocks
 
 MAX_RULE_CALLS = 25_000_000
 MAX_RULE_BYTES = 2**29

@@ -8,9 +8,10 @@ import jax
 import numpy as np
 from scipy.special import stdtrit
 
-from jtc.bayes import gibbs, programs
+from jtc.bayes import programs
 from jtc.bayes.data import CHAINS, Data, random_keys
-from jtc.bayes.factor_priors import DensePrior, MarkovPrior
+from jtc.bayes.low_rank import gibbs
+from jtc.bayes.low_rank.factor_priors import DensePrior, MarkovPrior
 from jtc.bayes.warp import Warp
 from jtc.engine.batch import pad, padded_length
 

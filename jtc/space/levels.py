@@ -5,6 +5,7 @@ import enum
 import functools
 import json
 import math
+import numbers
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -20,6 +21,17 @@ class Described:
 
     def __repr__(self) -> str:
         return self.text
+
+
+INACTIVE = Described("inactive")  # The level of an axis that a cell does not use.
+
+
+def is_number(level: Any) -> bool:
+    return isinstance(level, numbers.Real) and not isinstance(level, bool)
+
+
+def is_inactive(level: Any) -> bool:
+    return isinstance(level, Described) and level == INACTIVE
 
 
 def encode(level: Any) -> Any:
@@ -61,6 +73,12 @@ def decode(stored: Any) -> Any:
 def identity(level: Any) -> str:
     """Text that is equal for equal levels of the same type."""
     return json.dumps(encode(level))
+
+
+def lookup_key(level: Any) -> str | int:
+    """Equal only for one level. Different objects can share a description, as two lambdas do."""
+    text = identity(level)
+    return id(level) if '{"object":' in text else text
 
 
 def _describe(level: Any) -> str:

@@ -16,10 +16,10 @@ import numpy as np
 import scipy.sparse
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jtc.graph import problem
 from jtc.graph.graph import Graph
-from jtc.graph.problem import Blocks, Factors, Strengths
 from jtc.graph.settings import Settings
+from jtc.graph.solvers import problem
+from jtc.graph.solvers.problem import Blocks, Factors, Strengths
 
 _WIDEST_BLOCK = 512
 _POWER_STEPS = 4

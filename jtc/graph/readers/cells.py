@@ -9,8 +9,8 @@ from typing import Any
 
 import dateutil.parser
 
-from jtc import delimited
 from jtc.errors import InputError
+from jtc.io import delimited
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _CURRENCY = re.compile(r"[$€£¥]|(?<=\d )[A-Z]{3}$")

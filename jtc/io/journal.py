@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import filelock
 
-from jtc import files
 from jtc.errors import InputError, check_format
+from jtc.io import files
 
 FORMAT = 1
 

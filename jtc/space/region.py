@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.grid import Grid, all_cells
+from jtc.space.grid import Grid, all_cells
 
 Score = Callable[[np.ndarray], np.ndarray]
 Allowed = Callable[[np.ndarray], bool]
@@ -17,14 +17,14 @@ _MAX_ROUNDS, _MAX_MOVES = 12, 256
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Space:
-    """A union of boxes. A box lists, in ascending order, the levels that each axis may take."""
+class Region:
+    """A part of a grid: a union of boxes, each of which lists the levels of every axis, ascending."""
 
     boxes: Sequence[Sequence[np.ndarray]]
 
     @classmethod
     def of(cls, grid: Grid, fixed: Mapping[str, Any] | None = None) -> Self:
-        boxes = [list(box) for box in grid._boxes]
+        boxes = [list(box) for box in grid.boxes]
         for name, level in (fixed or {}).items():
             only, axis = grid.level_index(name, level), grid.names.index(name)
             for box in boxes:

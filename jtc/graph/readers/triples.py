@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from jtc import delimited
 from jtc.errors import InputError, unknown
-from jtc.graph import cells, table
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Builder
+from jtc.graph.readers import cells, table
+from jtc.io import delimited
 
 Line = tuple[int, list[str]]
 # Each column's role, and what a header may call it.

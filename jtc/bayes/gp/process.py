@@ -10,9 +10,10 @@ import scipy.linalg
 import scipy.sparse
 from scipy.special import ndtri
 
-from jtc.bayes import kernel, langevin, programs
+from jtc.bayes import programs
 from jtc.bayes.data import CHAINS, Data, random_keys
-from jtc.bayes.kernel import Kernel, Temper
+from jtc.bayes.gp import kernel, langevin
+from jtc.bayes.gp.kernel import Kernel, Temper
 from jtc.bayes.warp import Warp
 from jtc.engine.batch import pad, padded_length
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from jtc import delimited, files
 from jtc.errors import InputError
-from jtc.graph import table, triples
 from jtc.graph.graph import Builder, Graph
+from jtc.graph.readers import table, triples
+from jtc.io import delimited, files
 
 PathLike = str | os.PathLike[str]
 EXAMPLE = "synthetic_awards"
@@ -38,7 +38,7 @@ def read(
         else:
             table.add(builder, each, delimited.read_table(each), subject, columns or {})
     if in_rdf:
-        from jtc.graph import rdf
+        from jtc.graph.readers import rdf
 
         rdf.add(builder, in_rdf)
     if literals is not None:

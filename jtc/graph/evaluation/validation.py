@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, check_count, check_seed
-from jtc.graph import evaluation, folding, ranking
-from jtc.graph.evaluation import Measures
+from jtc.graph import folding, ranking
+from jtc.graph.evaluation import measures as evaluation
+from jtc.graph.evaluation.measures import Measures
 from jtc.graph.fitting import fit
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph
 from jtc.graph.matcher import Matcher

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jtc.bayes.factor_priors import Choice, DensePrior, MarkovPrior
+from jtc.bayes.low_rank.factor_priors import Choice, DensePrior, MarkovPrior
 from jtc.models import draws
 
 DEGREES_OF_FREEDOM = 4

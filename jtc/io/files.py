@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 def bundled(folder: str) -> Path:
     """`configs` or `data`: inside an installed wheel, or beside the package in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     in_wheel = package / "_bundled" / folder
     return in_wheel if in_wheel.is_dir() else package.parent / folder
 

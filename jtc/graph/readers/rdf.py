@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jtc import delimited
 from jtc.errors import InputError
-from jtc.graph import cells
 from jtc.graph.graph import Builder
+from jtc.graph.readers import cells
+from jtc.io import delimited
 
 try:
     import pyoxigraph

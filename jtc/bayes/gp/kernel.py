@@ -11,11 +11,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jtc.bayes.data import Axis
 from jtc.bayes.warp import Warp
+from jtc.space.axis import Geometry
 
 # By an axis's kind, the prior means of the log lengths of its ordered and its unordered embedding.
-_LOG_LENGTHS = {"undeclared": (0.0, -2.0), "ordered": (0.0, -3.0), "categorical": (-20.0, -1.3)}
+_LOG_LENGTHS = {"unknown": (0.0, -2.0), "ordered": (0.0, -3.0), "categorical": (-20.0, -1.3)}
 _LEVEL_ROWS, _AXIS_ROWS, _GLOBALS = 6, 6, 7
 
 
@@ -67,7 +67,7 @@ class Layout(NamedTuple):
     log_lengths: np.ndarray  # (2, levels)
 
 
-def layout(axes: Sequence[Axis], padded_levels: int) -> Layout:
+def layout(axes: Sequence[Geometry], padded_levels: int) -> Layout:
     result = Layout(np.arange(padded_levels), np.zeros(padded_levels, "f"), np.zeros((2, padded_levels), "f"))
     start = 0
     for axis in axes:

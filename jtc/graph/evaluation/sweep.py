@@ -7,11 +7,11 @@ from typing import Any
 from tqdm import tqdm
 
 from jtc.errors import InputError, check_count
-from jtc.graph import evaluation
+from jtc.graph.evaluation import measures as evaluation
+from jtc.graph.evaluation.validation import Fold
 from jtc.graph.fitting import fit_many
 from jtc.graph.settings import Settings
-from jtc.graph.validation import Fold
-from jtc.journal import Journal
+from jtc.io.journal import Journal
 
 # These take a sequence as one value.
 _NEVER_SWEPT = ("terms", "similar")

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 
-from jtc.bayes.data import Axis
 from jtc.models import draws
+from jtc.space.axis import Geometry
 
 _SCALES = np.array([0.02, 0.07, 0.2, 0.5, 1.2], np.float32)
 _MEAN_VARIANCE = 0.5
@@ -32,7 +32,7 @@ class DensePrior(NamedTuple):
     log_family: np.ndarray
 
     @classmethod
-    def of(cls, axis: Axis, padded_levels: int) -> "DensePrior":
+    def of(cls, axis: Geometry, padded_levels: int) -> "DensePrior":
         levels = len(axis.position)
         # Many hyperparameters matter most at their first levels, and then saturate.
         saturating = np.log1p(1.5 * (levels - 1) * axis.position) / np.log1p(1.5 * max(levels - 1, 1))
@@ -74,7 +74,7 @@ class MarkovPrior(NamedTuple):
     log_family: np.ndarray
 
     @classmethod
-    def of(cls, axis: Axis, padded_levels: int) -> "MarkovPrior":
+    def of(cls, axis: Geometry, padded_levels: int) -> "MarkovPrior":
         levels = len(axis.position)
         correlation = np.array([0, np.exp(-1 / (0.1 * levels)), np.exp(-1 / (0.7 * levels))]).clip(max=0.999)
         tables = (correlation, np.arange(padded_levels) < levels, _log_family(axis, len(correlation)))
@@ -122,9 +122,9 @@ class MarkovPrior(NamedTuple):
         return factor, _choose(key, jax.vmap(log_likelihood)(jnp.asarray(self.correlation)), self.log_family)
 
 
-def _log_family(axis: Axis, families: int) -> np.ndarray:
+def _log_family(axis: Geometry, families: int) -> np.ndarray:
     """Family 0 has independent levels, and the others are smooth."""
-    independent, smooth = {"undeclared": (0, 0), "ordered": (-3, 0), "categorical": (0, _EXCLUDED)}[axis.kind]
+    independent, smooth = {"unknown": (0, 0), "ordered": (-3, 0), "categorical": (0, _EXCLUDED)}[axis.kind]
     return np.array([independent] + [smooth] * (families - 1))
 
 

@@ -21,12 +21,12 @@ import optax
 import scipy.sparse
 
 from jtc.errors import InputError
-from jtc.graph import negatives, problem
-from jtc.graph.als import differences
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, link_keys
-from jtc.graph.negatives import Pools
-from jtc.graph.problem import Blocks, Factors, Strengths
 from jtc.graph.settings import Settings
+from jtc.graph.solvers import negatives, problem
+from jtc.graph.solvers.als import differences
+from jtc.graph.solvers.negatives import Pools
+from jtc.graph.solvers.problem import Blocks, Factors, Strengths
 
 _BATCH = 512
 _FEWEST_STEPS = 8

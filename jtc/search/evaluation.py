@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 import joblib
 
 from jtc.errors import InputError
-from jtc.grid import Grid
-from jtc.journal import Journal
-from jtc.observations import checked_index
+from jtc.io.journal import Journal
+from jtc.space.grid import Grid
+from jtc.space.observations import checked_index
 
 Cell = tuple[int, ...]
 

@@ -1,0 +1,1 @@
+"""The Gaussian process: its kernel, the sampler of kernels, and predictions."""

@@ -1,0 +1,1 @@
+"""Bayesian CPD-S, drawn by Gibbs sampling."""

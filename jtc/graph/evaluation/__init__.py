@@ -1,0 +1,1 @@
+"""Measures of a matcher on held-out links."""

@@ -1,0 +1,1 @@
+"""Triples, RDF and plain tables as graphs."""

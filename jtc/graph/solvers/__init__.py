@@ -1,0 +1,1 @@
+"""The two ways to fit RESCAL: alternating least squares, and gradient training."""

@@ -1,0 +1,1 @@
+"""Files: atomic writes, the archive, the journal, and the reader of delimited text."""

@@ -1,0 +1,1 @@
+"""What a cell is: axes, grids, regions of a grid, and observed cells. Host only."""

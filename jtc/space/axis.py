@@ -1,0 +1,152 @@
+"""An axis of a grid. Whether its levels are ordered, and where they lie, is decided here alone."""
+
+import dataclasses
+import functools
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from jtc.errors import InputError
+from jtc.space.levels import identity, is_inactive, is_number, lookup_key
+
+MAX_LEVELS = 100_000
+Kind = Literal["ordered", "categorical", "unknown"]
+
+
+class Geometry(NamedTuple):
+    """All that a model knows of an axis."""
+
+    kind: Kind
+    place: np.ndarray  # Each level's place in the likely order.
+    position: np.ndarray  # From 0 to 1, by place.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Axis:
+    """A name and its levels. Make one with `Axis.of`.
+
+    Attributes:
+      kind: "unknown" leaves it to a model to find out whether neighbouring levels behave alike.
+      positions: where each level of an ordered axis lies, and None on any other.
+      spellings: each level as the user's file wrote it, if it came from one.
+    """
+
+    name: str
+    levels: tuple[Any, ...]
+    kind: Kind = "unknown"
+    positions: tuple[float, ...] | None = None
+    spellings: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        levels: Any,
+        kind: Kind = "unknown",
+        positions: Sequence[float] | None = None,
+        spellings: Sequence[str] | None = None,
+    ) -> Self:
+        """A checked axis. An ordered one lies at `positions`, or else at its numbers, or else evenly."""
+        levels = checked_levels(name, levels)
+        placed = _checked_positions(name, levels, positions) if kind == "ordered" else None
+        return cls(name, levels, kind, placed, None if spellings is None else tuple(spellings))
+
+    def __post_init__(self) -> None:
+        first_index: dict[Any, int] = {}
+        for index, level in enumerate(self.levels):
+            if first_index.setdefault(lookup_key(level), index) != index:
+                raise InputError(f"Axis {self.name!r} has the level {level!r} twice.")
+
+    @functools.cached_property
+    def geometry(self) -> Geometry:
+        even = np.linspace(0, 1, len(self.levels))
+        if self.positions is not None:
+            place = np.argsort(np.argsort(self.positions, kind="stable"))
+            # Whoever chose the levels spaced them by their effect, so the positions count only half.
+            return Geometry(self.kind, place, (even + _spacing(np.sort(self.positions))) / 2)
+        place = np.arange(len(self.levels))
+        if self.kind == "unknown":  # Numbers go by value. Other levels, such as None, stay where they are.
+            numeric = [i for i, level in enumerate(self.levels) if is_number(level) and not math.isnan(level)]
+            place[sorted(numeric, key=self.levels.__getitem__)] = numeric
+        return Geometry(self.kind, place, even)
+
+    @property
+    def likely_kind(self) -> Kind:
+        """The kind to assume where there are too few cells to find out: numbers are ordered."""
+        return "ordered" if self.kind == "unknown" and all(map(is_number, self.levels)) else self.kind
+
+    @functools.cached_property
+    def is_conditional(self) -> bool:
+        """Whether some cells do not use this axis."""
+        return any(map(is_inactive, self.levels))
+
+    @functools.cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Each level as text."""
+        return self.spellings or tuple(map(str, self.levels))
+
+    def index(self, level: Any) -> int:
+        matches = self._by_identity.get(identity(level), [])
+        if not matches and is_number(level):  # 3.0 finds 3 on an axis that has no 3.0.
+            matches = [i for i, known in enumerate(self.levels) if is_number(known) and known == level]
+        if len(matches) > 1:  # Different objects can share a description, as two lambdas do.
+            matches = [i for i in matches if self.levels[i] is level]
+        if not matches:
+            shown = ", ".join(map(repr, self.levels[:12])) + (", ..." if len(self.levels) > 12 else "")
+            raise InputError(f"Axis {self.name!r} has no level {level!r}. Its levels are {shown}.")
+        return matches[0]
+
+    @functools.cached_property
+    def _by_identity(self) -> dict[str, list[int]]:
+        table: dict[str, list[int]] = {}
+        for index, level in enumerate(self.levels):
+            table.setdefault(identity(level), []).append(index)
+        return table
+
+
+def apparent_kind(levels: Sequence[Any], *, from_text: bool = False) -> Kind:
+    """The kind of an axis that no user has described.
+
+    Numbers are ordered, also where they rise to a last None, which means no limit. Levels read `from_text`
+    show less: a number may be a code, and text such as "8 GB" may hold a quantity.
+    """
+    if from_text:
+        has_number = any(is_number(level) or re.search(r"\d", str(level)) for level in levels)
+        return "unknown" if has_number else "categorical"
+    numbers = list(levels[:-1] if levels[-1] is None else levels)
+    if numbers and all(map(is_number, numbers)):
+        return "ordered" if levels[-1] is not None or numbers == sorted(numbers) else "unknown"
+    return "unknown" if any(map(is_number, levels)) else "categorical"
+
+
+def checked_levels(name: str, levels: Any) -> tuple[Any, ...]:
+    if not isinstance(name, str):
+        raise InputError(f"Axis names are text, not {name!r}.")
+    # A set's order changes between processes, which would change every index.
+    if isinstance(levels, str | bytes | Mapping | set | frozenset) or not isinstance(levels, Iterable):
+        raise InputError(f"Axis {name!r} needs a list of levels, not {levels!r}.")
+    kept = tuple(level for level, _ in zip(levels, range(MAX_LEVELS + 1), strict=False))
+    if not 1 <= len(kept) <= MAX_LEVELS:
+        raise InputError(f"Axis {name!r} needs from 1 to {MAX_LEVELS:,} levels.")
+    return kept
+
+
+def _checked_positions(name: str, levels: Sequence[Any], given: Sequence[float] | None) -> tuple[float, ...]:
+    def usable(values: Sequence[Any]) -> bool:
+        return len(values) == len(levels) and all(is_number(v) and math.isfinite(v) for v in values)
+
+    if given is None:
+        given = levels if usable(levels) else range(len(levels))
+    if not usable(given):
+        raise InputError(f"Axis {name!r} needs {len(levels)} finite positions, not {given!r}.")
+    return tuple(map(float, given))
+
+
+def _spacing(ascending: np.ndarray) -> np.ndarray:
+    """Positions from 0 to 1, on the linear or the logarithmic scale, whichever is more even."""
+    scales = [ascending, np.log(ascending)] if ascending[0] > 0 else [ascending]
+    spacings = [(scale - scale[0]) / (scale[-1] - scale[0] or 1) for scale in scales]
+    return min(spacings, key=lambda spacing: np.sum(np.diff(spacing) ** 2))
