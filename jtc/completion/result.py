@@ -13,7 +13,7 @@ import numpy as np
 from jtc.completion import inputs, storage
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
-from jtc.errors import InputError, check_count, check_number
+from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.models import Model
 from jtc.space.grid import Grid
 from jtc.space.observations import Observations
@@ -47,6 +47,16 @@ class Completion:
     def values(self) -> np.ndarray:
         """Observed cells as given (replicates averaged), the others predicted, and NaN if impossible."""
         return self._dense(lambda index: self._clipped(self._point(index))[None])[0]
+
+    @functools.cached_property
+    def observed(self) -> Observations:
+        """Each observed cell once, with its replicates averaged."""
+        return self._observed.averaged()
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """A cross-validated prediction of each cell of `observed`."""
+        return self._clipped(self._held_out)
 
     def predict(self, cells: Any) -> np.ndarray:
         """`values` at a list of cells, on a grid of any size."""
@@ -90,7 +100,7 @@ class Completion:
             check_count("On a grid this large, k", k, least=0, most=10_000)
             warnings.warn(f"Among {space.size:,} cells, the top is approximate.", stacklevel=2)
             random = np.random.default_rng(0)
-            starts = np.concatenate([self._cells.index, space.sample(20_000, random)])
+            starts = np.concatenate([self.observed.index, space.sample(20_000, random)])
             best = space.climb(score, k, allowed, starts, random, beam=min(k, 500) + 48)
         return list(zip(map(self._cell, best), self.predict(best).tolist(), strict=True))
 
@@ -101,9 +111,7 @@ class Completion:
 
     def main_effects(self) -> dict[str, np.ndarray]:
         """For each axis, the mean of the cells at each level, less the mean of all cells."""
-        return {
-            name: each.copy() for name, each in zip(self.grid.names, self._anova.main_effects, strict=True)
-        }
+        return dict(zip(self.grid.names, map(np.copy, self._anova.main_effects), strict=True))
 
     def interactions(self, k: int = 5) -> dict[tuple[str, str], float]:
         """The `k` pairs of axes that explain the largest shares of variance beyond their main effects."""
@@ -114,9 +122,15 @@ class Completion:
         }
         return dict(sorted(shares.items(), key=lambda item: -item[1])[:k])
 
+    def pair_means(self, first: str, second: str) -> np.ndarray:
+        """(levels of axis `first`, levels of axis `second`): the mean over the other axes."""
+        check_choice("axis", first, self.grid.names)
+        check_choice("second axis", second, [name for name in self.grid.names if name != first])
+        return self._anova.pair_means(self.grid.names.index(first), self.grid.names.index(second))
+
     def trust(self) -> Trust:
         """The cross-validated error beside the plain median's, and the levels never observed. Print it."""
-        return Trust.of(self.grid, self._cells, self._clipped(self._held_out))
+        return Trust.of(self.grid, self.observed, self.held_out)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file, whole or not at all."""
@@ -125,15 +139,11 @@ class Completion:
         )
 
     def __repr__(self) -> str:
-        return f"Completion({self.grid}, {len(self._cells):,} of {self.grid.size:,} cells observed)"
-
-    @functools.cached_property
-    def _cells(self) -> Observations:
-        return self._observed.averaged()
+        return f"Completion({self.grid}, {len(self.observed):,} of {self.grid.size:,} cells observed)"
 
     @functools.cached_property
     def _replicate_range(self) -> np.ndarray:
-        bounds, rows = np.tile(self._cells.value, (2, 1)), self._cells.find(self._observed.index)
+        bounds, rows = np.tile(self.observed.value, (2, 1)), self.observed.find(self._observed.index)
         np.minimum.at(bounds[0], rows, self._observed.value)
         np.maximum.at(bounds[1], rows, self._observed.value)
         return bounds
@@ -151,8 +161,8 @@ class Completion:
         return self.grid.params(index) if self._named else tuple(index.tolist())
 
     def _point(self, index: np.ndarray) -> np.ndarray:
-        rows = self._cells.find(index)
-        values = self._cells.value[rows]
+        rows = self.observed.find(index)
+        values = self.observed.value[rows]
         values[rows < 0] = self._predictor.point(index[rows < 0])
         return values
 
@@ -160,7 +170,7 @@ class Completion:
         return values.clip(self._observed.value.min(), self._observed.value.max()) if self._clip else values
 
     def _bounds(self, index: np.ndarray, level: float) -> np.ndarray:
-        rows = self._cells.find(index)
+        rows = self.observed.find(index)
         bounds = self._replicate_range[:, rows]
         bounds[:, rows < 0] = self._predictor.interval(index[rows < 0], level)
         point = self._clipped(self._point(index))  # Clipping can move it out of the model's interval.

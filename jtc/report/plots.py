@@ -46,9 +46,9 @@ def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figu
         possible = np.zeros((grid.shape[down], grid.shape[across]), bool)
         for box in Region.of(grid).boxes:
             possible[np.ix_(box[down], box[across])] = True
-        means = np.where(possible, result._anova.pair_means(down, across), np.nan)
+        means = np.where(possible, result.pair_means(grid.names[down], grid.names[across]), np.nan)
         figure.colorbar(panel.imshow(means, origin="lower", aspect="auto", interpolation="nearest"), ax=panel)
-        measured = np.unique(result._cells.index[:, [across, down]], axis=0)
+        measured = np.unique(result.observed.index[:, [across, down]], axis=0)
         size = min(22, 9000 / max(means.shape) ** 2)
         panel.scatter(
             measured[:, 0], measured[:, 1], s=size, color="white", edgecolors="black", linewidths=0.6
@@ -80,10 +80,10 @@ def main_effects(result: Completion, labels: Labels = None) -> Figure:
 def held_out(result: Completion) -> Figure:
     """Each measured cell against its cross-validated prediction."""
     figure, [panel] = _panels(1, 1, (4.2, 4.0))
-    shown = slice(None, None, math.ceil(len(result._cells) / _MAX_POINTS))
-    measured = result._cells.value
+    shown = slice(None, None, math.ceil(len(result.observed) / _MAX_POINTS))
+    measured = result.observed.value
     panel.plot(*[[measured.min(), measured.max()]] * 2, color="0.7", linewidth=1)
-    panel.scatter(measured[shown], result._clipped(result._held_out)[shown], s=14, alpha=0.6, linewidths=0)
+    panel.scatter(measured[shown], result.held_out[shown], s=14, alpha=0.6, linewidths=0)
     panel.set(xlabel="Measured", ylabel="Predicted without that cell")
     return figure
 

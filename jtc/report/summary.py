@@ -69,7 +69,7 @@ class Summary:
         space, grid = Region.of(self.result.grid), self.result.grid
         index = self._top(_TOP_WRITTEN) if self.is_large else space.cells()
         numbers = np.array([self.result.predict(index), *self.result.interval(_LEVEL, index)]).T.tolist()
-        observed = self.result._cells.find(index) >= 0
+        observed = self.result.observed.find(index) >= 0
         spellings = [[inert(text) for text in own] for own in self.table._spellings]
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
@@ -85,7 +85,7 @@ class Summary:
 
     def _top(self, count: int, unobserved: bool = False) -> np.ndarray:
         grid = self.result.grid
-        seen = set(map(tuple, self.result._cells.index.tolist())) if unobserved else set()
+        seen = set(map(tuple, self.result.observed.index.tolist())) if unobserved else set()
         with warnings.catch_warnings(
             action="ignore"
         ):  # That a large grid's top is approximate: its title says so.
