@@ -1,24 +1,16 @@
-"""The completed counts of a grid of queries, the estimates that they give, and their file.
-
-Format 1 is a NumPy archive of the five arrays of `Estimator` and `about`, a JSON text of its other fields.
-"""
+"""The completed counts of a grid of queries, and the estimates that they give."""
 
 import dataclasses
-import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc.errors import InputError, check_choice, check_format, check_number
-from jtc.io import files
+from jtc.cardinality import storage
+from jtc.errors import InputError, check_choice, check_number
 from jtc.tasks.sql.predicates import Predicate, comparison_of, threshold_of
-
-FORMAT = 1
-_ARRAYS = ("counts", "least", "most", "spread", "surprises")
 
 
 class Estimate(NamedTuple):
@@ -76,19 +68,8 @@ class Estimator:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file, whole or not at all."""
-        about = {
-            "jtc_cardinality": FORMAT,
-            "axes": [{"name": name, **dataclasses.asdict(own)} for name, own in self.predicates.items()],
-            "description": self.description,
-            "queries": self.queries,
-        }
         arrays = (self.counts, self._least, self._most, self._spread, self._surprises)
-        if not Path(path).parent.is_dir():
-            raise InputError(f"Cannot save {path}: there is no folder {Path(path).parent}.")
-        with files.replacing(path) as file:
-            np.savez_compressed(
-                file, allow_pickle=False, about=json.dumps(about), **dict(zip(_ARRAYS, arrays, strict=True))
-            )
+        storage.write(path, self.predicates, self.description, self.queries, arrays)
 
     def __repr__(self) -> str:
         return f"Estimator({self.counts.size:,} cells from {self.queries:,} queries)"
@@ -132,27 +113,7 @@ class Estimator:
 
 def load(path: str | os.PathLike[str]) -> Estimator:
     """A model that `Estimator.save` or `jtc cardinality fit` wrote."""
-    if not Path(path).is_file():
-        raise InputError(f"There is no file {path}.")
-    try:
-        with Path(path).open("rb") as file:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            about = json.loads(archive["about"].item())
-            check_format(path, about["jtc_cardinality"], FORMAT)
-            arrays = [archive[name] for name in _ARRAYS]
-        predicates = {
-            axis["name"]: Predicate(
-                axis["column"], axis["kind"], (*axis["comparisons"],), (*axis["thresholds"],)
-            )
-            for axis in about["axes"]
-        }
-        if {each.shape for each in arrays[:-1]} != {tuple(len(own.levels) for own in predicates.values())}:
-            raise ValueError("its axes do not match its counts")
-        return Estimator(predicates, about["description"], about["queries"], *arrays)
-    except InputError:
-        raise
-    except Exception as error:  # A damaged file can fail anywhere in zipfile, NumPy or json.
-        raise InputError(f"{path} is damaged, or is not a cardinality model: {error}") from error
+    return Estimator(*storage.read(path))
 
 
 def q_error(estimated: Any, true: Any) -> Any:

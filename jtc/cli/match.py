@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import jtc
 from jtc.errors import InputError
+from jtc.io import archive
 
 if TYPE_CHECKING:
     from jtc.graph import Graph
@@ -71,9 +72,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _fit(given: argparse.Namespace) -> None:
-    from jtc.graph import storage
-
-    storage.check_target(given.out)
+    archive.check_target(given.out)
     sources = filter(None, [*given.files, given.literals, given.types])
     if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"--out would overwrite the input {given.out}.")

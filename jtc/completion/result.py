@@ -134,9 +134,7 @@ class Completion:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file, whole or not at all."""
-        storage.write(
-            path, {each.name.lstrip("_"): getattr(self, each.name) for each in dataclasses.fields(self)}
-        )
+        storage.write(path, vars(self))
 
     def __repr__(self) -> str:
         return f"Completion({self.grid}, {len(self.observed):,} of {self.grid.size:,} cells observed)"
@@ -197,5 +195,4 @@ class Completion:
 
 def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) -> Completion:
     """A completion that `Completion.save` wrote. One of a forked model needs that class in `models`."""
-    fields = storage.read(path, models)
-    return Completion(*(fields[each.name.lstrip("_")] for each in dataclasses.fields(Completion)))
+    return Completion(**storage.read(path, models))

@@ -1,16 +1,14 @@
 """The file of a saved completion. docs/formats.md describes it.
 
-It is a NumPy archive. `about` is JSON that refers to the other arrays and names only the types listed here,
-so that loading runs no code from the file. Renaming a field of one of those types changes the format.
+The names in a file are those of the table below, and never change. To rename an attribute, write
+`stored_name="new_attribute"` in its record. To add one, list it and give it a default for older files.
+Loading builds only what the table lists, so it runs no code from the file.
 """
 
-import dataclasses
-import json
 import os
-import zipfile
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,82 +22,132 @@ from jtc.completion.calibrated import Calibrated
 from jtc.engine.run import Fit, Scale
 from jtc.ensemble import EnsembleFit
 from jtc.ensemble.aggregators import CNN, MLP
-from jtc.errors import InputError, check_format
-from jtc.io import files
+from jtc.errors import InputError
+from jtc.io import archive
 from jtc.models import Model, registry
 from jtc.space.grid import Grid
 from jtc.space.observations import Observations
 
-FORMAT = 1
-MAX_BYTES = 2**32
-_TYPES: tuple[type, ...] = (
-    *(Observations, Posterior, Component, Unit, Warp, FactorSamples, KernelSamples, GaussianProcess, Kernel),
-    *(Calibrated, EnsembleFit, Fit, Scale, MLP, CNN, *registry.BUILT_IN.values()),
+KIND = archive.Kind("saved completion", "jtc_completion", 2)
+
+
+class Record(NamedTuple):
+    built_as: type
+    attributes: dict[str, str]  # By stored name.
+
+
+def _record(built_as: type, names: str, /, **renamed: str) -> Record:
+    """`names` are the stored names that are also the attributes' names."""
+    return Record(built_as, {name: name for name in names.split()} | renamed)
+
+
+COMPLETION = _record(
+    dict,
+    "grid",
+    named="_named",
+    observed="_observed",
+    held_out="_held_out",
+    predictor="_predictor",
+    clip="_clip",
 )
+RECORDS = {
+    "observations": _record(Observations, "index value weight shape"),
+    "posterior": _record(Posterior, "components constant"),
+    "component": _record(Component, "samples unit weight stacked"),
+    "unit": _record(Unit, "offset size"),
+    "warp": _record(Warp, "low_stretch high_stretch low_margin high_margin centre spread"),
+    "factor_samples": _record(FactorSamples, "factors intercept noise warps"),
+    "kernel_samples": _record(KernelSamples, "processes"),
+    "gaussian_process": _record(GaussianProcess, "kernel shape index target precision"),
+    "kernel": _record(Kernel, "log_similarity additive log_amplitude log_noise product constant noise warp"),
+    "calibrated": _record(Calibrated, "fit residuals stacked"),
+    "ensemble_fit": _record(EnsembleFit, "members aggregate aggregator scale clip"),
+    "fit": _record(Fit, "model shape params scale clip steps validation_loss status"),
+    "scale": _record(Scale, "offset unit low high"),
+    "mlp": _record(MLP, "width"),
+    "cnn": _record(CNN, "width"),
+}
 
 
-def write(path: str | os.PathLike[str], fields: Mapping[str, Any]) -> None:
-    arrays: dict[int, tuple[str, np.ndarray]] = {}
+def write(path: str | os.PathLike[str], attributes: Mapping[str, Any]) -> None:
+    """Stores a completion, given its attributes."""
+    arrays: dict[int, tuple[str, np.ndarray]] = {}  # By identity, since many draws share an array.
+    record_names = {record.built_as: name for name, record in RECORDS.items()}
 
-    def pack(item: Any) -> Any:
-        if isinstance(item, np.generic):
-            item = item.item()
-        if item is None or isinstance(item, bool | int | float | str):
-            return item
-        if hasattr(item, "__array__"):
-            return {"array": arrays.setdefault(id(item), (f"array_{len(arrays)}", item))[0]}
-        if isinstance(item, Grid):
-            return {"grid": item.to_json()}
-        if type(item) in _TYPES or isinstance(item, Model):
-            names = getattr(item, "_fields", None) or [each.name for each in dataclasses.fields(item)]
-            own = {name: pack(getattr(item, name)) for name in names}
-            return {"type" if type(item) in _TYPES else "fork": type(item).__name__, "fields": own}
-        if type(item) in (list, tuple):
-            return {type(item).__name__: [pack(each) for each in item]}
-        if isinstance(item, dict) and all(isinstance(name, str) for name in item):
-            return {"dict": {name: pack(each) for name, each in item.items()}}
-        raise InputError(f"Cannot save a {type(item).__name__}. Keep parameters in lists, tuples and dicts.")
+    def pack_values(parts: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: pack(part) for name, part in parts.items()}
 
-    about = json.dumps({"jtc_completion": FORMAT, "content": pack(dict(fields))})
-    if not Path(path).parent.is_dir():
-        raise InputError(f"Cannot save {path}: there is no folder {Path(path).parent}.")
-    with files.replacing(path) as file:
-        np.savez_compressed(file, allow_pickle=False, about=np.bytes_(about), **dict(arrays.values()))
+    def pack_fields(record: Record, get: Callable[[str], Any]) -> dict[str, Any]:
+        return {stored: pack(get(attribute)) for stored, attribute in record.attributes.items()}
+
+    def pack(part: Any) -> Any:
+        if isinstance(part, np.generic):
+            part = part.item()
+        if part is None or isinstance(part, bool | int | float | str):
+            return part
+        if hasattr(part, "__array__"):
+            return {"array": arrays.setdefault(id(part), (f"array_{len(arrays)}", part))[0]}
+        if isinstance(part, Grid):
+            return {"grid": part.to_json()}
+        if type(part) in (list, tuple):
+            return {"list" if isinstance(part, list) else "tuple": list(map(pack, part))}
+        if isinstance(part, dict) and all(isinstance(name, str) for name in part):
+            return {"dict": pack_values(part)}
+        if type(part) in record_names:
+            name = record_names[type(part)]
+            return {"record": name, "fields": pack_fields(RECORDS[name], partial(getattr, part))}
+        if isinstance(part, Model):
+            tag = "model" if type(part) in registry.BUILT_IN.values() else "fork"
+            return {tag: registry.name_of(part), "fields": pack_values(part.fields())}
+        raise InputError(f"Cannot save a {type(part).__name__}. Keep parameters in lists, tuples and dicts.")
+
+    content = pack_fields(COMPLETION, attributes.__getitem__)
+    archive.write(path, KIND, {"content": content}, dict(arrays.values()))
 
 
 def read(path: str | os.PathLike[str], forks: Iterable[type[Model]]) -> dict[str, Any]:
-    types, own_types = ({each.__name__: each for each in known} for known in (_TYPES, forks))
+    """The arguments of the stored `Completion`."""
+    fork_classes = {fork.__name__: fork for fork in forks}
 
-    def unpack(item: Any) -> Any:
-        match item:
+    def build(record: Record, fields: Mapping[str, Any]) -> Any:
+        return record.built_as(**{_known(record.attributes, name): unpack(fields[name]) for name in fields})
+
+    def unpack(part: Any) -> Any:
+        match part:
             case {"array": name}:
                 return arrays[name]
             case {"grid": axes}:
                 return Grid.from_json(axes)
-            case {"fork": name} if name not in own_types:
-                raise InputError(
-                    f"{path} holds the model {name}. Pass its class: jtc.load(path, models=[{name}])."
-                )
-            case {"type": name, "fields": fields} | {"fork": name, "fields": fields}:
-                return (types if "type" in item else own_types)[name](**unpack({"dict": fields}))
-            case {"list": items}:
-                return [unpack(each) for each in items]
-            case {"tuple": items}:
-                return tuple(map(unpack, items))
+            case {"list": parts}:
+                return list(map(unpack, parts))
+            case {"tuple": parts}:
+                return tuple(map(unpack, parts))
             case {"dict": fields}:
-                return {name: unpack(each) for name, each in fields.items()}
-        return item
+                return {name: unpack(field) for name, field in fields.items()}
+            case {"record": name, "fields": fields}:
+                return build(_known(RECORDS, name), fields)
+            case {"model": name, "fields": fields}:
+                return _known(registry.BUILT_IN, name)(**unpack({"dict": fields}))
+            case {"fork": name, "fields": fields} if name in fork_classes:
+                return fork_classes[name](**unpack({"dict": fields}))
+            case {"fork": name}:
+                raise InputError(
+                    f"It holds the model {name}. Pass its class: jtc.load(path, models=[{name}])."
+                )
+            case {"type": spelt, "fields": fields}:  # Format 1 spells the same names in camel case.
+                names = {name.replace("_", ""): name for name in (*RECORDS, *registry.BUILT_IN)}
+                name = names.get(spelt.lower(), spelt)
+                return unpack({"record" if name in RECORDS else "model": name, "fields": fields})
+            case dict():
+                raise ValueError(f"it has a part with the entries {list(part)}")
+        return part
 
-    with Path(path).open("rb") as file:
-        try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than {MAX_BYTES // 2**30} GiB.")
-            about = json.loads(archive["about"].item())
-            check_format(path, about["jtc_completion"], FORMAT)
-            arrays = dict(archive)
-            return unpack(about["content"])
-        except InputError:
-            raise
-        except Exception as error:  # A damaged file can fail anywhere in zipfile, NumPy or json.
-            raise InputError(f"{path} is damaged, or is not a saved completion: {error}") from error
+    with archive.read(path, KIND) as (about, stored_arrays):
+        arrays, content = dict(stored_arrays), about["content"]
+        return build(COMPLETION, content["dict"] if about[KIND.key] == 1 else content)
+
+
+def _known(table: Mapping[str, Any], name: str) -> Any:
+    if name not in table:
+        raise InputError(f"It holds {name!r}, which this jtc does not know. Upgrade jtc.")
+    return table[name]

@@ -1,30 +1,30 @@
-"""The file of a saved matcher: a NumPy archive of plain arrays and JSON. docs/graphs.md describes it."""
+"""The file of a saved matcher. docs/formats.md describes it."""
 
 import dataclasses
-import json
 import os
-import zipfile
 from collections.abc import Mapping
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from jtc.errors import InputError, check_format
+from jtc.errors import InputError
 from jtc.graph.graph import Graph, Literal
 from jtc.graph.settings import Rule, Settings
 from jtc.graph.solvers.problem import Factors
 from jtc.graph.terms import Vocabulary
-from jtc.io import files
+from jtc.io import archive
 
-FORMAT = 1
+KIND = archive.Kind("saved matcher", "jtc_matcher", 1, compressed=False, max_bytes=0)
+# The attribute of `Settings` for each stored name. A stored name never changes.
+SETTINGS = {
+    name: name
+    for name in (
+        *("rank", "solver", "seed", "iterations", "penalty", "relation_penalty", "term_penalty"),
+        *("learning_rate", "negatives", "relation_loss", "loops", "average", "terms", "term_weight", "bins"),
+        *("language", "typed", "ageing", "relation_weights", "similarity", "similar"),
+    )
+}
 Parts = tuple[Graph, Settings, Vocabulary, Factors, np.ndarray]
-
-
-def check_target(path: str | os.PathLike[str]) -> None:
-    if not Path(path).parent.is_dir():
-        raise InputError(f"Cannot save {path}: there is no folder {Path(path).parent}.")
-    if Path(path).is_dir():
-        raise InputError(f"Cannot save {path}: it is a folder.")
 
 
 def write(
@@ -35,40 +35,28 @@ def write(
     factors: Factors,
     losses: np.ndarray,
 ) -> None:
-    check_target(path)
+    stored_settings = {name: getattr(settings, attribute) for name, attribute in SETTINGS.items()}
     about = {
-        "jtc_matcher": FORMAT,
         "entities": list(graph.entities),
         "relations": list(graph.relations),
-        **{name: getattr(graph, name) for name in ("literals", "types", "domains", "ranges")},
-        "settings": {**vars(settings), "rules": list(settings.rules)},
-        "vocabulary": {name: getattr(vocabulary, name) for name in ("terms", "rarity", "edges")},
+        "literals": graph.literals,
+        "types": graph.types,
+        "domains": graph.domains,
+        "ranges": graph.ranges,
+        "settings": {**stored_settings, "rules": list(settings.rules)},
+        "vocabulary": {"terms": vocabulary.terms, "rarity": vocabulary.rarity, "edges": vocabulary.edges},
     }
-    text = np.frombuffer(json.dumps(about, default=lambda number: number.item()).encode(), np.uint8)
-    A, R, V, loops = factors
-    arrays = {"links": graph.links, "weights": graph.weights, "dates": graph.dates, "losses": losses}
-    with files.replacing(path) as file:
-        np.savez(file, allow_pickle=False, about=text, A=A, R=R, V=V, loops=loops, **arrays)
+    arrays = {"A": factors.entities, "R": factors.relations, "V": factors.terms, "loops": factors.loops}
+    arrays |= {"links": graph.links, "weights": graph.weights, "dates": graph.dates, "losses": losses}
+    archive.write(path, KIND, about, arrays)
 
 
 def read(path: str | os.PathLike[str], rules: Mapping[str, Rule]) -> Parts:
-    if not Path(path).is_file():
-        raise InputError(f"There is no file {path}.")
-    with Path(path).open("rb") as file:
-        try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            # Nothing in it is compressed, so a small file cannot ask for much memory.
-            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > Path(path).stat().st_size:
-                raise ValueError("it is compressed")
-            about = json.loads(archive["about"].tobytes())
-            version = about["jtc_matcher"]
-            if version == FORMAT:
-                graph, settings, vocabulary, factors, losses = _parts(about, archive)
-        except Exception as error:  # A damaged file can fail anywhere in zipfile, NumPy or json.
-            raise InputError(f"{path} is damaged, or is not a saved matcher: {error}") from error
-    check_format(path, version, FORMAT)
+    with archive.read(path, KIND) as (about, arrays):
+        graph, settings, vocabulary, factors, losses = _parts(about, arrays)
+        ruled_relations = about["settings"]["rules"]
     settings = dataclasses.replace(settings, rules=rules).for_graph(graph)
-    if missing := [name for name in about["settings"]["rules"] if name not in settings.rules]:
+    if missing := [name for name in ruled_relations if name not in settings.rules]:
         raise InputError(
             f"{path} was fitted with a rule for {missing[0]}, and a file holds no code. "
             f"Pass it again: jtc.graph.load(path, rules={{{missing[0]!r}: ...}})."
@@ -76,17 +64,20 @@ def read(path: str | os.PathLike[str], rules: Mapping[str, Rule]) -> Parts:
     return graph, settings, vocabulary, factors, losses
 
 
-def _parts(about: dict, archive: Mapping[str, np.ndarray]) -> Parts:
+def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
     graph = dataclasses.replace(
         Graph.from_arrays(
-            about["entities"], about["relations"], archive["links"], archive["weights"], archive["dates"]
+            about["entities"], about["relations"], arrays["links"], arrays["weights"], arrays["dates"]
         ),
-        literals=tuple(Literal(*each) for each in about["literals"]),
-        **{name: about[name] for name in ("types", "domains", "ranges")},
+        literals=tuple(Literal(*literal) for literal in about["literals"]),
+        types=about["types"],
+        domains=about["domains"],
+        ranges=about["ranges"],
     )
-    settings = Settings(**about["settings"] | {"rules": {}}).for_graph(graph)
-    vocabulary = Vocabulary(**about["vocabulary"] | {"terms": list(map(tuple, about["vocabulary"]["terms"]))})
-    factors = Factors(*(archive[name] for name in ("A", "R", "V", "loops")))
+    given = {SETTINGS[name]: value for name, value in about["settings"].items() if name != "rules"}
+    settings, words = Settings(**given).for_graph(graph), about["vocabulary"]
+    vocabulary = Vocabulary(list(map(tuple, words["terms"])), words["rarity"], words["edges"])
+    factors = Factors(arrays["A"], arrays["R"], arrays["V"], arrays["loops"])
     rank, relations = settings.rank, len(graph.relations)
     shapes = [
         (len(graph.entities), rank),
@@ -94,6 +85,6 @@ def _parts(about: dict, archive: Mapping[str, np.ndarray]) -> Parts:
         (len(vocabulary.terms), rank),
         (relations,),
     ]
-    if [each.shape for each in factors] != shapes:
+    if [factor.shape for factor in factors] != shapes:
         raise ValueError("its factors do not fit its graph")
-    return graph, settings, vocabulary, factors, archive["losses"]
+    return graph, settings, vocabulary, factors, arrays["losses"]

@@ -66,8 +66,10 @@ def test_foreign_files_are_refused(repository, tmp_path):
     whole = (repository / "tests/fixtures/completion_auto_format_1.jtc").read_bytes()
     files = {
         whole[: len(whole) // 2]: "damaged",
-        archive({"jtc_completion": 2}): "format 2",
-        archive({"jtc_completion": 1, "content": {"type": "Popen", "fields": {}}}): "Popen",
+        archive({"jtc_completion": 3}): "format 3",
+        archive(
+            {"jtc_completion": 1, "content": {"dict": {"grid": {"type": "Popen", "fields": {}}}}}
+        ): "Popen",
         archive({"jtc_completion": 1}, array_0=np.array([print], object)): "allow_pickle",
     }
     for content, message in files.items():
