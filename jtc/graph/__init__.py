@@ -1,4 +1,8 @@
-"""RESCAL: ranks the missing links of a relational graph, such as the bidders for a contract."""
+"""RESCAL: ranks the missing links of a relational graph, such as the bidders for a contract.
+
+`readers` make a `Graph`. `fit` runs one of the `solvers` on it and on its `extensions`. The result is a
+`Matcher`, which `evaluation` measures. docs/graphs.md is the manual.
+"""
 
 from jtc.graph.evaluation.measures import evaluate
 from jtc.graph.evaluation.validation import cell_auc_pr, cross_validate, split

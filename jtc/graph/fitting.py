@@ -11,6 +11,7 @@ import numpy as np
 
 from jtc.errors import InputError
 from jtc.graph import ranking
+from jtc.graph.extensions.terms import Vocabulary
 from jtc.graph.graph import Graph
 from jtc.graph.matcher import Matcher
 from jtc.graph.names import Names
@@ -18,7 +19,6 @@ from jtc.graph.settings import Settings
 from jtc.graph.solvers.als import ALS
 from jtc.graph.solvers.gradient import Gradient
 from jtc.graph.solvers.problem import Factors, Strengths
-from jtc.graph.terms import Vocabulary
 
 _BATCH_BYTES = 2**30
 # Parameters, gradients, the optimiser's state and temporaries, in float32.
@@ -51,10 +51,10 @@ def fit(
 
 
 def _unfitted(matcher: Matcher) -> Names:
-    """The relations that a fit has given up, as ALS does with the sparsest when its rank runs out."""
+    """The relations whose links all score near zero, as the sparsest do in ALS if the rank is too low."""
     graph, names = matcher.graph, []
-    for at, name in enumerate(graph.relations):
-        links = graph.of_relation(at)
+    for relation, name in enumerate(graph.relations):
+        links = graph.of_relation(relation)
         if len(links) and matcher.settings.relation_weights.get(name, 1):
             scores = ranking.of_links(matcher.factors, links[:: 1 + len(links) // 1000])
             names += [name] * bool(np.abs(scores).max() < 1e-9)
@@ -70,7 +70,7 @@ def fit_many(
     for first, structure in enumerate(structures):
         if structure in structures[:first]:
             continue
-        alike = [at for at, other in enumerate(structures) if other == structure]
+        alike = [position for position, other in enumerate(structures) if other == structure]
         vocabulary = Vocabulary.of(graph, structure)
         matrix = vocabulary.matrix(graph, structure, range(len(graph.entities)))
         prepare = ALS.prepare if structure.solver == "als" else Gradient.prepare
@@ -79,37 +79,38 @@ def fit_many(
         )
         parameters = structure.rank * (sum(matrix.shape) + structure.rank * len(graph.relations))
         size = max(1, _BATCH_BYTES // (_BYTES_A_PARAMETER * parameters + 32 * (len(graph) + matrix.nnz)))
-        for batch in (alike[at : at + size] for at in range(0, len(alike), size)):
-            solved = _solve(solver, data, [members[at] for at in batch])
-            for at, (factors, losses) in zip(batch, solved, strict=True):
-                yield at, Matcher(graph, members[at], vocabulary, factors, losses)
+        for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
+            solved = _solve(solver, data, [members[position] for position in batch])
+            for position, (factors, losses) in zip(batch, solved, strict=True):
+                yield position, Matcher(graph, members[position], vocabulary, factors, losses)
 
 
 def _structure(settings: Settings) -> Settings:
     """What the members of a batch have in common."""
-    blank: dict[str, Any] = dict.fromkeys(Strengths._fields, 0) | {
-        "similarity": float(settings.similarity > 0)
-    }
-    return dataclasses.replace(settings, seed=0, **blank)
+    blank: dict[str, Any] = dict.fromkeys(["seed", *Strengths._fields], 0)
+    blank["similarity"] = float(settings.similarity > 0)
+    return dataclasses.replace(settings, **blank)
 
 
 def _solve(solver: ALS | Gradient, data: Any, batch: Sequence[Settings]) -> list[tuple[Factors, np.ndarray]]:
     # Randomness is drawn on the host: on a CPU, compiling JAX's generator takes longer than a small fit.
     generators = [np.random.default_rng(member.seed) for member in batch]
     strengths = _stack([Strengths.of(member) for member in batch])
-    losses, total, iterations, average = [], None, batch[0].iterations, batch[0].average
-    # A GPU's default products are too coarse for the Gram matrices.
-    with jax.default_matmul_precision("highest"):
-        state = _start(solver, _stack([solver.draw_start(each) for each in generators]), strengths, data)
+    losses, iterations, average = [], batch[0].iterations, batch[0].average
+    total: Any = None
+    # Full single precision, whatever the user has set: a GPU's default is too coarse for the Gram matrices.
+    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+        state = _start(
+            solver, _stack([solver.draw_start(generator) for generator in generators]), strengths, data
+        )
         for done in range(1, iterations + 1):
-            drawn = _stack([solver.draw_step(each, data) for each in generators])
+            drawn = _stack([solver.draw_step(generator, data) for generator in generators])
             state, loss = _step(solver, state, drawn, strengths, data)
             losses.append(np.asarray(loss))
             if done > iterations - average:
                 share = jax.tree.map(lambda leaf: np.asarray(leaf) / average, solver.factors(state, data))
                 total = share if total is None else jax.tree.map(np.add, total, share)
-    factors: Any = total
-    return [(Factors(*(each[at] for each in factors)), np.array(losses)[:, at]) for at in range(len(batch))]
+    return list(zip(map(Factors, *total), np.transpose(losses), strict=True))
 
 
 @functools.partial(jax.jit, static_argnums=0)

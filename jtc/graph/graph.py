@@ -67,11 +67,11 @@ class Graph:
             builder.literal(entity, attribute, value)
         for entity, type_ in types:
             builder.type(entity, type_)
-        for own, given in ((builder.domains, domains), (builder.ranges, ranges)):
+        for declared, given in ((builder.domains, domains), (builder.ranges, ranges)):
             for relation, allowed in (given or {}).items():
                 Names("relation", builder.relations).index(relation)
-                own[relation] = [allowed] if isinstance(allowed, str) else list(allowed)
-                for type_ in own[relation]:
+                declared[relation] = [allowed] if isinstance(allowed, str) else list(allowed)
+                for type_ in declared[relation]:
                     Names("type", builder.types).index(type_)
         return builder.build("The graph")
 
@@ -106,10 +106,10 @@ class Graph:
         if not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
             raise InputError(f"Weights must be from 0 to {MAX_WEIGHT:g}.")
 
-        keys = link_keys(links, count)
+        keys = _link_keys(links, count)
         order = np.argsort(keys)
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        weights, dates = (np.fmax.reduceat(each[order], firsts) for each in (weights, dates))
+        weights, dates = (np.fmax.reduceat(column[order], firsts) for column in (weights, dates))
         return cls(entity_names, relation_names, links[order[firsts]].astype(np.int32), weights, dates)
 
     def __len__(self) -> int:
@@ -132,8 +132,8 @@ class Graph:
         )
 
     def of_relation(self, relation: int) -> np.ndarray:
-        first, end = (bisect.bisect_left(self.links[:, RELATION], at) for at in (relation, relation + 1))
-        return self.links[first:end]
+        column = self.links[:, RELATION]
+        return self.links[bisect.bisect_left(column, relation) : bisect.bisect_right(column, relation)]
 
     def locate(self, triples: Iterable[Sequence[str]]) -> np.ndarray:
         """Rows of positions for rows of names."""
@@ -148,10 +148,15 @@ class Graph:
         return np.array(rows, np.int32).reshape(-1, 3)
 
 
-def link_keys(links: np.ndarray, entities: int) -> np.ndarray:
+def _link_keys(links: np.ndarray, entities: int) -> np.ndarray:
     """One integer for each link, in the order of `Graph.links`."""
     subject, relation, object_ = links.T
     return (relation.astype(np.int64) * entities + subject.astype(np.int64)) * entities + object_.astype(int)
+
+
+def are_among(links: np.ndarray, others: np.ndarray, entities: int) -> np.ndarray:
+    """Whether each of the `links` is one of the `others`."""
+    return np.isin(_link_keys(links, entities), _link_keys(others, entities))
 
 
 def other_end(end: int) -> int:
@@ -184,7 +189,7 @@ class Builder:
             self._literals[Literal(_position(self.entities, entity), attribute, value)] = None
 
     def type(self, entity: str, type_: str) -> None:
-        """Types say nothing to learn from, so they bring in no entity that has no link or literal."""
+        """A type alone adds no entity: without a link or a literal, there is nothing to fit."""
         members = self.types.setdefault(type_, set())
         if entity in self.entities:
             members.add(self.entities[entity])
@@ -215,7 +220,11 @@ def literal_value(attribute: str, value: Any) -> float | str | None:
     raise InputError(f"The literal {attribute!r} must be text, a number or a date, not {value!r}.")
 
 
-def _position(positions: dict[str, int], name: str) -> int:
+def check_name(name: Any) -> None:
     if not (isinstance(name, str) and name):
         raise InputError(f"A name must be text that is not empty, not {name!r}.")
+
+
+def _position(positions: dict[str, int], name: str) -> int:
+    check_name(name)
     return positions.setdefault(name, len(positions))

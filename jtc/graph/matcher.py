@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, check_count
-from jtc.graph import folding, ranking, storage
-from jtc.graph.constraints import Constraints
+from jtc.graph import ranking, storage
+from jtc.graph.extensions.constraints import Constraints
+from jtc.graph.extensions.terms import Vocabulary
 from jtc.graph.graph import OBJECT, SUBJECT, Graph, other_end
+from jtc.graph.new_entity import with_entity
 from jtc.graph.settings import Rule, Settings
+from jtc.graph.solvers.folding import folded_in
 from jtc.graph.solvers.problem import Factors
-from jtc.graph.terms import Vocabulary
 
 Matches = list[tuple[str, float]]
 
@@ -71,11 +73,9 @@ class Matcher:
 
         `links` are (subject, relation, object), with `name` at one end and a known entity at the other.
         """
-        graph = folding.with_entity(self.graph, self.vocabulary, name, links, literals or {}, types)
-        A = np.pad(self.factors.entities, ((0, 1), (0, 0)))
-        factors = self.factors._replace(entities=A)
-        A[-1:] = folding.rows(factors, graph, self.settings, self.vocabulary, [len(A) - 1])
-        if not A[-1].any():
+        graph = with_entity(self.graph, self.vocabulary, name, links, literals or {}, types)
+        factors = folded_in(self.factors, graph, self.settings, self.vocabulary, [len(graph.entities) - 1])
+        if not factors.entities[-1].any():
             raise InputError(
                 f"Nothing places {name!r}: give a link, or a literal with a word seen in the fit."
             )
@@ -91,7 +91,7 @@ class Matcher:
 
     @property
     def diverged(self) -> bool:
-        return not all(np.isfinite(each).all() for each in (self.losses, *self.factors))
+        return not all(np.isfinite(array).all() for array in (self.losses, *self.factors))
 
     def _top(
         self,
@@ -109,13 +109,13 @@ class Matcher:
         if isinstance(among, str):
             raise InputError(f"among must be a list of names, not the one text {among!r}.")
         if among is not None:
-            allowed &= np.isin(np.arange(len(entities)), [entities.index(each) for each in among])
+            allowed &= np.isin(np.arange(len(entities)), list(map(entities.index, among)))
         if exclude_known:
             links = self.graph.of_relation(relation)
             allowed[links[links[:, other_end(end)] == given, end]] = False
         candidates = np.flatnonzero(allowed)
         [scores] = ranking.of_candidates(self.factors, np.array([given]), relation, end, candidates)
-        return [(entities[int(candidates[at])], float(scores[at])) for at in ranking.best(scores, k)]
+        return [(entities[int(candidates[best])], float(scores[best])) for best in ranking.best(scores, k)]
 
 
 def load(path: str | os.PathLike[str], rules: Mapping[str, Rule] | None = None) -> Matcher:

@@ -75,9 +75,9 @@ class Names:
         if len(names) <= _MOST_COMPARED:
             return names
         ending = name.lower()[-24:]
-        trigrams = {ending[at : at + 3] for at in range(len(ending) - 1)}
+        trigrams = {ending[start : start + 3] for start in range(len(ending) - 1)}
         return heapq.nlargest(
-            _MOST_COMPARED, names, key=lambda each: sum(map(each.lower().__contains__, trigrams))
+            _MOST_COMPARED, names, key=lambda other: sum(map(other.lower().__contains__, trigrams))
         )
 
 

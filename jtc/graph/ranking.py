@@ -5,7 +5,7 @@ Sums are taken in float64 and rounded to float32, so that a score does not depen
 
 import numpy as np
 
-from jtc.graph.graph import OBJECT, RELATION
+from jtc.graph.graph import RELATION
 from jtc.graph.solvers.problem import Factors
 
 CHUNK = 2**14
@@ -15,8 +15,8 @@ def of_links(factors: Factors, links: np.ndarray) -> np.ndarray:
     A, R, _, loops = factors
     scores = np.empty(len(links), np.float32)
     for relation in np.unique(links[:, RELATION]):
-        own = np.flatnonzero(links[:, RELATION] == relation)
-        for chunk in np.split(own, range(CHUNK, len(own), CHUNK)):
+        rows = np.flatnonzero(links[:, RELATION] == relation)
+        for chunk in np.split(rows, range(CHUNK, len(rows), CHUNK)):
             subject, _, object_ = links[chunk].T
             products = (A[subject].astype(float) @ R[relation] * A[object_]).sum(axis=1)
             scores[chunk] = products + loops[relation] * (subject == object_)
@@ -27,8 +27,8 @@ def of_candidates(
     factors: Factors, given: np.ndarray, relation: int, end: int, among: np.ndarray
 ) -> np.ndarray:
     """A row for each `given` entity: the scores of those `among` at this end of the relation."""
-    A, R, _, loops = factors
-    queries = A[given].astype(float) @ (R[relation] if end == OBJECT else R[relation].T)
+    A, _, _, loops = factors
+    queries = A[given].astype(float) @ factors.towards(end, relation)
     scores = np.empty((len(given), len(among)), np.float32)
     for first in range(0, len(among), CHUNK):
         chunk = among[first : first + CHUNK]

@@ -1,6 +1,7 @@
 """The settings of a fit. docs/graphs.md describes each."""
 
 import dataclasses
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ _MOST_ENTITIES_FOR_ALL_OBJECTS = 5000
 _ALS_PENALTY_PER_LINK = 0.03
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Settings:
     """None stands for a default that depends on the graph or the solver; `for_graph` fills those in."""
 
@@ -45,6 +46,12 @@ class Settings:
     similarity: float = 0.0
     similar: Sequence[tuple[str, str, float]] = ()
 
+    def __repr__(self) -> str:
+        """Only what differs from the defaults."""
+        defaults = vars(Settings())
+        changed = {name: value for name, value in vars(self).items() if value != defaults[name]}
+        return f"Settings({', '.join(f'{name}={reprlib.repr(value)}' for name, value in changed.items())})"
+
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         for name in given:
@@ -61,13 +68,13 @@ class Settings:
         filled = {name: value for name, value in self._defaults(graph).items() if getattr(self, name) is None}
         filled["terms"] = (self.terms,) if isinstance(self.terms, str) else tuple(self.terms)
         settings = dataclasses.replace(self, **filled, **self._by_full_name(graph))
-        settings._check(graph)
+        _check(settings, graph)
         return settings
 
     def _defaults(self, graph: Graph) -> dict[str, Any]:
         entities = len(graph.entities)
         if self.solver == "als":
-            # What ALS must not fit is the noise in an entity's row, which grows with its links.
+            # The penalty must outweigh the noise in an entity's row, which grows with its links.
             links_per_entity = 2 * np.square(graph.weights).sum(dtype=float) / entities
             iterations, penalty = 30, float(_ALS_PENALTY_PER_LINK * links_per_entity)
             others = penalty if self.penalty is None else self.penalty
@@ -93,37 +100,38 @@ class Settings:
             raise InputError("similar must be a list of (relation, relation, strength).")
         return named | {"similar": tuple((full(a), full(b), strength) for a, b, strength in self.similar)}
 
-    def _check(self, graph: Graph) -> None:
-        entities = len(graph.entities)
-        check_count("rank", self.rank)
-        if self.rank > entities:
-            raise InputError(f"The rank, {self.rank}, is above the number of entities, {entities}.")
-        if (size := self.rank * (entities + self.rank * len(graph.relations))) > MAX_PARAMETERS:
-            raise InputError(f"Rank {self.rank} needs {size:,} parameters; the limit is {MAX_PARAMETERS:,}.")
-        check_seed(self.seed)
-        check_count("iterations", self.iterations)
-        check_count("average", self.average, most=self.iterations if self.solver == "gradient" else 1)
-        check_count("bins", self.bins, least=2, most=1000)
-        if self.negatives != "all":
-            check_count('negatives, unless "all",', self.negatives, most=2**16)
-        check_number("learning_rate", self.learning_rate, above=0)
-        penalties = ("penalty", "relation_penalty", "term_penalty", "similarity")
-        for name in (*penalties, "term_weight", "relation_loss", "ageing"):
-            check_number(name, getattr(self, name), least=0)
-        for source in self.terms:
-            check_choice("source of terms", source, TERM_SOURCES)
-        check_choice("language", self.language, snowballstemmer.algorithms())
-        for name in ("typed", "loops"):
-            if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        for relation, weight in self.relation_weights.items():
-            check_number(f"The weight of {relation}", weight, least=0, most=MAX_WEIGHT)
-        for first, second, strength in self.similar:
-            check_number(f"The similarity of {first} and {second}", strength, least=0)
-        for relation, rule in self.rules.items():
-            if not callable(rule):
-                raise InputError(f"The rule for {relation} must be a function of (subject, object).")
-        if not any(self.relation_weights.get(name, 1) for name in graph.relations):
-            raise InputError("Every relation has weight 0, which leaves nothing to fit.")
-        if self.ageing and np.isnan(graph.dates).all():
-            raise InputError("ageing needs dates, and no link of this graph has one.")
+
+def _check(settings: Settings, graph: Graph) -> None:
+    entities = len(graph.entities)
+    check_count("rank", settings.rank)
+    if settings.rank > entities:
+        raise InputError(f"The rank, {settings.rank}, is above the number of entities, {entities}.")
+    if (size := settings.rank * (entities + settings.rank * len(graph.relations))) > MAX_PARAMETERS:
+        raise InputError(f"Rank {settings.rank} needs {size:,} parameters; the limit is {MAX_PARAMETERS:,}.")
+    check_seed(settings.seed)
+    check_count("iterations", settings.iterations)
+    check_count("average", settings.average, most=settings.iterations if settings.solver == "gradient" else 1)
+    check_count("bins", settings.bins, least=2, most=1000)
+    if settings.negatives != "all":
+        check_count('negatives, unless "all",', settings.negatives, most=2**16)
+    check_number("learning_rate", settings.learning_rate, above=0)
+    penalties = ("penalty", "relation_penalty", "term_penalty", "similarity")
+    for name in (*penalties, "term_weight", "relation_loss", "ageing"):
+        check_number(name, getattr(settings, name), least=0)
+    for source in settings.terms:
+        check_choice("source of terms", source, TERM_SOURCES)
+    check_choice("language", settings.language, snowballstemmer.algorithms())
+    for name in ("typed", "loops"):
+        if not isinstance(getattr(settings, name), bool):
+            raise InputError(f"{name} must be True or False, not {getattr(settings, name)!r}.")
+    for relation, weight in settings.relation_weights.items():
+        check_number(f"The weight of {relation}", weight, least=0, most=MAX_WEIGHT)
+    for first, second, strength in settings.similar:
+        check_number(f"The similarity of {first} and {second}", strength, least=0)
+    for relation, rule in settings.rules.items():
+        if not callable(rule):
+            raise InputError(f"The rule for {relation} must be a function of (subject, object).")
+    if not any(settings.relation_weights.get(name, 1) for name in graph.relations):
+        raise InputError("Every relation has weight 0, which leaves nothing to fit.")
+    if settings.ageing and np.isnan(graph.dates).all():
+        raise InputError("ageing needs dates, and no link of this graph has one.")

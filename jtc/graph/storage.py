@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
+from jtc.graph.extensions.terms import Vocabulary
 from jtc.graph.graph import Graph, Literal
 from jtc.graph.settings import Rule, Settings
 from jtc.graph.solvers.problem import Factors
-from jtc.graph.terms import Vocabulary
 from jtc.io import archive
 
 KIND = archive.Kind("saved matcher", "jtc_matcher", 1, compressed=False, max_bytes=0)

@@ -35,9 +35,10 @@ def random_graph():
         )
         for _ in range(200)
     ]
-    literals = [(f"e{at}", "size", draw.normal()) for at in range(24)]
+    literals = [(f"e{entity}", "size", draw.normal()) for entity in range(24)]
     literals += [
-        (f"e{at}", "about", " ".join(draw.choice(["red", "green", "blue", "tall"], 2))) for at in range(20)
+        (f"e{entity}", "about", " ".join(draw.choice(["red", "green", "blue", "tall"], 2)))
+        for entity in range(20)
     ]
     return Graph.from_triples(triples, literals=literals)
 

@@ -18,7 +18,7 @@ def test_measures_equal_a_dense_reference(random_matcher, seed, monkeypatch):
     monkeypatch.setattr(evaluation, "_CELLS_AT_ONCE", 100)
     draw, whole = np.random.default_rng(seed), random_matcher.graph
     part = draw.choice(3, len(whole), p=[0.7, 0.1, 0.2])
-    train, valid, test = (whole.select(part == at) for at in range(3))
+    train, valid, test = (whole.select(part == number) for number in range(3))
     A, R = (draw.integers(-1, 2, shape).astype(np.float32) for shape in ((24, 5), (3, 5, 5)))
     factors = random_matcher.factors._replace(entities=A, relations=R)
     matcher = dataclasses.replace(random_matcher, graph=train, factors=factors)
@@ -50,7 +50,9 @@ def test_measures_equal_a_dense_reference(random_matcher, seed, monkeypatch):
 
 def test_coverage_and_misses():
     firms = "AAAABBCD"
-    triples = [(f"c{at}", "won_by", firm) for at, firm in enumerate(firms)] + [("x", "near", "c0")]
+    triples = [(f"c{contract}", "won_by", firm) for contract, firm in enumerate(firms)] + [
+        ("x", "near", "c0")
+    ]
     types = [(firm, "firm") for firm in firms]
     graph = Graph.from_triples(triples, types=types, literals=[("silent", "about", "nothing")])
     test = [
@@ -73,11 +75,11 @@ def test_coverage_and_misses():
 def dated_graph(seed):
     draw, start = np.random.default_rng(seed), datetime.date(2020, 1, 1)
     rows = []
-    for at in range(40):
+    for contract in range(40):
         date = start + datetime.timedelta(int(draw.integers(25)))
-        rows += [(f"c{at}", "won_by", f"f{firm}", 1, date) for firm in draw.integers(9, size=2)]
-        rows.append((f"c{at}", "buyer", "city", 1, date))
-    return Graph.from_triples(rows, literals=[(f"c{at}", "size", at) for at in range(40)])
+        rows += [(f"c{contract}", "won_by", f"f{firm}", 1, date) for firm in draw.integers(9, size=2)]
+        rows.append((f"c{contract}", "buyer", "city", 1, date))
+    return Graph.from_triples(rows, literals=[(f"c{contract}", "size", contract) for contract in range(40)])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -91,7 +93,9 @@ def test_splits_leak_nothing(seed, new_subjects):
         assert set(train.triples()) == set(graph.triples()) - set(test.triples())
         if new_subjects:
             fitted = Fold(train, test, new_subjects).to_fit()
-            assert not {*fitted.links[:, 0], *(each.entity for each in fitted.literals)} & {*test.links[:, 0]}
+            assert not {*fitted.links[:, 0], *(literal.entity for literal in fitted.literals)} & {
+                *test.links[:, 0]
+            }
 
     for train, test in jtc.graph.split(graph, "won_by", 3, by_time=True, new_subjects=new_subjects):
         later = train.select(train.dates >= test.dates.min())

@@ -8,22 +8,22 @@ import pytest
 import jtc.graph
 from jtc import InputError
 from jtc.graph import Graph
+from jtc.graph.extensions import weighting
+from jtc.graph.extensions.terms import Vocabulary
 from jtc.graph.settings import Settings
-from jtc.graph.solvers import problem
-from jtc.graph.terms import Vocabulary
 
 SOLVERS = pytest.mark.parametrize("solver", ["als", "gradient"])
 TRADES = ("pave", "pump", "plant")
-AWARDS = [(f"c{at}", "won_by", f"firm {at % 3}") for at in range(36)]
+AWARDS = [(f"c{job}", "won_by", f"firm {job % 3}") for job in range(36)]
 TRAIN, TEST = AWARDS[:27], AWARDS[27:]
 
 
 def described(attribute, value):
-    return Graph.from_triples(TRAIN, literals=[(f"c{at}", attribute, value(at)) for at in range(36)])
+    return Graph.from_triples(TRAIN, literals=[(f"c{job}", attribute, value(job)) for job in range(36)])
 
 
 def right(matcher, test=TEST):
-    firms = [f"firm {at}" for at in range(3)]
+    firms = [f"firm {firm}" for firm in range(3)]
     return np.mean(
         [matcher.top(subject, "won_by", 1, among=firms)[0][0] == firm for subject, _, firm in test]
     )
@@ -31,7 +31,7 @@ def right(matcher, test=TEST):
 
 @SOLVERS
 def test_stemmed_text_places_contracts_that_have_no_links(solver):
-    graph = described("about", lambda at: TRADES[at % 3].rstrip("e") + ("ing" if at < 27 else "ED!"))
+    graph = described("about", lambda job: TRADES[job % 3].rstrip("e") + ("ing" if job < 27 else "ED!"))
     assert right(jtc.graph.fit(graph, 6, solver)) == 1
     if solver == "als":
         assert right(jtc.graph.fit(graph, 6, solver, terms=())) < 0.7
@@ -39,20 +39,21 @@ def test_stemmed_text_places_contracts_that_have_no_links(solver):
 
 def test_binned_numbers_place_contracts():
     assert (
-        right(jtc.graph.fit(described("amount", lambda at: 1000 ** (at % 3) * (1 + at / 50)), 6, bins=3)) == 1
+        right(jtc.graph.fit(described("amount", lambda job: 1000 ** (job % 3) * (1 + job / 50)), 6, bins=3))
+        == 1
     )
 
 
 def test_names_place_contracts():
-    awards = [(f"http://example.org/{TRADES[at % 3]}Job_{at}", *AWARDS[at][1:]) for at in range(36)]
-    graph = Graph.from_triples(awards[:27], literals=[(each[0], "open", True) for each in awards])
+    awards = [(f"http://example.org/{TRADES[job % 3]}Job_{job}", *AWARDS[job][1:]) for job in range(36)]
+    graph = Graph.from_triples(awards[:27], literals=[(award[0], "open", True) for award in awards])
     assert right(jtc.graph.fit(graph, 6, terms="names"), awards[27:]) == 1
     assert right(jtc.graph.fit(graph, 6, terms=()), awards[27:]) < 0.7
 
 
 def test_the_names_of_outgoing_links_place_contracts():
     graph = Graph.from_triples(
-        TRAIN + [(f"c{at}", "buyer", f"{TRADES[at % 3]} office{at}") for at in range(36)]
+        TRAIN + [(f"c{job}", "buyer", f"{TRADES[job % 3]} office{job}") for job in range(36)]
     )
     assert right(jtc.graph.fit(graph, 6, terms="links", relation_weights={"buyer": 0})) == 1
     assert right(jtc.graph.fit(graph, 6, terms=(), relation_weights={"buyer": 0})) < 0.7
@@ -73,7 +74,9 @@ def test_a_row_of_terms_has_length_one_in_each_field():
 
 
 def test_types_limit_the_matches():
-    types = [(subject, "contract") for subject, _, _ in TRAIN] + [(f"firm {at}", "firm") for at in range(4)]
+    types = [(subject, "contract") for subject, _, _ in TRAIN] + [
+        (f"firm {firm}", "firm") for firm in range(4)
+    ]
     triples = [*TRAIN, ("firm 3", "owns", "firm 0"), ("bank", "owns", "firm 1"), ("x", "owns", "firm 1")]
 
     def matches(ranges=None, **settings):
@@ -89,8 +92,8 @@ def test_types_limit_the_matches():
 def test_types_spare_gradient_training_the_rank_to_learn_them():
     """One dimension cannot both tell people from pets and tell who likes which."""
     likes = [(f"p{i}", "likes", f"q{j}") for i in range(10) for j in range(10) if i % 2 == j % 2]
-    graph = Graph.from_triples(likes, types=[(name, name[0]) for each in likes for name in each[::2]])
-    typed, untyped = (jtc.graph.fit(graph, 1, "gradient", typed=each).losses[-1] for each in (True, False))
+    graph = Graph.from_triples(likes, types=[(name, name[0]) for link in likes for name in link[::2]])
+    typed, untyped = (jtc.graph.fit(graph, 1, "gradient", typed=flag).losses[-1] for flag in (True, False))
     assert typed < untyped - 1
 
 
@@ -110,9 +113,9 @@ def test_a_rule_limits_the_matches_and_must_come_with_a_saved_matcher(solver, tm
 
 @SOLVERS
 def test_ageing_prefers_the_recent_winner(solver):
-    awards = [(f"c{at}", "won_by", "old", 1, "2015-06-01") for at in range(12)]
-    awards += [(f"c{at}", "won_by", "new", 1, "2024-06-01") for at in range(12, 18)]
-    graph = Graph.from_triples(awards + [(f"c{at}", "buyer", "city") for at in range(18)])
+    awards = [(f"c{job}", "won_by", "old", 1, "2015-06-01") for job in range(12)]
+    awards += [(f"c{job}", "won_by", "new", 1, "2024-06-01") for job in range(12, 18)]
+    graph = Graph.from_triples(awards + [(f"c{job}", "buyer", "city") for job in range(18)])
     for ageing, winner in ((0, "old"), (1, "new")):
         matcher = jtc.graph.fit(graph, 4, solver, ageing=ageing).fold_in("c", [("c", "buyer", "city")])
         assert matcher.top("c", "won_by", 1, among=["old", "new"])[0][0] == winner
@@ -121,16 +124,16 @@ def test_ageing_prefers_the_recent_winner(solver):
 def test_ageing_counts_from_the_latest_date_and_gives_undated_links_the_median():
     dates = [datetime.date(2020, 1, 1), "2016-01-01", "2012-01-01", None]
     graph = Graph.from_triples(
-        [("a", "r", f"b{at}", 2, date) for at, date in enumerate(dates)] + [("a", "s", "a")]
+        [("a", "r", f"b{number}", 2, date) for number, date in enumerate(dates)] + [("a", "s", "a")]
     )
-    values = problem.link_values(graph, Settings(ageing=0.25))
+    values = weighting.link_values(graph, Settings(ageing=0.25))
     np.testing.assert_allclose(values, [*(2 * np.exp([0, -1, -2, -1])), 1], rtol=1e-6)
 
 
 def test_gradient_training_follows_the_weightier_of_two_hints():
     """The buyer and the site agree on the winner of the known contracts, and disagree on the rest."""
-    hints = [(f"c{at}", "buyer", f"buyer {at % 3}") for at in range(36)]
-    hints += [(f"c{at}", "site", f"site {(at + (at >= 27)) % 3}") for at in range(36)]
+    hints = [(f"c{job}", "buyer", f"buyer {job % 3}") for job in range(36)]
+    hints += [(f"c{job}", "site", f"site {(job + (job >= 27)) % 3}") for job in range(36)]
     graph = Graph.from_triples(TRAIN + hints)
     assert right(jtc.graph.fit(graph, 8, "gradient", relation_weights={"site": 0.05})) == 1
     assert right(jtc.graph.fit(graph, 8, "gradient", relation_weights={"buyer": 0.05})) == 0
@@ -138,7 +141,7 @@ def test_gradient_training_follows_the_weightier_of_two_hints():
 
 @pytest.mark.filterwarnings("ignore:.*near zero")
 def test_the_weightier_of_two_rival_relations_gets_the_rank_in_als():
-    keys = {"remainder": lambda at: at % 3, "third": lambda at: at // 4}
+    keys = {"remainder": lambda entity: entity % 3, "third": lambda entity: entity // 4}
     pairs = [(a, b) for a in range(12) for b in range(12)]
     graph = Graph.from_triples(
         [(str(a), name, str(b)) for name, key in keys.items() for a, b in pairs if key(a) == key(b)]
@@ -154,15 +157,15 @@ def test_the_weightier_of_two_rival_relations_gets_the_rank_in_als():
 @SOLVERS
 def test_a_rare_relation_learns_from_a_similar_one(solver):
     graph = Graph.from_triples([(s, "bid_by", o) for s, _, o in AWARDS] + AWARDS[:36:3])
-    others = [each for each in AWARDS if each[2] != "firm 0"]
-    tied, free = (jtc.graph.fit(graph, 6, solver, similarity=each) for each in (100, 1e-6))
+    others = [award for award in AWARDS if award[2] != "firm 0"]
+    tied, free = (jtc.graph.fit(graph, 6, solver, similarity=strength) for strength in (100, 1e-6))
     wrong = [(subject, relation, "firm 0") for subject, relation, _ in others]
-    margins = [(each.score(others) - each.score(wrong)).min() for each in (tied, free)]
+    margins = [(matcher.score(others) - matcher.score(wrong)).min() for matcher in (tied, free)]
     assert margins[0] > max(margins[1], 0) + 0.05
 
 
 def test_similarity_defaults_to_the_overlap_of_subjects_and_objects():
     graph = Graph.from_triples([("a", "r", "b"), ("a", "r", "c"), ("a", "s", "b"), ("b", "t", "a")])
     np.testing.assert_allclose(
-        problem.similarities(graph, Settings(similarity=1)), [[0, 2 / 3, 0], [2 / 3, 0, 0], [0, 0, 0]]
+        weighting.similarities(graph, Settings(similarity=1)), [[0, 2 / 3, 0], [2 / 3, 0, 0], [0, 0, 0]]
     )

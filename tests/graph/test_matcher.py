@@ -26,12 +26,12 @@ def test_top_equals_a_full_sort_in_both_directions(random_matcher, seed, monkeyp
         (
             dense[given],
             lambda other: (name, predicate, other),
-            lambda **own: matcher.top(name, predicate, k, **own),
+            lambda **options: matcher.top(name, predicate, k, **options),
         ),
         (
             dense[:, given],
             lambda other: (other, predicate, name),
-            lambda **own: matcher.top_subjects(predicate, name, k, **own),
+            lambda **options: matcher.top_subjects(predicate, name, k, **options),
         ),
     ):
         ordered = sorted(zip(names, scores, strict=True), key=lambda pair: -pair[1])
@@ -62,8 +62,23 @@ def test_bad_questions_are_named(random_matcher, ask, message):
         ask(random_matcher)
 
 
+def test_a_matcher_and_its_parts_print_as_one_line():
+    graph = Graph.from_triples([("a", "r", "b"), ("b", "r", "c")], literals=[("a", "about", "red fox")])
+    matcher = jtc.graph.fit(graph, 2, iterations=2, penalty=0.01)
+    assert repr(graph) == "Graph(3 entities, 1 relations, 2 links, 1 literals, 0 types)"
+    assert repr(matcher) == f"Matcher(als, rank 2, {graph})"
+    assert repr(graph.entities) == "Names(a, b, c)"
+    assert repr(matcher.vocabulary) == "Vocabulary(2 terms)"
+    assert repr(matcher.settings) == (
+        "Settings(rank=2, iterations=2, penalty=0.01, relation_penalty=0.01, term_penalty=0.01, "
+        "negatives='all')"
+    )
+
+
 def test_near_matches_are_found_among_many_names():
-    graph = Graph.from_arrays([*(f"firm {at}" for at in range(20_000)), "Dvořák a syn"], ["r"], [[0, 0, 1]])
+    graph = Graph.from_arrays(
+        [*(f"firm {firm}" for firm in range(20_000)), "Dvořák a syn"], ["r"], [[0, 0, 1]]
+    )
     with pytest.raises(InputError, match="Did you mean Dvořák a syn"):
         graph.entities.index("Dvorak a syn")
 
@@ -72,13 +87,14 @@ def test_folding_in_is_least_squares_over_what_is_known(random_matcher):
     graph, (A, R, V, _) = random_matcher.graph, random_matcher.factors
     links = [("n", "r0", "e1"), ("n", "r0", "e2"), ("e3", "r1", "n")]
     folded = random_matcher.fold_in("n", links, {"about": "Red"})
-    about = [at for at, (field, _) in enumerate(random_matcher.vocabulary.terms) if field == "literal:about"]
+    fields, terms = np.transpose(random_matcher.vocabulary.terms)
+    about = fields == "literal:about"
     r0, r1 = map(graph.relations.index, ("r0", "r1"))
     design = np.concatenate(
         [A @ R[r0].T, A @ R[r1], V[about], random_matcher.settings.penalty**0.5 * np.eye(5)]
     )
     target = [name in ("e1", "e2") for name in graph.entities] + [name == "e3" for name in graph.entities]
-    target += [random_matcher.vocabulary.terms[at][1] == "red" for at in about] + [0] * 5
+    target += [term == "red" for term in terms[about]] + [0] * 5
     np.testing.assert_allclose(folded.factors.entities[-1], np.linalg.lstsq(design, target)[0], atol=1e-5)
     np.testing.assert_array_equal(folded.score(graph.triples()), random_matcher.score(graph.triples()))
     assert "n" not in graph.entities
@@ -106,10 +122,10 @@ def test_a_saved_matcher_answers_and_folds_in_alike(random_matcher, tmp_path):
     random_matcher.save(tmp_path / "m.jtc")
     answers = [
         (
-            each.top("e1", "r0", exclude_known=True),
-            each.fold_in("n", literals={"size": 1, "about": "red"}).top("n", "r1"),
+            matcher.top("e1", "r0", exclude_known=True),
+            matcher.fold_in("n", literals={"size": 1, "about": "red"}).top("n", "r1"),
         )
-        for each in (random_matcher, jtc.graph.load(tmp_path / "m.jtc"))
+        for matcher in (random_matcher, jtc.graph.load(tmp_path / "m.jtc"))
     ]
     assert answers[0] == answers[1]
     assert [path.name for path in tmp_path.iterdir()] == ["m.jtc"]

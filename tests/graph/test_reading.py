@@ -9,7 +9,7 @@ import pytest
 import jtc.graph
 from jtc import InputError
 from jtc.graph import Graph
-from jtc.graph.constraints import Constraints
+from jtc.graph.extensions.constraints import Constraints
 from jtc.graph.graph import OBJECT
 from jtc.graph.settings import Settings
 

@@ -1,6 +1,7 @@
 import dataclasses
 import itertools
 
+import chex
 import jax
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def test_an_als_iteration_and_its_objective_are_the_textbooks(random_graph, text
     w[r1] = 4
 
     # The textbook has no weights. In the step for A, a weight is its root on both the slice and its factor.
-    A, R, V = (each.astype(float) for each in before.factors[:3])
+    A, R, V = (factor.astype(float) for factor in before.factors[:3])
     rooted = [Xk * root for Xk, root in zip(X, w**0.5, strict=True)]
     A = textbook.update_entities(rooted, A, R * w[:, None, None] ** 0.5, 0.5, D * 2**0.5, V.T * 2**0.5)
     R = np.array([textbook.update_relations(X, A, R, 0.7 / w[k], C / w[k])[k] for k in range(3)])
@@ -78,6 +79,17 @@ def test_a_batched_member_equals_its_fit_alone(random_graph, solver):
     assert len({matcher.losses[-1] for matcher in batched.values()}) == 3
 
 
+@pytest.mark.parametrize("solver", ["als", "gradient"])
+def test_double_precision_mode_changes_no_fit(random_graph, solver):
+    def fitted():
+        matcher = jtc.graph.fit(random_graph, 5, solver, iterations=2)
+        return matcher.fold_in("n", [("n", "r0", "e1")], {"about": "red"}).factors
+
+    with jax.enable_x64(True):
+        in_double = fitted()
+    chex.assert_trees_all_equal(in_double, fitted(), strict=True)
+
+
 def test_average_is_the_mean_of_the_last_passes(random_graph):
     second, third, mean = (
         jtc.graph.fit(random_graph, 5, "gradient", iterations=count, average=last).factors
@@ -92,12 +104,12 @@ def test_the_gradient_loss_is_the_dense_cross_entropy(random_graph):
     matcher = jtc.graph.fit(random_graph, 5, "gradient", **settings)
     A, R = matcher.factors[:2]
     scores, (s, k, o) = np.einsum("ia,kab,jb->ikj", A, R, A), random_graph.links.T
-    each = -sum(
+    losses = -sum(
         weight * scipy.special.log_softmax(scores, axis)[s, k, o] for axis, weight in enumerate((1, 0.5, 1))
     )
     rows = (A[s], A[o], np.einsum("na,nab->nb", A[s], R[k]), np.einsum("nab,nb->na", R[k], A[o]))
-    each += 0.2 * np.square(rows).sum(axis=(0, 2))
-    assert matcher.losses[0] == pytest.approx((random_graph.weights * each).mean(), rel=1e-4)
+    losses += 0.2 * np.square(rows).sum(axis=(0, 2))
+    assert matcher.losses[0] == pytest.approx((random_graph.weights * losses).mean(), rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +121,7 @@ def test_a_one_way_relation_is_learnt_in_its_direction(settings):
     ]
     hidden = beats[::7]
     matcher = jtc.graph.fit(Graph.from_triples(sorted({*beats} - {*hidden})), rank=3, **settings)
-    assert matcher.score(hidden).min() > matcher.score([each[::-1] for each in hidden]).max()
+    assert matcher.score(hidden).min() > matcher.score([link[::-1] for link in hidden]).max()
     assert {name[0] for name, _ in matcher.top("r0", "beats", 6)} == {"s"}
     assert {name[0] for name, _ in matcher.top_subjects("beats", "r0", 6)} == {"p"}
 
@@ -140,16 +152,16 @@ def test_blocks_hold_every_entry_once(seed):
     filled = blocks.value > 0
     assert len(blocks.slice) % parts == 0
     np.testing.assert_array_equal(
-        [blocks.slice[filled.nonzero()[0]], *(each[filled] for each in blocks[1:])], entries
+        [blocks.slice[filled.nonzero()[0]], *(column[filled] for column in blocks[1:])], entries
     )
 
 
 @pytest.mark.parametrize("count", [None, 3])
 def test_negatives_obey_types_and_rules(count):
-    triples = [(f"p{at}", "owns", f"c{at}") for at in range(10)]
-    graph = Graph.from_triples(triples, types=[(name, name[0]) for each in triples for name in each[::2]])
+    triples = [(f"p{pair}", "owns", f"c{pair}") for pair in range(10)]
+    graph = Graph.from_triples(triples, types=[(name, name[0]) for link in triples for name in link[::2]])
     settings = Settings(rules={"owns": lambda subject, object_: subject[1] <= object_[1]}).for_graph(graph)
-    links, pools = problem.link_blocks(graph, settings, 5), negatives.pools(graph, settings)
+    links, pools = problem.link_blocks(graph, settings, 5, 1), negatives.pools(graph, settings)
     for end in (SUBJECT, OBJECT):
         draws = count and np.random.default_rng(0).integers(2**31, size=(2, count), dtype=np.int32)
         drawn = jax.device_get(jax.jit(negatives.entities, static_argnums=3)(draws, pools, links, end))

@@ -12,7 +12,7 @@ import scipy.sparse
 
 from jtc.errors import InputError, check_choice, check_count
 from jtc.graph import ranking
-from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, Triple, link_keys, other_end
+from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, Triple, are_among, other_end
 from jtc.graph.matcher import Matcher
 
 ENDS = {"object": (OBJECT,), "subject": (SUBJECT,), "both": (OBJECT, SUBJECT)}
@@ -46,18 +46,16 @@ def evaluate(
     held_out, count = _positions(graph, test)
     if not len(held_out):
         raise InputError("No test link has its subject, relation and object in the fitted graph.")
-    others = [_positions(graph, each)[0] for each in ([known] if isinstance(known, Graph) else known)]
+    others = [_positions(graph, links)[0] for links in ([known] if isinstance(known, Graph) else known)]
     true = np.concatenate([graph.links, *others])
-    fresh = ~np.isin(link_keys(held_out, len(graph.entities)), link_keys(true, len(graph.entities)))
+    fresh = ~are_among(held_out, true, len(graph.entities))
     if not fresh.any():
         raise InputError("Every test link is already among the fitted or known links.")
 
     everyone = np.arange(len(graph.entities))
-    informed = np.isin(
-        everyone, [literal.entity for literal in graph.literals] * ("literals" in matcher.settings.terms)
-    )
+    informed = np.full(len(everyone), "names" in matcher.settings.terms)
     informed[graph.links[:, [SUBJECT, OBJECT]]] = True
-    informed |= "names" in matcher.settings.terms
+    informed[[literal.entity for literal in graph.literals]] |= "literals" in matcher.settings.terms
 
     def rescal(given: np.ndarray, relation: int, end: int) -> np.ndarray:
         scores = ranking.of_candidates(matcher.factors, given, relation, end, everyone)
@@ -69,7 +67,7 @@ def evaluate(
 
     scorers = {"rescal": rescal, "popularity": popularity}
     tallies = {name: _Tally(graph, k, count * len(ENDS[ends])) for name in scorers}
-    # The first pass finds the test links' scores, among which the second places every other candidate's.
+    # AUC-PR takes two passes: one finds the test links' scores, and one counts the rivals that reach them.
     for visit in (_Tally.add_answers, _Tally.add_rivals):
         for questions in _questions(matcher, held_out, true, ENDS[ends]):
             given = np.array([question.given for question in questions])
@@ -149,10 +147,8 @@ def _questions(
     count = len(matcher.graph.entities)
 
     def by_given(links: np.ndarray, relation: int, end: int) -> Callable[[int], np.ndarray]:
-        own = links[links[:, RELATION] == relation]
-        rows = scipy.sparse.csr_array(
-            (np.ones(len(own), bool), (own[:, other_end(end)], own[:, end])), (count, count)
-        )
+        givens, answers = links[links[:, RELATION] == relation][:, [other_end(end), end]].T
+        rows = scipy.sparse.csr_array((np.ones(len(givens), bool), (givens, answers)), (count, count))
         return lambda given: rows.indices[rows.indptr[given] : rows.indptr[given + 1]]
 
     for relation in np.unique(held_out[:, RELATION]).tolist():
@@ -173,10 +169,8 @@ def _positions(graph: Graph, links: Links) -> tuple[np.ndarray, int]:
     if isinstance(links, str):
         raise InputError(f"Expected a graph, such as jtc.graph.read({links!r}), or a list of triples.")
     other = links if isinstance(links, Graph) else Graph.from_triples(links)
-    entities, relations = (
-        np.array([own.find(name) for name in theirs])
-        for own, theirs in ((graph.entities, other.entities), (graph.relations, other.relations))
-    )
+    entities = np.array([graph.entities.find(name) for name in other.entities])
+    relations = np.array([graph.relations.find(name) for name in other.relations])
     subject, relation, object_ = other.links.T
     rows = np.stack([entities[subject], relations[relation], entities[object_]], axis=1)
     return rows[(rows >= 0).all(axis=1)], len(rows)
@@ -190,7 +184,6 @@ def _long_tail(counts: np.ndarray) -> np.ndarray:
     """All but the fewest top entities that hold a fifth of the links."""
     order = np.argsort(-counts, kind="stable")
     tail = np.empty(len(counts), bool)
-    tail[order] = np.cumsum(counts[order], dtype=float) - counts[order] >= _SHORT_HEAD * counts.sum(
-        dtype=float
-    )
+    links_ahead = np.cumsum(counts[order], dtype=float) - counts[order]
+    tail[order] = links_ahead >= _SHORT_HEAD * counts.sum(dtype=float)
     return tail

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, check_count, check_seed
-from jtc.graph import folding, ranking
+from jtc.graph import ranking
 from jtc.graph.evaluation import measures as evaluation
 from jtc.graph.evaluation.measures import Measures
 from jtc.graph.fitting import fit
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph
 from jtc.graph.matcher import Matcher
+from jtc.graph.solvers.folding import folded_in
 
 MAX_CELLS = 20_000_000
 
@@ -66,7 +67,7 @@ def split(
     pairs = []
     for fold, cut in enumerate(cuts):
         test = graph.select(fold_of == fold)
-        # What describes a subject is known when its match is asked for. Nothing else from the future is.
+        # A test subject's other links are known when its match is asked for. No other later link is.
         describing = ~targeted & np.isin(graph.links[:, SUBJECT], test.links[:, SUBJECT])
         pairs.append((graph.select(describing | np.isnan(when) | (when < cut)), test))
     return pairs
@@ -86,15 +87,13 @@ class Fold:
             return self.train
         new = set(self.test.links[:, SUBJECT].tolist())
         old = self.train.select(~np.isin(self.train.links[:, [SUBJECT, OBJECT]], list(new)).any(axis=1))
-        return dataclasses.replace(old, literals=[each for each in old.literals if each.entity not in new])
+        literals = [literal for literal in old.literals if literal.entity not in new]
+        return dataclasses.replace(old, literals=literals)
 
     def measure(self, matcher: Matcher, ends: str, k: int) -> dict[str, Measures]:
         if self.new_subjects:
             new = np.unique(self.test.links[:, SUBJECT]).tolist()
-            A = matcher.factors.entities.copy()
-            A[new] = 0
-            factors = matcher.factors._replace(entities=A)
-            A[new] = folding.rows(factors, self.train, matcher.settings, matcher.vocabulary, new)
+            factors = folded_in(matcher.factors, self.train, matcher.settings, matcher.vocabulary, new)
             matcher = dataclasses.replace(matcher, graph=self.train, factors=factors)
         return evaluation.evaluate(matcher, self.test, known=self.known, ends=ends, k=k)
 
@@ -119,7 +118,7 @@ def cross_validate(
     evaluation.check_options(ends, k)
     pairs = split(graph, relation, folds, by_time=by_time, new_subjects=new_subjects, seed=seed)
     held_out = (Fold(train, test, new_subjects) for train, test in pairs)
-    return mean([fold.measure(fit(fold.to_fit(), seed=seed, **settings), ends, k) for fold in held_out])
+    return _mean([fold.measure(fit(fold.to_fit(), seed=seed, **settings), ends, k) for fold in held_out])
 
 
 def default_ends(relation: str | None) -> str:
@@ -134,11 +133,8 @@ def cell_auc_pr(
     The protocol of Nickel et al. 2011: a fold's cells are zero in the fit, and with `normalise` the scores of
     each pair of entities are scaled to length one across the relations.
     """
-    scores = [
-        cell_fold(graph, hidden, normalise, seed=seed, **settings)
-        for hidden in cell_folds(graph, folds, seed)
-    ]
-    return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
+    masks = cell_folds(graph, folds, seed)
+    return _mean([cell_fold(graph, hidden, normalise, seed=seed, **settings) for hidden in masks])
 
 
 def cell_folds(graph: Graph, folds: int, seed: int) -> Iterator[np.ndarray]:
@@ -159,7 +155,8 @@ def cell_fold(graph: Graph, hidden: np.ndarray, normalise: bool, **settings: Any
 
     train = graph.select(~hidden[tuple(graph.links.T)])
     factors, everyone = fit(train, **settings).factors, np.arange(len(graph.entities))
-    slices = [ranking.of_candidates(factors, everyone, at, OBJECT, everyone) for at in range(hidden.shape[1])]
+    relations = range(len(graph.relations))
+    slices = [ranking.of_candidates(factors, everyone, relation, OBJECT, everyone) for relation in relations]
     rescal = np.stack(slices, axis=1)
     if normalise:
         rescal /= np.maximum(np.linalg.norm(rescal, axis=1, keepdims=True), np.finfo(np.float32).tiny)
@@ -172,8 +169,8 @@ def cell_fold(graph: Graph, hidden: np.ndarray, normalise: bool, **settings: Any
     }
 
 
-def mean(results: Sequence[Mapping[str, Measures]]) -> dict[str, Measures]:
-    return {
-        model: {name: float(np.mean([each[model][name] for each in results])) for name in measures}
-        for model, measures in results[0].items()
-    }
+def _mean(results: Sequence[Any]) -> Any:
+    """Over results that are numbers, or alike dicts of them at any depth."""
+    if isinstance(results[0], Mapping):
+        return {name: _mean([result[name] for result in results]) for name in results[0]}
+    return float(np.mean(results))

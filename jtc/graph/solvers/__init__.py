@@ -1,1 +1,1 @@
-"""The two ways to fit RESCAL: alternating least squares, and gradient training."""
+"""Finds the factors: by alternating least squares, by gradient training, or for new entities alone."""

@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jtc.graph.extensions import weighting
 from jtc.graph.graph import Graph
 from jtc.graph.settings import Settings
 from jtc.graph.solvers import problem
@@ -55,7 +56,7 @@ class ALS:
             problem.link_blocks(graph, settings, _WIDEST_BLOCK, len(devices)),
             problem.term_blocks(matrix, np.zeros_like(fields), _WIDEST_BLOCK, len(devices)),
         )
-        whole = (problem.relation_weights(graph, settings), problem.similarities(graph, settings))
+        whole = (weighting.relation_weights(graph, settings), weighting.similarities(graph, settings))
         data = Data(
             *jax.device_put(blocks, NamedSharding(mesh, PartitionSpec("links"))),
             *jax.device_put(whole, NamedSharding(mesh, PartitionSpec())),
@@ -78,22 +79,20 @@ class ALS:
         def power_step(_: int, A: jax.Array) -> jax.Array:
             product = self._sum(add, A.shape, data.links, A, data.relation_weights)
             spectrum, Q = jnp.linalg.eigh(product.T @ product)
-            return product @ (Q * jax.lax.rsqrt(jnp.maximum(spectrum, _JITTER * spectrum[-1]))[None] @ Q.T)
+            return product @ _matrix(Q, jax.lax.rsqrt(jnp.maximum(spectrum, _JITTER * spectrum[-1])))
 
-        # The noise keeps alive the directions that links alone do not span. Zero is a local minimum, which a
-        # start well above the scale of the penalty stays clear of.
-        A = (jax.lax.fori_loop(0, _POWER_STEPS, power_step, noise) + 0.01 * noise) * jnp.sqrt(
-            1 + strengths.penalty
-        )
+        # The noise fills the directions that the links do not span.
+        A = jax.lax.fori_loop(0, _POWER_STEPS, power_step, noise) + 0.01 * noise
+        A *= jnp.sqrt(1 + strengths.penalty)  # Zero is a local minimum, which a large penalty widens.
         R = jnp.zeros((len(data.relation_weights), self.rank, self.rank))
-        return self.solve_given_entities(A, R, strengths, data)[0]
+        return self._solve_given_entities(A, R, strengths, data)[0]
 
     def step(
         self, factors: Factors, drawn: None, strengths: Strengths, data: Data
     ) -> tuple[Factors, jax.Array]:
         """One iteration, and the objective after it."""
         A = self._solve_entities(factors, strengths, data)
-        return self.solve_given_entities(A, factors.relations, strengths, data)
+        return self._solve_given_entities(A, factors.relations, strengths, data)
 
     def factors(self, state: Factors, data: Data) -> Factors:
         return state
@@ -103,9 +102,9 @@ class ALS:
         weighted = data.relation_weights[:, None, None] * R
 
         def add_links(total: jax.Array, block: Blocks, A: jax.Array, R: jax.Array) -> jax.Array:
-            value, own = block.value[:, None], R[block.slice]
-            total = total.at[block.row].add((value * A[block.column]) @ own.T)
-            return total.at[block.column].add((value * A[block.row]) @ own)
+            value, Rk = block.value[:, None], R[block.slice]
+            total = total.at[block.row].add((value * A[block.column]) @ Rk.T)
+            return total.at[block.column].add((value * A[block.row]) @ Rk)
 
         pull = self._sum(add_links, A.shape, data.links, A, weighted)
         G = A.T @ A
@@ -114,9 +113,9 @@ class ALS:
             pull += strengths.term_weight * self._sum(_add_product, A.shape, data.terms, V)
             curvature += strengths.term_weight * V.T @ V
         spectrum, Q = jnp.linalg.eigh(curvature)
-        return pull @ (Q * _inverse(spectrum, strengths.penalty)[None] @ Q.T)
+        return pull @ _matrix(Q, _inverse(spectrum, strengths.penalty))
 
-    def solve_given_entities(
+    def _solve_given_entities(
         self, A: jax.Array, previous: jax.Array, strengths: Strengths, data: Data
     ) -> tuple[Factors, jax.Array]:
         """R and V for this A, and the objective. Each Rₖ is drawn towards the `previous` similar ones."""
@@ -143,13 +142,13 @@ class ALS:
             + strengths.relation_penalty * jnp.vdot(R, R)
         )
         if C is not None:
-            objective += strengths.similarity * differences(R, C)
+            objective += strengths.similarity * problem.differences(R, C)
 
         V = jnp.zeros((self.terms, self.rank))
         if self.terms:
             transposed = data.terms._replace(row=data.terms.column, column=data.terms.row)
             described = self._sum(_add_product, V.shape, transposed, A)
-            inverse = Q * _inverse(strengths.term_weight * g, strengths.term_penalty)[None] @ Q.T
+            inverse = _matrix(Q, _inverse(strengths.term_weight * g, strengths.term_penalty))
             V = strengths.term_weight * described @ inverse
             error = jnp.square(data.terms.value).sum() + jnp.vdot(V, V @ G - 2 * described)
             objective += strengths.term_weight * error + strengths.term_penalty * jnp.vdot(V, V)
@@ -158,9 +157,9 @@ class ALS:
     def _sum(self, add: Callable[..., jax.Array], shape: tuple[int, ...], blocks: Blocks, *whole: Any) -> Any:
         """Each device adds its own blocks to zeros, one at a time; then the devices' totals are summed."""
 
-        def on_device(own: Blocks, whole: Any) -> jax.Array:
+        def on_device(share: Blocks, whole: Any) -> jax.Array:
             total, _ = jax.lax.scan(
-                lambda so_far, block: (add(so_far, block, *whole), None), jnp.zeros(shape), own
+                lambda so_far, block: (add(so_far, block, *whole), None), jnp.zeros(shape), share
             )
             return jax.lax.psum(total, "links") if self.mesh.size > 1 else total
 
@@ -170,13 +169,12 @@ class ALS:
         )(blocks, whole)
 
 
-def differences(R: jax.Array, C: jax.Array) -> jax.Array:
-    """Σₖ<ₗ Cₖₗ ‖Rₖ − Rₗ‖²."""
-    return jnp.vdot(R, jnp.tensordot(jnp.diag(C.sum(axis=1)) - C, R, axes=1))
-
-
 def _add_product(total: jax.Array, block: Blocks, dense: jax.Array) -> jax.Array:
     return total.at[block.row].add(block.value[:, None] * dense[block.column])
+
+
+def _matrix(eigenvectors: jax.Array, spectrum: jax.Array) -> jax.Array:
+    return eigenvectors * spectrum[None] @ eigenvectors.T
 
 
 def _inverse(spectrum: jax.Array, ridge: jax.Array) -> jax.Array:

@@ -3,7 +3,7 @@
 The penalty is on a link's rows and their images, ‖s‖² + ‖o‖² + ‖sᵀR‖² + ‖Ro‖² (DURA). An entity's terms are
 predicted in the same way as objects, each among the terms of its own field.
 
-Three things go beyond plain RESCAL, and each raised the MRR on validation links:
+Three things go beyond plain RESCAL, to rank better:
 - A large Rₖ starts near a multiple of the identity, and takes smaller steps than A.
 - Rₖ is drawn towards its symmetric part, as far as the relation's links are reciprocal.
 - A learnt offset for each relation scores an entity with itself, which a low-rank product cannot single out.
@@ -21,10 +21,10 @@ import optax
 import scipy.sparse
 
 from jtc.errors import InputError
-from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, link_keys
+from jtc.graph.extensions import weighting
+from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, are_among
 from jtc.graph.settings import Settings
 from jtc.graph.solvers import negatives, problem
-from jtc.graph.solvers.als import differences
 from jtc.graph.solvers.negatives import Pools
 from jtc.graph.solvers.problem import Blocks, Factors, Strengths
 
@@ -80,13 +80,13 @@ class Gradient:
         steps = max(math.ceil(len(graph) / batch), _FEWEST_STEPS)
         # The links of a block share their negatives; narrow blocks mix relations better.
         links = problem.link_blocks(graph, settings, 64 if count else 16, steps)
-        weights = problem.relation_weights(graph, settings)
+        weights = weighting.relation_weights(graph, settings)
         data = Data(
             links._replace(value=links.value * weights[links.slice, None]),
             problem.term_blocks(matrix, fields, 32, steps),
             negatives.pools(graph, settings),
             np.flatnonzero(np.diff(fields, prepend=-1, append=-1)).astype(np.int32),
-            problem.similarities(graph, settings),
+            weighting.similarities(graph, settings),
             _reciprocity(graph),
         )
         solver = cls(
@@ -104,8 +104,8 @@ class Gradient:
     def draw_start(self, generator: np.random.Generator) -> Factors:
         shapes = ((self.entities, self.rank), (self.relations, self.rank, self.rank), (self.terms, self.rank))
         A, R, V = (0.1 * generator.standard_normal(shape, np.float32) for shape in shapes)
-        # A large random Rₖ drowns what the links say. But a small Rₖ that starts symmetric can stay so, even
-        # for a one-way relation.
+        # A large random Rₖ would outweigh what the links teach it. But a small Rₖ that starts symmetric can
+        # stay so, even for a one-way relation.
         if self.rank >= _LEAST_RANK_FOR_IDENTITY:
             R = 0.1 * R + 0.5 * np.eye(self.rank, dtype=np.float32)
         else:
@@ -133,8 +133,7 @@ class Gradient:
             loss, slope = jax.value_and_grad(self.loss)(factors, batch, strengths, data)
             direction, squares = _ADAGRAD.update(slope, squares)
             direction = direction._replace(relations=1.5 * self.rank**-0.5 * direction.relations)
-            moved = jax.tree.map(lambda at, by: at - strengths.learning_rate * by, factors, direction)
-            return (moved, squares), loss
+            return (optax.tree.add_scale(factors, -strengths.learning_rate, direction), squares), loss
 
         state, losses = jax.lax.scan(update, state, batches)
         return state, losses.sum() / jnp.count_nonzero(data.links.value).clip(1)
@@ -145,45 +144,42 @@ class Gradient:
     def loss(self, factors: Factors, batch: Batch, strengths: Strengths, data: Data) -> jax.Array:
         (A, R, V, loops), links, terms = factors, batch.links, batch.terms
         R = _symmetrised(R, data.reciprocity)
-        subjects, objects, own = A[links.row], A[links.column], R[links.slice]
-        forward, backward = subjects @ own, objects @ own.mT
+        subjects, objects, Rk = A[links.row], A[links.column], R[links.slice]
+        forward, backward = subjects @ Rk, objects @ Rk.mT
         loop = self.loops * loops[links.slice, None]
         true = (forward * objects).sum(axis=-1) + loop * (links.row == links.column)
-        each = strengths.penalty * _squares(subjects, objects, forward, backward)
+        losses = strengths.penalty * _squares(subjects, objects, forward, backward)
         questions = ((OBJECT, forward, links.row), (SUBJECT, backward, links.column))
         for (end, queries, given), draws in zip(questions, batch.entity_draws, strict=True):
             drawn = negatives.entities(draws, data.pools, links, end)
             rivals = queries @ (A.T if draws is None else A[drawn.index].mT)
             rivals += loop[..., None] * (drawn.index[:, None] == given[..., None])
-            each += _cross_entropy(true, rivals, drawn)
+            losses += _cross_entropy(true, rivals, drawn)
         if self.relation_loss:
             scores = (jnp.tensordot(objects, R, axes=(2, 2)) * subjects[:, :, None]).sum(axis=-1)
             scores += self.loops * loops[None, None] * (links.row == links.column)[..., None]
-            each += self.relation_loss * (jax.nn.logsumexp(scores, axis=-1) - true)
-        total = jnp.vdot(links.value, each)
+            losses += self.relation_loss * (jax.nn.logsumexp(scores, axis=-1) - true)
+        total = jnp.vdot(links.value, losses)
 
         if self.terms:
             holders, held = A[terms.row], V[terms.column]
             drawn = negatives.terms(batch.term_draws, data.field_starts, terms)
-            each = _cross_entropy((holders * held).sum(axis=-1), holders @ V[drawn.index].mT, drawn)
-            each += strengths.penalty * _squares(holders, held)
-            total += strengths.term_weight * jnp.vdot(terms.value, each)
+            losses = _cross_entropy((holders * held).sum(axis=-1), holders @ V[drawn.index].mT, drawn)
+            losses += strengths.penalty * _squares(holders, held)
+            total += strengths.term_weight * jnp.vdot(terms.value, losses)
 
         once_a_pass = (
             strengths.relation_penalty * jnp.square(R).sum() + strengths.term_penalty * jnp.square(V).sum()
         )
         if data.similarities is not None:
-            once_a_pass += strengths.similarity * differences(R, data.similarities)
+            once_a_pass += strengths.similarity * problem.differences(R, data.similarities)
         return total + once_a_pass / self.steps
 
 
 def _reciprocity(graph: Graph) -> np.ndarray:
     """For each relation, the share of its links whose reverse is a link too."""
-    keys, reversed_keys = (
-        link_keys(each, len(graph.entities)) for each in (graph.links, graph.links[:, ::-1])
-    )
     relation, count = graph.links[:, RELATION], len(graph.relations)
-    answered = np.bincount(relation, np.isin(reversed_keys, keys), count)
+    answered = np.bincount(relation, are_among(graph.links[:, ::-1], graph.links, len(graph.entities)), count)
     # One link more, so that a few links do not make a relation wholly symmetric.
     return (answered / (np.bincount(relation, minlength=count) + 1)).astype(np.float32)
 
@@ -199,7 +195,7 @@ def _dealt(generator: np.random.Generator, blocks: Blocks, steps: int) -> Blocks
     # Sorting by slice moves the padding blocks, which belong to slice 0, so their owners move too.
     order = np.argsort(np.repeat(owners, width) + generator.random(count * width)).reshape(count, width)
     dealt = generator.permutation(count).reshape(steps, -1)
-    return Blocks(np.sort(owners)[dealt], *(each.ravel()[order[dealt]] for each in entries))
+    return Blocks(np.sort(owners)[dealt], *(entry.ravel()[order[dealt]] for entry in entries))
 
 
 def _cross_entropy(true: jax.Array, rivals: jax.Array, drawn: negatives.Drawn) -> jax.Array:

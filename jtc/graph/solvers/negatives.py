@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.graph.constraints import Constraints
+from jtc.graph.extensions.constraints import Constraints
 from jtc.graph.graph import OBJECT, SUBJECT, Graph
 from jtc.graph.settings import Settings
 from jtc.graph.solvers.problem import Blocks
@@ -36,22 +36,17 @@ class Drawn(NamedTuple):
 def pools(graph: Graph, settings: Settings) -> Pools:
     constraints = Constraints(graph, settings)
     distinct: dict[bytes, int] = {}
-    of_end = [
-        [
-            distinct.setdefault(constraints.allowed(at, end).tobytes(), len(distinct))
-            for end in (SUBJECT, OBJECT)
-        ]
-        for at in range(len(graph.relations))
-    ]
+    of_end = np.empty((len(graph.relations), 2), np.int32)
+    for relation, side in np.ndindex(of_end.shape):
+        mask = constraints.allowed(relation, (SUBJECT, OBJECT)[side])
+        of_end[relation, side] = distinct.setdefault(mask.tobytes(), len(distinct))
     allowed = np.array([np.frombuffer(mask, bool) for mask in distinct])
     starts = np.cumsum([0, *allowed.sum(axis=1)], dtype=np.int32)
     ruled = [graph.relations.index(name) for name in settings.rules]
     rule_of = np.full(len(graph.relations), -1, np.int32)
     rule_of[ruled] = np.arange(len(ruled))
     verdicts = _verdicts(graph, constraints, ruled) if ruled else None
-    return Pools(
-        np.array(of_end, np.int32), allowed, allowed.nonzero()[1].astype(np.int32), starts, rule_of, verdicts
-    )
+    return Pools(of_end, allowed, allowed.nonzero()[1].astype(np.int32), starts, rule_of, verdicts)
 
 
 def entities(draws: jax.Array | None, pools: Pools, links: Blocks, end: int) -> Drawn:
@@ -88,7 +83,8 @@ def _from_ranges(draws: jax.Array, first: jax.Array, end: jax.Array) -> Drawn:
 def _verdicts(graph: Graph, constraints: Constraints, ruled: list[int]) -> np.ndarray:
     count = len(graph.entities)
     calls = sum(
-        int(constraints.allowed(at, SUBJECT).sum() * constraints.allowed(at, OBJECT).sum()) for at in ruled
+        int(constraints.allowed(relation, SUBJECT).sum() * constraints.allowed(relation, OBJECT).sum())
+        for relation in ruled
     )
     shape = (len(ruled), count, -(-count // 8))
     if calls > MAX_RULE_CALLS or np.prod(shape) > MAX_RULE_BYTES:

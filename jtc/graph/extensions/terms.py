@@ -23,7 +23,7 @@ from jtc.graph.settings import Settings
 LITERAL = "literal:"
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Vocabulary:
     terms: Sequence[tuple[str, str]]  # (field, term), sorted, so that a field's terms are adjacent.
     rarity: Sequence[float]  # Each term's inverse document frequency.
@@ -41,6 +41,9 @@ class Vocabulary:
         described = Counter(field for _, field in {value[:2] for value in values})
         terms = sorted(holders)
         return cls(terms, [math.log(1 + described[term[0]] / holders[term]) for term in terms], edges)
+
+    def __repr__(self) -> str:
+        return f"Vocabulary({len(self.terms):,} terms)"
 
     @functools.cached_property
     def fields(self) -> np.ndarray:
@@ -107,5 +110,5 @@ def _edges(column: Sequence[float], bins: int) -> list[float]:
     distinct = np.unique(column)
     if len(distinct) <= bins:
         return distinct[1:].tolist()
-    # Above the least value, so that one that fills several quantiles, as zero may, has its own bin.
+    # No edge lies at the least value: if that fills several quantiles, as zero may, it gets a bin alone.
     return np.unique(np.maximum(np.quantile(column, np.arange(1, bins) / bins), distinct[1])).tolist()

@@ -1,0 +1,93 @@
+"""Places new entities among fixed factors, from their links and literals."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.optimize
+import scipy.special
+
+from jtc.graph.extensions import weighting
+from jtc.graph.extensions.constraints import Constraints
+from jtc.graph.extensions.terms import Vocabulary
+from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, other_end
+from jtc.graph.settings import Settings
+from jtc.graph.solvers.problem import Factors
+
+
+class Evidence(NamedTuple):
+    """One end of a relation, or one field of terms: the row a scores its answers as a · lens · answersᵀ."""
+
+    lens: np.ndarray
+    answers: np.ndarray
+    gram: np.ndarray  # answersᵀ answers.
+    allowed: np.ndarray | slice  # The answers that compete.
+    held: np.ndarray  # The true answers.
+    values: np.ndarray  # Their values.
+    weight: float
+
+
+def folded_in(
+    factors: Factors, graph: Graph, settings: Settings, vocabulary: Vocabulary, new: list[int]
+) -> Factors:
+    """The factors with a fresh row of A for each `new` entity of the graph.
+
+    Only the relations and fields known for an entity count, so what it lacks is not held against it.
+    """
+    A, V = np.pad(factors.entities, ((0, len(graph.entities) - len(factors.entities)), (0, 0))), factors.terms
+    A[new] = 0
+    G, weights = A.T @ A, weighting.relation_weights(graph, settings)
+    values, matrix = weighting.link_values(graph, settings), vocabulary.matrix(graph, settings, set(new))
+    constraints = Constraints(graph, settings)
+    is_old = ~np.isin(np.arange(len(A)), new)
+
+    def evidence(entity: int) -> Iterator[Evidence]:
+        for end in (OBJECT, SUBJECT):
+            linked = np.flatnonzero((graph.links[:, other_end(end)] == entity) & is_old[graph.links[:, end]])
+            for relation in np.unique(graph.links[linked, RELATION]).tolist():
+                rows = linked[graph.links[linked, RELATION] == relation]
+                lens, held = factors.towards(end, relation), graph.links[rows, end]
+                allowed = constraints.candidates(entity, relation, end) & is_old
+                allowed[held] = True
+                yield Evidence(lens, A, G, allowed, held, values[rows], weights[relation])
+        terms = matrix[[entity]]
+        for field in np.unique(vocabulary.fields[terms.indices]):
+            first, last = np.searchsorted(vocabulary.fields, [field, field + 1])
+            part, answers = terms[:, first:last], V[first:last]
+            gram, lens = answers.T @ answers, np.eye(settings.rank)
+            yield Evidence(lens, answers, gram, slice(None), part.indices, part.data, settings.term_weight)
+
+    solve = _least_squares if settings.solver == "als" else _least_cross_entropy
+    known = (list(evidence(entity)) for entity in new)
+    A[new] = [solve(parts, settings.penalty) if parts else np.zeros(settings.rank) for parts in known]
+    return factors._replace(entities=A)
+
+
+def _least_squares(evidence: Sequence[Evidence], penalty: float) -> np.ndarray:
+    """The ALS step for one row."""
+    curvature = sum(part.weight * part.lens.astype(float) @ part.gram @ part.lens.T for part in evidence)
+    pull = _pull(evidence)
+    return np.linalg.lstsq(curvature + penalty * np.eye(len(pull)), pull, rcond=1e-6)[0]
+
+
+def _least_cross_entropy(evidence: Sequence[Evidence], penalty: float) -> np.ndarray:
+    """The loss of gradient training for the row's own questions, which is convex in the row."""
+    pull = _pull(evidence)
+    questions = [
+        (part.weight * part.values.sum(), part.lens, part.answers[part.allowed]) for part in evidence
+    ]
+    ridge = penalty * sum(mass * (np.eye(len(pull)) + lens @ lens.T) for mass, lens, _ in questions)
+
+    def loss_and_slope(row: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, slope = row @ ridge @ row - row @ pull, 2 * ridge @ row - pull
+        for mass, lens, answers in questions:
+            scores = answers @ (row @ lens)
+            loss += mass * scipy.special.logsumexp(scores)
+            slope += mass * lens @ (scipy.special.softmax(scores) @ answers)
+        return loss, slope
+
+    return scipy.optimize.minimize(loss_and_slope, np.zeros(len(pull)), jac=True, method="L-BFGS-B").x
+
+
+def _pull(evidence: Sequence[Evidence]) -> np.ndarray:
+    return np.sum([part.weight * part.lens @ (part.values @ part.answers[part.held]) for part in evidence], 0)
