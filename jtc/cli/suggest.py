@@ -26,15 +26,16 @@ def main(arguments: Sequence[str]) -> None:
 
     from jtc.search import Search
     from jtc.search.evaluation import Result
+    from jtc.tables.axes import spelt
 
     search = Search(table.grid, maximize=not options.minimize, seed=options.seed, strategy=options.strategy)
     scored = table.observations.averaged()
-    results = dict.fromkeys(table._unscored["failed"], float("nan"))
+    results = dict.fromkeys(table.failed, float("nan"))
     results |= zip(map(tuple, scored.index.tolist()), scored.value.tolist(), strict=True)
     for cell, value in results.items():
         search._tell(Result(cell, value))
-    search._reserve(table._unscored["running"])
-    rows = [table._spell(cell) for cell in search._ask(options.count)]
+    search._reserve(table.running)
+    rows = [spelt(table.grid, cell) for cell in search._ask(options.count)]
 
     if len(rows) < options.count:
         print(f"Only {len(rows)} cells are left to run. --grid can add levels.", file=sys.stderr)
@@ -46,6 +47,6 @@ def main(arguments: Sequence[str]) -> None:
 
 def _json_line(names: Sequence[str], row: Sequence[str]) -> str:
     """A number keeps its spelling, which `json.dumps` would change. An inactive axis is left out."""
-    spelt = (text if _JSON_LITERAL.fullmatch(text) else json.dumps(text) for text in row)
-    pairs = (f"{json.dumps(name)}: {text}" for name, text in zip(names, spelt, strict=True) if text != '""')
+    values = (text if _JSON_LITERAL.fullmatch(text) else json.dumps(text) for text in row)
+    pairs = (f"{json.dumps(name)}: {text}" for name, text in zip(names, values, strict=True) if text != '""')
     return f"{{{', '.join(pairs)}}}\n"

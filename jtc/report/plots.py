@@ -1,6 +1,6 @@
 """Figures of a completion, for notebooks and for the report page.
 
-`labels` gives the text of each axis's levels, where that should not be their `str`.
+`labels` gives the text of each axis's levels, in place of the axis's own labels.
 """
 
 import math
@@ -14,7 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jtc.completion import Completion
-from jtc.space.levels import is_inactive, is_number
+from jtc.space.grid import Grid
+from jtc.space.levels import is_inactive
 from jtc.space.region import Region
 
 __all__ = ["heat_maps", "held_out", "main_effects"]
@@ -30,31 +31,23 @@ Labels = Sequence[Sequence[str]] | None
 def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figure:
     """The mean over the other axes, for the `count` pairs that explain most. Dots mark measured cells."""
     grid, alone = result.grid, result.importance()
-    shares = {
-        pair: share + alone[pair[0]] + alone[pair[1]] for pair, share in result.interactions(10**3).items()
-    }
-    pairs = [
-        (grid.names.index(a), grid.names.index(b)) for a, b in sorted(shares, key=lambda pair: -shares[pair])
-    ]
-    pairs = [
-        (a, b)
-        for a, b in pairs
-        if min(grid.shape[a], grid.shape[b]) > 1 and grid.shape[a] * grid.shape[b] <= _MAX_PIXELS
-    ]
+    shares = result.interactions(10**3)
+    ranked = sorted(shares, key=lambda pair: -(shares[pair] + alone[pair[0]] + alone[pair[1]]))
+    sizes = {pair: [len(grid.axes[name]) for name in pair] for pair in ranked}
+    pairs = [pair for pair in ranked if min(sizes[pair]) > 1 and math.prod(sizes[pair]) <= _MAX_PIXELS]
     figure, panels = _panels(len(pairs[:count]), 3, (4.6, 4.0))
-    for panel, (down, across) in zip(panels, pairs, strict=False):
-        possible = np.zeros((grid.shape[down], grid.shape[across]), bool)
+    for panel, pair in zip(panels, pairs, strict=False):
+        down, across = map(grid.names.index, pair)
+        possible = np.zeros(sizes[pair], bool)
         for box in Region.of(grid).boxes:
             possible[np.ix_(box[down], box[across])] = True
-        means = np.where(possible, result.pair_means(grid.names[down], grid.names[across]), np.nan)
+        means = np.where(possible, result.pair_means(*pair), np.nan)
         figure.colorbar(panel.imshow(means, origin="lower", aspect="auto", interpolation="nearest"), ax=panel)
-        measured = np.unique(result.observed.index[:, [across, down]], axis=0)
+        columns, rows = np.unique(result.observed.index[:, [across, down]], axis=0).T
         size = min(22, 9000 / max(means.shape) ** 2)
-        panel.scatter(
-            measured[:, 0], measured[:, 1], s=size, color="white", edgecolors="black", linewidths=0.6
-        )
-        _label(panel.xaxis, result, across, labels)
-        _label(panel.yaxis, result, down, labels)
+        panel.scatter(columns, rows, s=size, color="white", edgecolors="black", linewidths=0.6)
+        _label(panel.xaxis, grid, across, labels)
+        _label(panel.yaxis, grid, down, labels)
     return figure
 
 
@@ -65,13 +58,14 @@ def main_effects(result: Completion, labels: Labels = None) -> Figure:
     names = [name for name in shares if len(effects[name]) > 1][:_MAX_PANELS]
     figure, panels = _panels(len(names), 4, (3.3, 3.0), sharey=True)
     for panel, name in zip(panels, names, strict=False):
-        joined = sum(map(is_number, result.grid.axes[name])) > 1 and name not in result.grid.categorical
+        mode = result.grid.names.index(name)
+        axis = result.grid.modes[mode]
         panel.axhline(0, color="0.8", linewidth=1)
-        applies = [not is_inactive(level) for level in result.grid.axes[name]]
-        panel.plot(np.where(applies, effects[name], np.nan), "o-" if joined else "o", markersize=4)
+        effect = np.where([*map(is_inactive, axis.levels)], np.nan, effects[name])
+        panel.plot(effect, "o-" if axis.likely_kind == "ordered" else "o", markersize=4)
         panel.margins(x=0.12)
         panel.set_title(f"{shares[name]:.0%} of the variance", fontsize="medium")
-        _label(panel.xaxis, result, result.grid.names.index(name), labels)
+        _label(panel.xaxis, result.grid, mode, labels)
     figure.supylabel("Difference from the mean", fontsize="medium")
     return figure
 
@@ -100,14 +94,13 @@ def _panels(
     return figure, panels[:count]
 
 
-def _label(side: Any, result: Completion, axis: int, labels: Labels) -> None:
-    name = result.grid.names[axis]
-    texts = labels[axis] if labels else [str(level) for level in result.grid.axes[name]]
+def _label(side: Any, grid: Grid, mode: int, labels: Labels) -> None:
+    texts = labels[mode] if labels else grid.modes[mode].labels
     ticks = range(0, len(texts), math.ceil(len(texts) / _MAX_TICKS))
-    shown = [_shortened(texts[at] or "(blank)") for at in ticks]
+    shown = [_shortened(texts[tick] or "(blank)") for tick in ticks]
     slanted = side.axis_name == "x" and len(shown) * max(map(len, shown)) > 30
     side.set_ticks(ticks, shown, fontsize="small", **({"rotation": 40, "ha": "right"} if slanted else {}))
-    side.set_label_text(_shortened(name, 40))
+    side.set_label_text(_shortened(grid.names[mode], 40))
 
 
 def _shortened(text: str, most: int = _MAX_LABEL) -> str:

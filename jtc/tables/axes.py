@@ -4,12 +4,14 @@ import dataclasses
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from jtc.io import delimited
+from jtc.space.axis import Axis, apparent_kind
+from jtc.space.grid import Grid
 from jtc.space.levels import INACTIVE, is_inactive, is_number
 
 _WORDS = {"": INACTIVE, "nan": INACTIVE, "<na>": INACTIVE, "true": True, "false": False}
@@ -57,10 +59,10 @@ class Reading:
 
 
 @dataclasses.dataclass(frozen=True)
-class Axis:
-    name: str
-    levels: list[Any]
-    spellings: list[str]
+class Parameter:
+    """A column, read as an axis."""
+
+    axis: Axis
     rows: np.ndarray  # Each row's level, or -1 if it has none of them.
     declared: dict[str, int]  # The level of each spelling in the declared grid.
     bins: list[str] | None = None  # The range of each bin, if the values were continuous.
@@ -81,48 +83,54 @@ class Axis:
         if declared:
             blank = [key for key in keys if is_inactive(first[key][0])]
             keys = list(dict.fromkeys([*map(reading.key, listed.values()), *blank]))
-        place = {key: at for at, key in enumerate(keys)}
+        place = {key: index for index, key in enumerate(keys)}
         by_cell = {cell: place.get(reading.key(level), -1) for cell, level in found.items()}
-        axis = cls(
-            name,
-            [reading.objects.get(first[key][1], first[key][0]) for key in keys],
-            ["" if is_inactive(first[key][0]) else first[key][1] for key in keys],
-            np.array([by_cell[cell] for cell in cells], int),
-            {cell: place[reading.key(level)] for cell, level in listed.items()},
-        )
-        return axis if declared else axis._binned()
+        rows = np.array([by_cell[cell] for cell in cells], int)
+        levels = [reading.objects.get(first[key][1], first[key][0]) for key in keys]
+        spellings = ["" if is_inactive(first[key][0]) else first[key][1] for key in keys]
+        bins = None
+        if not declared and (groups := _bins(levels, spellings, rows)):
+            bins = [f"{levels[group[0]]:.3g} to {levels[group[-1]]:.3g}" for group in groups]
+            others = range(groups[-1][-1] + 1, len(levels))
+            bins += [spellings[index] for index in others]
+            groups += [[index] for index in others]
+            middles = [group[len(group) // 2] for group in groups]
+            levels, spellings = [levels[index] for index in middles], [spellings[index] for index in middles]
+            rows = np.where(rows < 0, -1, np.repeat(range(len(groups)), [*map(len, groups)])[rows])
+        kind = "unknown" if declared else apparent_kind(levels, from_text=True)
+        axis = Axis.of(name, levels, kind, spellings=spellings)
+        return cls(axis, rows, {cell: place[reading.key(level)] for cell, level in listed.items()}, bins)
+
+    @property
+    def size(self) -> int:
+        return len(self.axis.levels)
 
     @property
     def blank(self) -> int | None:
-        return next((at for at, level in enumerate(self.levels) if is_inactive(level)), None)
+        return self.axis.index(INACTIVE) if self.axis.is_conditional else None
 
     def describe(self) -> str:
-        shown = [" ".join(text.split())[:120] or "(blank)" for text in self.bins or self.spellings]
+        name, labels = self.axis.name, self.axis.labels
+        shown = [" ".join(text.split())[:120] or "(blank)" for text in self.bins or labels]
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
         if self.bins:
-            return f"{self.name}: continuous, so binned; a bin is named by its middle value: {listing}"
-        alike = len(set(map(delimited.outline, self.spellings))) < len(self.spellings)
-        return f"{self.name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
+            return f"{name}: continuous, so binned; a bin is named by its middle value: {listing}"
+        alike = len(set(map(delimited.outline, labels))) < len(labels)
+        return f"{name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
 
-    def _binned(self) -> Self:
-        """With bins of about equal counts, if the numbers differ in nearly every row."""
-        count = sum(map(is_number, self.levels))  # They come first, in ascending order.
-        rows = np.count_nonzero((self.rows >= 0) & (self.rows < count))
-        sampled = all(len(text.replace(".", "").lstrip("-0")) > 8 for text in self.spellings[:count])
-        if count < 0.8 * rows or count <= (4 if sampled else 12):
-            return self
-        groups = np.array_split(np.arange(count), min(max(round(count**0.5), 3), 8))
-        others = range(count, len(self.levels))
-        kept = [*(group[len(group) // 2] for group in groups), *others]
-        merged = np.repeat(np.arange(len(kept)), [*map(len, groups), *[1] * len(others)])
-        ranges = [f"{self.levels[group[0]]:.3g} to {self.levels[group[-1]]:.3g}" for group in groups]
-        return dataclasses.replace(
-            self,
-            levels=[self.levels[at] for at in kept],
-            spellings=[self.spellings[at] for at in kept],
-            rows=np.where(self.rows < 0, -1, merged[self.rows]),
-            bins=ranges + self.spellings[count:],
-        )
+
+def spelt(grid: Grid, cell: Iterable[int]) -> list[str]:
+    """A cell's levels, as the table wrote them."""
+    return [axis.labels[level] for axis, level in zip(grid.modes, cell, strict=True)]
+
+
+def _bins(levels: Sequence[Any], spellings: Sequence[str], rows: np.ndarray) -> list[list[int]]:
+    """The numeric levels in groups of about equal counts, if the numbers differ in nearly every row."""
+    count = sum(map(is_number, levels))  # They come first, in ascending order.
+    sampled = all(len(text.replace(".", "").lstrip("-0")) > 8 for text in spellings[:count])
+    if count < 0.8 * np.count_nonzero((rows >= 0) & (rows < count)) or count <= (4 if sampled else 12):
+        return []
+    return [group.tolist() for group in np.array_split(range(count), min(max(round(count**0.5), 3), 8))]
 
 
 def _rank(level: Any) -> tuple[Any, ...]:
@@ -131,4 +139,4 @@ def _rank(level: Any) -> tuple[Any, ...]:
         return 0, level, isinstance(level, float)
     pieces = re.split(r"([0-9]{1,18})", str(level))
     kind = 3 if is_inactive(level) else 2 if level is None else 1
-    return kind, [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], str(level)
+    return kind, [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], str(level)

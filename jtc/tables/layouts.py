@@ -14,7 +14,7 @@ from jtc.io.delimited import TextTable
 class _Tool(NamedTuple):
     name: str
     score: str | None  # The column of its score, if there is only one.
-    own_column: str  # A pattern that tells its export from a plain table with, say, a `param_count`.
+    telltale: str  # A pattern that tells its export from a plain table with, say, a `param_count`.
 
 
 # By the prefix of a parameter's column.
@@ -51,7 +51,7 @@ class Layout:
         def has(pattern: str) -> bool:
             return any(re.match(pattern, name.casefold()) for name in table.columns)
 
-        marks = (prefix for prefix, tool in _TOOLS.items() if has(re.escape(prefix)) and has(tool.own_column))
+        marks = (prefix for prefix, tool in _TOOLS.items() if has(re.escape(prefix)) and has(tool.telltale))
         prefix = next(marks, "")
         return cls(table, _TOOLS[prefix].name if prefix else None, prefix, state_column)
 
@@ -83,9 +83,8 @@ class Layout:
         if listed == len(self.table.rows) >= math.prod(len(set(cells)) for cells in few.values()) / 2:
             numeric = (name for name in levels if None not in delimited.numbers(levels[name], "."))
             reasons |= {name: "another result" for name in numeric if name not in few and listed >= 8}
-        return [name for name in columns if not reasons[name]], {
-            name: why for name, why in reasons.items() if why
-        }
+        ignored = {name: why for name, why in reasons.items() if why}
+        return [name for name in columns if name not in ignored], ignored
 
     def cells(self, column: str) -> list[str]:
         """An axis's cells, blank only where it is inactive, and with whole numbers as they were given."""
@@ -108,33 +107,28 @@ class Layout:
 
     def _find(self, name: str, prefixes: Sequence[str]) -> str:
         known = {column.casefold() for column in self.table.columns}
-        return self.table.find(
-            next((each + name for each in prefixes if (each + name).casefold() in known), name)
-        )
+        prefixed = (prefix + name for prefix in prefixes if (prefix + name).casefold() in known)
+        return self.table.find(next(prefixed, name))
 
     def _not_an_axis(self, name: str, has_others: bool) -> str | None:
-        if _BOOKKEEPING.fullmatch(name.casefold()) and (not name or self.table.columns.count(name) > 1):
+        is_bookkeeping = _BOOKKEEPING.fullmatch(name.casefold())
+        if is_bookkeeping and (not name or self.table.columns.count(name) > 1):
             return "bookkeeping"
         cells = [cell for cell in self.table.column(name) if cell]
         distinct, parsed = set(cells), delimited.numbers(sorted(set(cells)), ".")
         numbers = [number for number in parsed if number is not None and math.isfinite(number)]
         # A column called "name" or "index" with a few much-repeated values is an axis after all.
         repeated = 1 < len(distinct) <= len(cells) / 3 and name.casefold() in ("name", "index", "number")
-        if _BOOKKEEPING.fullmatch(name.casefold()) and not repeated:
+        if is_bookkeeping and not repeated:
             return "bookkeeping"
-        if (
-            None not in parsed
-            and _MEASURE.search(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
-            and len(distinct) > min(12, len(cells) / 2)
-        ):
+        words = re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()
+        if None not in parsed and _MEASURE.search(words) and len(distinct) > min(12, len(cells) / 2):
             return "another result"
-        counts_rows = len(numbers) == len(cells) > 0 and max(numbers) - min(numbers) == len(cells) - 1
-        names_rows = not numbers and (
-            len(distinct) == len(cells) or len(distinct) > max(12, 0.8 * len(cells))
-        )
-        return (
-            "identifies the row" if has_others and len(cells) >= 8 and (counts_rows or names_rows) else None
-        )
+        if not has_others or len(cells) < 8:
+            return None
+        counts_rows = len(numbers) == len(cells) and max(numbers) - min(numbers) == len(cells) - 1
+        all_differ = len(distinct) == len(cells) or len(distinct) > max(12, 0.8 * len(cells))
+        return "identifies the row" if counts_rows or (all_differ and not numbers) else None
 
 
 def _from_params(name: str, cells: Sequence[str], dictionaries: Sequence[str]) -> list[str]:

@@ -44,16 +44,14 @@ def read(
         mark = delimited.EITHER_MARK
     numbers = delimited.numbers(cells, mark, target)
     percent = next((cell.endswith("%") for cell in cells if cell[-1:] == "%" or cell[-1:].isdigit()), False)
-    for at, (row, cell, number) in enumerate(zip(table.row_numbers, cells, numbers, strict=True)):
+    for index, (row, cell, number) in enumerate(zip(table.row_numbers, cells, numbers, strict=True)):
         if number is None:
             raise InputError(f"Row {row} has the {target} {cell[:60]!r}, which is not a number.")
         if math.isfinite(number) and cell.endswith("%") != percent:
             raise InputError(f"Row {row} has the {target} {cell!r}: only some scores have a % sign.")
-        if not math.isfinite(number) and states[at].kind == "done":
-            # In a plain table, a row with no score is one that has yet to run.
-            states[at] = State(
-                "failed" if cell or layout.tool else "planned", f"score {cell}" if cell else "no score"
-            )
+        if not math.isfinite(number) and states[index].kind == "done":
+            kind = "failed" if cell or layout.tool else "planned"  # In a plain table, a blank has yet to run.
+            states[index] = State(kind, f"score {cell}" if cell else "no score")
     scores = np.array(numbers, float)
     if not np.isfinite(scores).any():
         raise InputError(f"No finished row has a number in {target}.")
@@ -82,14 +80,16 @@ def _states(layout: Layout, target: str, axes: Sequence[str]) -> list[State]:
     ]
     filled = [sum(map(bool, row)) for row in zip(*map(table.column, axes), strict=True)]
     if len(axes) > 1 and layout.tool != "scikit-learn":  # As the parent of nested runs is.
-        for at in (at for at, count in enumerate(filled) if not count and states[at].kind == "done"):
-            states[at] = State("no run", "no parameters")
-    for at in range(len(filled) - 1, max(len(filled) - 12, 0), -1):
-        column, label = next(((column, cell) for column, cell in enumerate(table.rows[at]) if cell), (0, ""))
-        word, is_sparse = label.casefold().rstrip(":"), filled[at] < len(axes)
-        is_note = is_sparse and sum(map(bool, table.rows[at])) == 1 and " " in label
+        for index, count in enumerate(filled):
+            if not count and states[index].kind == "done":
+                states[index] = State("no run", "no parameters")
+    for index in range(len(filled) - 1, max(len(filled) - 12, 0), -1):
+        written = [(column, cell) for column, cell in enumerate(table.rows[index]) if cell]
+        column, label = written[0] if written else (0, "")
+        word, is_sparse = label.casefold().rstrip(":"), filled[index] < len(axes)
+        is_note = is_sparse and len(written) == 1 and " " in label
         is_summary = _TOTAL.fullmatch(word) or (is_sparse and _STATISTIC.fullmatch(word))
-        if not (is_note or is_summary) or any(row[column] == label for row in table.rows[:at]):
+        if not (is_note or is_summary) or any(row[column] == label for row in table.rows[:index]):
             break
-        states[at] = State("no run", "a summary or a note")
+        states[index] = State("no run", "a summary or a note")
     return states

@@ -43,9 +43,11 @@ class Speller:
         if isinstance(source, str | os.PathLike):
             source = _read_grid(Path(source))
         if isinstance(source, Grid):
-            axes = source.axes.items()
             source = [
-                {name: [levels[at] for at in own] for (name, levels), own in zip(axes, box, strict=True)}
+                {
+                    axis.name: [axis.levels[level] for level in box[mode]]
+                    for mode, axis in enumerate(source.modes)
+                }
                 for box in source.boxes
             ]
         parts = source if isinstance(source, list) else [source]
@@ -57,9 +59,7 @@ class Speller:
             for name, levels in part.items():
                 if not isinstance(levels, list | tuple | range | np.ndarray) or not len(levels):
                     raise InputError(f"In the grid, {name} needs a list of levels, not {levels!r}.")
-        return [
-            {str(name): [self.text(level) for level in own] for name, own in part.items()} for part in parts
-        ]
+        return [{str(name): [*map(self.text, levels)] for name, levels in part.items()} for part in parts]
 
     def text(self, cell: Any) -> str:
         if cell is np.ma.masked or is_inactive(cell) or (isinstance(cell, float) and math.isnan(cell)):

@@ -1,39 +1,38 @@
 """A table of results, understood: its grid, its scores, and an account of how it was read."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from jtc.errors import InputError
 from jtc.io import delimited
-from jtc.space import axis as space
-from jtc.space.grid import MAX_AXES, Grid
+from jtc.space.grid import MAX_AXES, Box, Cell, Grid
 from jtc.space.observations import Observations
 from jtc.tables import conditions, scores
-from jtc.tables.axes import Axis, Reading
+from jtc.tables.axes import Parameter, Reading
 from jtc.tables.layouts import Layout
 from jtc.tables.sources import Part, Speller
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """For `jtc.complete(table.observations, grid=table.grid)`. Print it to see how it was read."""
 
     grid: Grid
     observations: Observations
     target: str
-    _spellings: list[list[str]]  # Of each axis's levels.
-    _unscored: dict[str, list[tuple[int, ...]]]  # The cells that are "running" and that "failed".
-    _as_written: np.ndarray  # Each observation's cells, before any binning.
+    failed: list[Cell]  # The cells of the rows that failed, as indices.
+    running: list[Cell]
+    written: np.ndarray  # (observations, axes): the text of each observation's row, before any binning.
     _account: list[str]
 
     def __str__(self) -> str:
         return "\n".join(self._account)
 
-    def _spell(self, cell: Iterable[int]) -> list[str]:
-        return [levels[at] for levels, at in zip(self._spellings, cell, strict=True)]
+    def __repr__(self) -> str:
+        return f"Table({len(self.observations):,} scores of {self.target!r} on {self.grid})"
 
 
 def read(
@@ -63,94 +62,72 @@ def read(
     cells = {
         column: np.where(kept, np.array(layout.cells(column), object), "").tolist() for column in columns
     }
-    found = {column: _axis(layout, column, cells[column], scored, reading, declared) for column in columns}
+    found = {name: _parameter(layout, name, cells[name], scored, reading, declared) for name in columns}
     too_many = len(found) > MAX_AXES
-    for column, axis in list(found.items()):
-        if len(axis.levels) == 1 and (axis.blank is not None or too_many):
-            ignored[column] = "empty" if axis.blank is not None else "constant"
+    for column, parameter in list(found.items()):
+        if parameter.size == 1 and (parameter.axis.is_conditional or too_many):
+            ignored[column] = "empty" if parameter.axis.is_conditional else "constant"
             del found[column]
     if not 1 <= len(found) <= MAX_AXES:
         raise InputError(
             f"The table has {len(found)} axes, and needs from 1 to {MAX_AXES}. Name them with `axes`."
         )
 
-    index = np.stack([axis.rows for axis in found.values()], axis=1)
-    whole, notes = _grid(found, index[scored], declared, layout.tool == "Optuna" or layout.has_params)
-    unscored: dict[str, list[tuple[int, ...]]] = {"running": [], "failed": []}
-    for (state, _), cell in zip(states, index.tolist(), strict=True):
-        if state in unscored and min(cell) >= 0:
-            unscored[state].append(tuple(cell))
+    parameters = list(found.values())
+    index = np.stack([parameter.rows for parameter in parameters], axis=1)
+    if len(declared) > 1:
+        boxes, notes = [_box(found, part) for part in declared], list[str]()
+    else:
+        boxes, notes = conditions.infer(
+            parameters, index[scored], layout.tool == "Optuna" or layout.has_params
+        )
+    whole = Grid.from_modes([parameter.axis for parameter in parameters], boxes)
+    kinds = np.where(index.min(axis=1) < 0, "", [state.kind for state in states])
+    failed, running = ([*map(tuple, index[kinds == kind].tolist())] for kind in ("failed", "running"))
     observed = Observations.from_cells(index[scored], values[scored], whole.shape)
     account = [
         f"Read as {f'an export of {layout.tool}' if layout.tool else 'a plain table'}. Target: {target}.",
         *_row_account(layout, target, states, observed),
-        *(f"Axis {axis.describe()}" for axis in found.values()),
+        *(f"Axis {parameter.describe()}" for parameter in parameters),
         *notes,
         *_ignored_account(ignored),
     ]
     written = np.array([cells[column] for column in found], object).T[scored]
-    return Table(
-        whole, observed, target, [axis.spellings for axis in found.values()], unscored, written, account
-    )
+    return Table(whole, observed, target, failed, running, written, account)
 
 
 def _columns(
     layout: Layout, target: str, axes: Sequence[str] | None, declared: Sequence[Part]
 ) -> tuple[list[str], dict[str, str]]:
-    if axes is None:
-        columns, ignored = layout.axis_columns(target)
-    else:
-        columns, ignored = (
-            [layout.axis_column(name) for name in ([axes] if isinstance(axes, str) else axes)],
-            {},
-        )
-    columns = list(dict.fromkeys([*columns, *(column for part in declared for column in part)]))
+    names = [axes] if isinstance(axes, str) else axes
+    chosen, ignored = layout.axis_columns(target) if names is None else (map(layout.axis_column, names), {})
+    columns = list(dict.fromkeys([*chosen, *(column for part in declared for column in part)]))
     if target in columns:
         raise InputError(f"{target} cannot be both the target and an axis.")
     return columns, {column: why for column, why in ignored.items() if column not in columns}
 
 
-def _axis(
-    layout: Layout,
-    column: str,
-    cells: list[str],
-    scored: np.ndarray,
-    reading: Reading,
-    declared: Sequence[Part],
-) -> Axis:
-    listed = any(column in part for part in declared)
-    levels = [level for part in declared for level in part.get(column, [""])] if listed else []
-    axis = Axis.of(layout.axis_name(column), cells, scored, reading, levels)
-    outside = np.flatnonzero(scored & (axis.rows < 0))
+def _parameter(
+    layout: Layout, column: str, cells: list[str], scored: np.ndarray, reading: Reading, grid: Sequence[Part]
+) -> Parameter:
+    name, listed = layout.axis_name(column), any(column in part for part in grid)
+    levels = [level for part in grid for level in part.get(column, [""])] if listed else []
+    parameter = Parameter.of(name, cells, scored, reading, levels)
+    outside = np.flatnonzero(scored & (parameter.rows < 0))
     if outside.size:
         row = layout.table.row_numbers[outside[0]]
-        raise InputError(f"Row {row} has {axis.name} = {cells[outside[0]]!r}, which the grid does not list.")
-    return axis
+        raise InputError(f"Row {row} has {name} = {cells[outside[0]]!r}, which the grid does not list.")
+    return parameter
 
 
-def _grid(
-    axes: Mapping[str, Axis], index: np.ndarray, declared: Sequence[Part], blank_is_inactive: bool
-) -> tuple[Grid, list[str]]:
-    modes = []
-    for axis in axes.values():
-        kind = "unknown" if axis.declared else space.apparent_kind(axis.levels, from_text=True)
-        modes.append(space.Axis.of(axis.name, axis.levels, kind))
-    if len(declared) <= 1:
-        boxes, notes = conditions.infer(list(axes.values()), index, blank_is_inactive)
-    else:
-        boxes, notes = [], []
-        for part in declared:
-            own = [
-                {axis.declared.get(text, -1) for text in part.get(column, [""])}
-                for column, axis in axes.items()
-            ]
-            boxes.append(
-                [
-                    sorted(levels - {-1}) or [*range(len(axis.levels))]
-                    for levels, axis in zip(own, modes, strict=True)
-                ]
-            )
-    return Grid.from_modes(modes, boxes), notes
+def _box(parameters: Mapping[str, Parameter], part: Part) -> Box:
+    """An axis that no part of the grid declares takes all its levels."""
+    return [
+        sorted({parameter.declared[text] for text in part.get(column, [""])})
+        if parameter.declared
+        else range(parameter.size)
+        for column, parameter in parameters.items()
+    ]
 
 
 def _row_account(

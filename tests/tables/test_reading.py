@@ -44,7 +44,8 @@ def test_levels_keep_their_meaning_and_spelling(read):
         "code": (7, "007"),
         "layers": ("(8, 4)", "(16,)"),
     }
-    assert table._spellings[1] == ["1e-3", "0.10"]
+    assert table.grid.modes[1].labels == ("1e-3", "0.10")
+    assert repr(table) == "Table(3 scores of 'y' on Grid(depth[3] x rate[2] x code[2] x layers[2]))"
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -72,9 +73,9 @@ def test_a_sweep_reads_back_however_it_was_saved(seed, tmp_path):
     ) as file:
         writer = csv.writer(file, delimiter=separator)
         writer.writerows([["My sweep"], []] * random.integers(2) + [[*map(case, ["run_id", *axes, "score"])]])
-        for at, (params, value) in enumerate(runs):
+        for run_id, (params, value) in enumerate(runs):
             writer.writerow(
-                [at, *map(spelt, params.values()), spelt(f"{100 * value:.1f}%" if percent else value)]
+                [run_id, *map(spelt, params.values()), spelt(f"{100 * value:.1f}%" if percent else value)]
             )
     found = pairs(tables.read(tmp_path / "t.csv", "score"))
     assert [
@@ -101,7 +102,7 @@ def test_cv_results_keep_none_inactive_and_failed_apart(form, tmp_path):
     assert [{name: str(level) for name, level in params.items()} for params, _ in pairs(table)] == [
         {name: str(level) for name, level in params.items()} for params in expected
     ]
-    assert len(table._unscored["failed"]) == 2
+    assert len(table.failed) == 2
     assert all(
         ("pre" in cell) == ("tree__max_features" in cell) != ("tree__max_depth" in cell)
         for cell in possible(table)
@@ -119,7 +120,8 @@ def test_optuna_conditions_and_states(read):
     ]
     assert table.observations.value.tolist() == [0.5, 0.6, 0.7, 0.8, 0.9]
     assert "Left out, PRUNED: 1 (row 6)" in str(table) and "replicates" in str(table)
-    assert table._spellings[1] == ["3", "5", "7", ""]
+    assert table.grid.modes[1].labels == ("3", "5", "7", "")
+    assert [table.grid.params(cell) for cell in table.running] == [{"model": "knn", "k": 7}]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +182,11 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
     (tmp_path / "grid.json").write_text(json.dumps(parts))
     table = read(text, "y", grid=tmp_path / "grid.json")
     assert len(possible(table)) == 6 and len(table.observations) == 2
-    assert table._spellings == [["a", "b", "c"], ["0.10", "1"], ["", "(8, 4)", "None"]]
+    assert [axis.labels for axis in table.grid.modes] == [
+        ("a", "b", "c"),
+        ("0.10", "1"),
+        ("", "(8, 4)", "None"),
+    ]
     (tmp_path / "grid.csv").write_text("kind;rate\na;0,1\nb;0,5\n;2,5\n")
     assert read("kind;rate;y\na;0,1;1\n", "y", grid=tmp_path / "grid.csv").grid.axes["rate"] == (
         0.1,
@@ -207,7 +213,8 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
         ("a,b,y\n1,2,3\n", {"grid": {"a": 5}}, "needs a list of levels"),
         (
             "".join(
-                ",".join(f"{mark}{at}" for at in range(40)) + f",{y}\n" for mark, y in ("ay", "b1", "c2")
+                ",".join(f"{mark}{column}" for column in range(40)) + f",{y}\n"
+                for mark, y in ("ay", "b1", "c2")
             ),
             {},
             "40 axes",
@@ -247,4 +254,4 @@ def test_results_beside_a_listed_grid_are_no_axes():
 
 
 def test_a_row_yet_to_run_is_no_failure(read):
-    assert read("a,b,status,y\n1,1,done,3\n1,2,todo,\n2,2,failed,\n", "y")._unscored["failed"] == [(1, 1)]
+    assert read("a,b,status,y\n1,1,done,3\n1,2,todo,\n2,2,failed,\n", "y").failed == [(1, 1)]
