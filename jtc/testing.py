@@ -62,5 +62,5 @@ def _check_on(model: Model, shape: tuple[int, ...]) -> None:
     require(np.allclose(with_masked, with_changed, atol=1e-5), "a cell of weight 0 must change nothing.")
     if model.learns:
         observed = np.ravel_multi_index(tuple(few.index.T), shape)
-        before, after = (np.sum((each[observed] - few.value) ** 2) for each in (untrained, padded))
+        before, after = (np.sum((predicted[observed] - few.value) ** 2) for predicted in (untrained, padded))
         require(after < before, "training must lower the error on the observed cells.")

@@ -42,7 +42,7 @@ def fit(
     """The fit to all the cells, and a held-out prediction of each. `stacked` starts with `cells`."""
     observed = cells if stacked is None else stacked
     fold = cells.folds(_FOLDS, seed)
-    left_out = [np.pad(fold == at, (0, len(observed) - len(cells))) for at in range(_FOLDS)]
+    left_out = [np.pad(fold == number, (0, len(observed) - len(cells))) for number in range(_FOLDS)]
     splits = [observed, *map(observed.without, left_out)]
     fits = fit_ensembles([EnsembleRun(ensemble, split, seed, training) for split in splits])
     predictions = predict_ensembles(fits, observed.index[: len(cells)], clip=False)

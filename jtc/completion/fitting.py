@@ -39,21 +39,21 @@ def complete(
     if grid is not None and not isinstance(grid, Grid):
         grid = Grid(grid)
     observed = inputs.observations(values, grid)
-    own_grid = grid or Grid.from_shape(observed.shape)
+    full_grid = grid or Grid.from_shape(observed.shape)
     cells = observed.averaged()
-    stacked = transfer.join(cells, transfer.read(history, own_grid))
+    stacked = transfer.join(cells, transfer.read(history, full_grid))
 
     predictor: Predictor
     if model == "auto":
         if training is not None:
             raise InputError("The default model takes no training settings. Name a model, such as 'cpds'.")
         odds = 1.0 if stacked is None else transfer.odds(stacked)
-        predictor, held_out = posterior.fit(own_grid, cells, seed, stacked, odds)
+        predictor, held_out = posterior.fit(full_grid, cells, seed, stacked, odds)
     else:
-        fitted_grid = own_grid if stacked is None else own_grid.with_dataset_mode(stacked.shape[0])
+        fitted_grid = full_grid if stacked is None else full_grid.with_dataset_mode(stacked.shape[0])
         ensemble = _as_ensemble(model).on_grid(fitted_grid)
         predictor, held_out = calibrated.fit(ensemble, _settings(training), cells, seed, stacked)
-    return Completion(own_grid, grid is not None, observed, held_out, predictor, bool(clip))
+    return Completion(full_grid, grid is not None, observed, held_out, predictor, bool(clip))
 
 
 def _as_ensemble(model: Any) -> Ensemble:

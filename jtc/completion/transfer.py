@@ -14,12 +14,12 @@ from jtc.space.observations import Observations, stack, unstack
 
 def read(history: Sequence[Any], grid: Grid) -> list[Observations]:
     slices = []
-    for at, earlier in enumerate(history):
+    for number, earlier in enumerate(history):
         try:
             slices.append(inputs.observations(earlier, grid).averaged())
         except InputError as error:
             raise InputError(
-                f"history is a list of tensors on one grid. In history[{at}]: {error}"
+                f"history is a list of tensors on one grid. In history[{number}]: {error}"
             ) from error
     return slices
 
@@ -29,7 +29,9 @@ def join(cells: Observations, history: Sequence[Observations]) -> Observations |
     history = [past for past in history if np.ptp(past.value)]  # A constant says nothing of any cell.
     if not history:
         return None
-    centres, spreads = (np.array([f(each.value) for each in (cells, *history)]) for f in (np.mean, np.std))
+    centres, spreads = (
+        np.array([f(tensor.value) for tensor in (cells, *history)]) for f in (np.mean, np.std)
+    )
     usual = np.median(spreads[1:])
     spreads[0] = spreads[0] or usual
     # In the same units, history also tells how high and how spread the values tend to be. A few cells do not.
@@ -47,11 +49,16 @@ def odds(stacked: Observations) -> float:
 
     They rise with how well each slice correlates with the main effects of the other slices.
     """
-    values = np.concatenate([_standardised(each) for each in unstack(stacked)])
+    values = np.concatenate([_standardised(tensor) for tensor in unstack(stacked)])
     predicted = np.zeros(len(values))
     for levels, length in zip(stacked.index.T[1:], stacked.shape[1:], strict=True):
-        own = np.unique(stacked.index[:, 0].astype(np.int64) * length + levels, return_inverse=True)[1]
-        total, count = (np.bincount(levels, w)[levels] - np.bincount(own, w)[own] for w in (values, None))
+        level_in_slice = np.unique(
+            stacked.index[:, 0].astype(np.int64) * length + levels, return_inverse=True
+        )[1]
+        total, count = (
+            np.bincount(levels, w)[levels] - np.bincount(level_in_slice, w)[level_in_slice]
+            for w in (values, None)
+        )
         predicted += total / (count + 1)
     correlation = predicted @ values / (np.linalg.norm(predicted) * np.linalg.norm(values) or 1)
     evidence = len(values) - np.bincount(stacked.index[:, 0]).max()

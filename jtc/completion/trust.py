@@ -37,7 +37,9 @@ class Trust:
         needed = max(_STANDARD_ERRORS * gain.std() / len(gain) ** 0.5, _LEAST_GAIN * plain.mean())
         unseen = {
             name: [
-                levels[at] for at in np.setdiff1d(np.arange(len(levels)), seen) if not is_inactive(levels[at])
+                levels[level]
+                for level in np.setdiff1d(np.arange(len(levels)), seen)
+                if not is_inactive(levels[level])
             ]
             for (name, levels), seen in zip(grid.axes.items(), cells.index.T, strict=True)
         }
@@ -48,6 +50,10 @@ class Trust:
             bool(len(cells) >= _LEAST_CELLS and gain.mean() > needed),
             {name: levels for name, levels in unseen.items() if levels},
         )
+
+    def __repr__(self) -> str:
+        errors = f"error={self.error:.4g}, median_error={self.median_error:.4g}"
+        return f"Trust(observed={self.observed}, {errors}, has_signal={self.has_signal})"
 
     def __str__(self) -> str:
         if self.has_signal:

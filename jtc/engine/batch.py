@@ -14,7 +14,7 @@ from jtc.engine import devices
 from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.engine.train import Member, Outcome, Trainer, loss
 from jtc.errors import InputError, check_seed
-from jtc.models import base
+from jtc.models import base, checks
 from jtc.space.observations import checked_index
 
 _CELLS_PER_QUERY = 4096
@@ -30,7 +30,7 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
     """
     groups: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
     runs = _checked(runs)
-    for at, run in enumerate(runs):
+    for number, run in enumerate(runs):
         settings, shape = run.training, run.observations.shape
         program = (
             _structure((run.model, run.start)),
@@ -39,18 +39,18 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
             settings.batch_size,
             not settings.patience,
         )
-        groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(at)
+        groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(number)
 
     fits: dict[int, Fit] = {}
     for group in groups.values():
         distinct = [runs[places[0]] for places in group.values()]
         copies = list(group.values())
-        for at, outcome in _train(distinct):
-            places = copies[at]
-            fits.update(dict.fromkeys(places, _fit(distinct[at], outcome)))
+        for number, outcome in _train(distinct):
+            places = copies[number]
+            fits.update(dict.fromkeys(places, _fit(distinct[number], outcome)))
             if progress:
                 progress(len(places))
-    return [fits[at] for at in range(len(runs))]
+    return [fits[number] for number in range(len(runs))]
 
 
 def predict_many(fits: Sequence[Fit], index: Any, *, clip: bool | None = None) -> np.ndarray:
@@ -71,23 +71,27 @@ def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.
     """Each fit's unclipped prediction of its own cells, which the caller has checked."""
     predictions = [np.full(len(index), np.nan) for index in indices]
     groups = defaultdict(list)
-    for at, fit in enumerate(fits):
-        if fit.status != "diverged" and len(indices[at]):
-            groups[_structure((fit.model, fit.params)), len(fit.shape)].append(at)
+    for number, fit in enumerate(fits):
+        if fit.status != "diverged" and len(indices[number]):
+            groups[_structure((fit.model, fit.params)), len(fit.shape)].append(number)
 
     for places in groups.values():
-        cells = min(_CELLS_PER_QUERY, padded_length(max(len(indices[at]) for at in places), bits=1))
-        pieces = [(at, slice(low, low + cells)) for at in places for low in range(0, len(indices[at]), cells)]
+        cells = min(_CELLS_PER_QUERY, padded_length(max(len(indices[number]) for number in places), bits=1))
+        pieces = [
+            (number, slice(low, low + cells))
+            for number in places
+            for low in range(0, len(indices[number]), cells)
+        ]
 
         def make(piece: tuple[int, slice], cells: int = cells) -> _Query:
-            at, part = piece
-            return _Query(fits[at].model, fits[at].params, pad(indices[at][part], cells))
+            number, part = piece
+            return _Query(fits[number].model, fits[number].params, pad(indices[number][part], cells))
 
         size = devices.chunk_size(len(pieces), _cached_bytes(_predict, _Outline(make(pieces[0]))))
-        for (at, part), scaled in zip(
+        for (number, part), scaled in zip(
             pieces, devices.map_members(_predict, map(make, pieces), size), strict=True
         ):
-            scale, target = fits[at].scale, predictions[at][part]
+            scale, target = fits[number].scale, predictions[number][part]
             target[:] = scale.offset + scale.unit * scaled[: len(target)].astype(np.float64)
     return predictions
 
@@ -134,12 +138,12 @@ def _train(runs: Sequence[Run]) -> Iterator[tuple[int, Outcome]]:
         )
     paused = dict.fromkeys(range(len(runs)), unstarted)
     while paused:
-        members = (_member(runs[at], cells)._replace(pause=paused[at]) for at in list(paused))
-        for at, outcome in zip(list(paused), devices.map_members(trainer, members, size), strict=True):
-            paused[at] = outcome.pause
+        members = (_member(runs[number], cells)._replace(pause=paused[number]) for number in list(paused))
+        for number, outcome in zip(list(paused), devices.map_members(trainer, members, size), strict=True):
+            paused[number] = outcome.pause
             if not outcome.goes_on:
-                del paused[at]
-                yield at, outcome
+                del paused[number]
+                yield number, outcome
 
 
 class _Query(NamedTuple):
@@ -162,7 +166,7 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
         check_seed(run.seed)
         key = id(run.model), id(run.training), run.observations.shape
         if key not in resolved:
-            model = base.checked(run.model, run.observations.shape)
+            model = checks.checked(run.model, run.observations.shape)
             resolved[key] = model, run.training.for_model(model)
         checked.append(Run(resolved[key][0], run.observations, run.seed, resolved[key][1], run.start))
     return checked

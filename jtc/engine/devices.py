@@ -47,7 +47,7 @@ def traced_bytes(function: Callable[..., Any], *arguments: Any) -> int:
 
 def _unstacked(stacked: Any, count: int) -> Iterator[Any]:
     leaves, structure = jax.tree.flatten(jax.device_get(stacked))
-    return (jax.tree.unflatten(structure, [leaf[at] for leaf in leaves]) for at in range(count))
+    return (jax.tree.unflatten(structure, [leaf[member] for leaf in leaves]) for member in range(count))
 
 
 def _capacity(device: Any, member_bytes: int) -> int:

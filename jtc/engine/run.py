@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_count, check_number
-from jtc.models.base import Model, Params
+from jtc.models.base import Model, Params, changed_fields
 from jtc.space.observations import Observations
 
 _COMMON_SETTINGS = {"steps": 600, "learning_rate": 0.02, "weight_decay": 0.001, "scaling": "range"}
@@ -35,6 +35,9 @@ class Training:
     scaling: Literal["range", "magnitude", "none"] | None = None
     batch_size: int | None = None
     clip: bool = True
+
+    def __repr__(self) -> str:
+        return f"Training({changed_fields(self)})"
 
     def for_model(self, model: Model) -> Self:
         """These settings, validated, with the gaps filled for `model`."""
@@ -66,7 +69,7 @@ class Run:
     observations: Observations
     seed: int = 0
     training: Training = Training()
-    start: Params | None = None
+    start: Params | None = dataclasses.field(default=None, repr=False)
 
 
 class Scale(NamedTuple):
@@ -101,3 +104,6 @@ class Fit:
     steps: int
     validation_loss: float
     status: Literal["finished", "stopped", "diverged"]
+
+    def __repr__(self) -> str:
+        return f"Fit({self.model} on shape {self.shape}, {self.status} after {self.steps:,} steps)"

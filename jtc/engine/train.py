@@ -114,7 +114,7 @@ class Trainer:
             return member
         rows = draws.below(key, member.length, (self.batch_size,))
         cells, value, weight = (
-            jnp.asarray(each)[rows] for each in (member.cells, member.value, member.weight)
+            jnp.asarray(column)[rows] for column in (member.cells, member.value, member.weight)
         )
         return member._replace(cells=cells, value=value, weight=weight * member.length / self.batch_size)
 

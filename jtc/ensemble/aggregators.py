@@ -57,17 +57,21 @@ class Joint(base.Model):
 
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
         predictions = []
-        for at, (member, (offset, unit)) in enumerate(zip(self.members, self.conversions, strict=True)):
-            member_key = None if key is None else draws.subkey(key, at)
-            predictions.append(offset + unit * member.predict(self._own(params, at), index, member_key))
+        for number, (member, (offset, unit)) in enumerate(zip(self.members, self.conversions, strict=True)):
+            member_key = None if key is None else draws.subkey(key, number)
+            predictions.append(
+                offset + unit * member.predict(self._member_params(params, number), index, member_key)
+            )
         features = jnp.stack(predictions)
         return self.aggregator.predict(
             params["aggregator"], jnp.clip(features, 0, 1) if self.clip else features
         )
 
     def penalty(self, params: base.Params) -> jax.Array | float:
-        return sum(member.penalty(self._own(params, at)) for at, member in enumerate(self.members))
+        return sum(
+            member.penalty(self._member_params(params, number)) for number, member in enumerate(self.members)
+        )
 
-    def _own(self, params: base.Params, at: int) -> base.Params:
-        own = params["members"][at]
-        return own if self.members[at].learns else jax.lax.stop_gradient(own)
+    def _member_params(self, params: base.Params, number: int) -> base.Params:
+        weights = params["members"][number]
+        return weights if self.members[number].learns else jax.lax.stop_gradient(weights)

@@ -57,6 +57,10 @@ class Ensemble:
         models = tuple(member if isinstance(member, Model) else create(member) for member in members)
         vars(self).update(members=models, aggregate=aggregate, folds=folds, finetune=bool(finetune))
 
+    def __repr__(self) -> str:
+        options = f", folds={self.folds}" * bool(self.folds) + ", finetune=True" * self.finetune
+        return f"Ensemble({list(self.members)}, {self.aggregate!r}{options})"
+
     @property
     def is_learned(self) -> bool:
         return self.aggregate in _LEARNED
@@ -89,6 +93,9 @@ class EnsembleFit:
     scale: Scale
     clip: bool
 
+    def __repr__(self) -> str:
+        return f"EnsembleFit({self.aggregate} of {len(self.members)} members, {self.status})"
+
     @property
     def parts(self) -> tuple[Fit, ...]:
         return (*self.members, self.aggregator) if self.aggregator else self.members
@@ -109,22 +116,26 @@ def fit_ensembles(runs: Sequence[EnsembleRun], progress: Progress | None = None)
     replicas = [[[next(trained) for _ in member] for member in plan] for plan in plans]
 
     fits = []
-    for run, own in zip(runs, replicas, strict=True):
+    for run, by_member in zip(runs, replicas, strict=True):
         observed = run.observations
-        members = tuple(member[at % len(member)] for at, member in enumerate(own))
+        members = tuple(member[number % len(member)] for number, member in enumerate(by_member))
         scale = Scale.of(observed.value[observed.weight > 0])
         fits.append(EnsembleFit(members, run.ensemble.aggregate, None, scale, run.training.clip))
 
-    learned = [at for at, run in enumerate(runs) if run.ensemble.is_learned]
-    stage = _aggregator_runs([(runs[at], fits[at], replicas[at]) for at in learned])
-    for at, aggregator in zip(learned, fit_many(stage, progress), strict=True):
-        fits[at] = dataclasses.replace(fits[at], aggregator=aggregator)
+    learned = [number for number, run in enumerate(runs) if run.ensemble.is_learned]
+    stage = _aggregator_runs([(runs[number], fits[number], replicas[number]) for number in learned])
+    for number, aggregator in zip(learned, fit_many(stage, progress), strict=True):
+        fits[number] = dataclasses.replace(fits[number], aggregator=aggregator)
 
-    tuned = [at for at in learned if runs[at].ensemble.finetune and "diverged" not in fits[at].status]
-    for at, joint in zip(
-        tuned, fit_many([_joint_run(runs[at], fits[at]) for at in tuned], progress), strict=True
+    tuned = [
+        number
+        for number in learned
+        if runs[number].ensemble.finetune and "diverged" not in fits[number].status
+    ]
+    for number, joint in zip(
+        tuned, fit_many([_joint_run(runs[number], fits[number]) for number in tuned], progress), strict=True
     ):
-        fits[at] = _with_joint(fits[at], joint)
+        fits[number] = _with_joint(fits[number], joint)
     return fits
 
 
@@ -135,16 +146,18 @@ def predict_ensembles(fits: Sequence[EnsembleFit], index: Any, *, clip: bool | N
     predictions = np.empty((len(fits), len(index)))
     clips = [fit.clip if clip is None else clip for fit in fits]
     learned: dict[int, tuple[Fit, np.ndarray]] = {}
-    for at, fit in enumerate(fits):
+    for number, fit in enumerate(fits):
         members = np.stack([by_member[member] for member in fit.members])
         if fit.aggregator:
-            learned[at] = fit.aggregator, _features(members, fit.scale, clips[at])
+            learned[number] = fit.aggregator, _features(members, fit.scale, clips[number])
         else:
-            members = members.clip(fit.scale.low, fit.scale.high) if clips[at] else members
-            predictions[at] = _aggregate(fit.aggregate, members)
+            members = members.clip(fit.scale.low, fit.scale.high) if clips[number] else members
+            predictions[number] = _aggregate(fit.aggregate, members)
     aggregated = predict_each([pair[0] for pair in learned.values()], [pair[1] for pair in learned.values()])
-    for at, values in zip(learned, aggregated, strict=True):
-        predictions[at] = values.clip(fits[at].scale.low, fits[at].scale.high) if clips[at] else values
+    for number, values in zip(learned, aggregated, strict=True):
+        predictions[number] = (
+            values.clip(fits[number].scale.low, fits[number].scale.high) if clips[number] else values
+        )
     return predictions
 
 
@@ -162,24 +175,29 @@ def _member_runs(run: EnsembleRun, splits: dict[Any, list[Observations]]) -> lis
             fold = observed.folds(ensemble.folds, run.seed)
             splits[key] = [observed.without(fold == left_out) for left_out in range(ensemble.folds)]
     plan = []
-    for at, member in enumerate(ensemble.members):
-        twins = ensemble.members[:at].count(member)  # Equal members must not come out equal.
+    for number, member in enumerate(ensemble.members):
+        twins = ensemble.members[:number].count(member)  # Equal members must not come out equal.
         seed = int(np.random.SeedSequence([run.seed, twins]).generate_state(1)[0]) if twins else run.seed
-        own = splits[key] if _replicas(ensemble) > 1 else [splits[key][at % len(splits[key])]]
-        plan.append([Run(member, split, seed, run.training) for split in own])
+        member_splits = splits[key] if _replicas(ensemble) > 1 else [splits[key][number % len(splits[key])]]
+        plan.append([Run(member, split, seed, run.training) for split in member_splits])
     return plan
 
 
 def _aggregator_runs(ensembles: Sequence[tuple[EnsembleRun, EnsembleFit, list[list[Fit]]]]) -> list[Run]:
-    queries = {fit: run.observations.index for run, _, own in ensembles for member in own for fit in member}
+    queries = {
+        fit: run.observations.index
+        for run, _, by_member in ensembles
+        for member in by_member
+        for fit in member
+    }
     predicted = dict(zip(queries, predict_each(list(queries), list(queries.values())), strict=True))
     stage = []
-    for run, fit, own in ensembles:
+    for run, fit, by_member in ensembles:
         observed, folds = run.observations, run.ensemble.folds
         fold = observed.folds(folds, run.seed) if folds else np.zeros(len(observed), int)
-        by_replica = np.array([[predicted[replica] for replica in member] for member in own])
+        by_replica = np.array([[predicted[replica] for replica in member] for member in by_member])
         features = _features(by_replica[:, fold, np.arange(len(observed))], fit.scale, fit.clip)
-        table = Observations(features, observed.value, observed.weight, (1,) * len(own))
+        table = Observations(features, observed.value, observed.weight, (1,) * len(by_member))
         stage.append(Run(_LEARNED[fit.aggregate], table, run.seed))
     return stage
 

@@ -17,7 +17,7 @@ from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, load_problems
 from jtc.experiments.trials import Outcome, Trial, run_trials, time_alone
 from jtc.io.journal import Journal
-from jtc.models import base
+from jtc.models import checks
 from jtc.space import levels
 
 Row = dict[str, Any]
@@ -45,7 +45,7 @@ class Sweep:
                         f"A fraction of {trial.fraction} leaves no cell of {problem.tensor.name} hidden."
                     )
                 for member in trial.estimator.members if trial.estimator else ():
-                    trial.method.training.for_model(base.checked(member, problem.grid.shape))
+                    trial.method.training.for_model(checks.checked(member, problem.grid.shape))
 
     def open_journal(self, workdir: Path, identity: Mapping[str, Any]) -> Journal:
         """`identity` is all that decides the results. A folder that holds other results is refused."""

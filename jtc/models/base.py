@@ -7,12 +7,11 @@ from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 import jax
 import jax.numpy as jnp
 
-from jtc.errors import InputError, check_count, check_number
+from jtc.models.ops import component_mask, rows, vector_width  # noqa: F401  (Forks use them from here.)
 from jtc.space.grid import Grid
 
 Params = Any  # A pytree of arrays.
 Shape = tuple[int, ...]
-MAX_RANK = 1024
 
 
 class Context(NamedTuple):
@@ -26,10 +25,15 @@ class Context(NamedTuple):
     def mean(self) -> jax.Array:
         return jnp.sum(self.weight * self.value) / jnp.sum(self.weight)
 
+    @property
+    def magnitude(self) -> jax.Array:
+        """The size at which a product of factors starts: the mean's, but off the saddle at the origin."""
+        return jnp.maximum(jnp.abs(self.mean), 0.01)
 
-def static(*, default: Any) -> Any:
+
+def static(*, default: Any, kw_only: bool = False) -> Any:
     """Marks a field that shapes the program, such as a width. Each of its values compiles apart."""
-    return dataclasses.field(default=default, metadata={"static": True})
+    return dataclasses.field(default=default, kw_only=kw_only, metadata={"static": True})
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(static,))
@@ -43,7 +47,10 @@ class Model:
     least_order: ClassVar[int] = 2
 
     def __init_subclass__(cls) -> None:
-        _register(dataclasses.dataclass(frozen=True)(cls))
+        _register(dataclasses.dataclass(frozen=True, repr=False)(cls))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({changed_fields(self, always='rank')})"
 
     def init(self, key: jax.Array, shape: Shape, context: Context) -> Params:
         raise NotImplementedError
@@ -70,6 +77,17 @@ class Model:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
 
+def changed_fields(settings: Any, always: str = "") -> str:
+    """The fields of a dataclass that differ from their defaults, written as arguments."""
+    shown = (
+        (field.name, repr(getattr(settings, field.name)), repr(field.default))
+        for field in dataclasses.fields(settings)
+    )
+    return ", ".join(
+        f"{name}={value}" for name, value, default in shown if value != default or name == always
+    )
+
+
 def _register(model_class: Any) -> None:
     """Not `register_dataclass`: in jax 0.10 two of its classes with equal fields have equal structures, so
     a cache can hand one model the other's program."""
@@ -87,42 +105,3 @@ def _register(model_class: Any) -> None:
         return model_class(**dict(zip(fixed + varying, (*structure[1:], *leaves), strict=True)))
 
     jax.tree_util.register_pytree_node(model_class, flatten, unflatten)
-
-
-def checked(model: Model, shape: Shape) -> Model:
-    """Validates a model, and gives its numbers their declared types, so that λ = 1 traces like λ = 0.5."""
-    if len(shape) < model.least_order:
-        raise InputError(f"{type(model).__name__} needs a tensor of at least {model.least_order} axes.")
-    typed: dict[str, Any] = {}
-    for field in dataclasses.fields(model):  # type: ignore[arg-type]
-        value = getattr(model, field.name)
-        if field.name == "rank":
-            check_count("rank", value, most=MAX_RANK)
-        if field.type in (float, "float"):
-            check_number(field.name, value)
-            typed[field.name] = float(value)
-        elif field.type in (int, "int"):
-            check_count(field.name, value, least=0, most=2**31 - 1)
-            typed[field.name] = int(value)
-        elif isinstance(value, str) and not field.metadata.get("static"):
-            raise InputError(f"The field {field.name} holds text, so declare it with `base.static`.")
-    model.validate(shape)
-    return dataclasses.replace(model, **typed)  # type: ignore[type-var]
-
-
-def vector_width(rank: int) -> int:
-    """XLA gathers and scatters rows of 4 or 8 numbers about twice as fast as rows of 3 or 5."""
-    return rank if rank <= 2 or rank > 8 else 4 if rank <= 4 else 8
-
-
-def component_mask(rank: int, max_rank: int) -> jax.Array:
-    """1 for a run's own components and 0 for padding."""
-    return (jnp.arange(max_rank) < rank).astype(jnp.float32)
-
-
-def rows(factors: list[jax.Array], index: jax.Array) -> list[jax.Array]:
-    """Each mode's embedding of one cell. Indices were checked on the host."""
-    return [
-        factor.at[index[mode]].get(mode="promise_in_bounds", wrap_negative_indices=False)
-        for mode, factor in enumerate(factors)
-    ]

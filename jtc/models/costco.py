@@ -4,8 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jtc.errors import check_count
-from jtc.models import base, draws
+from jtc.models import base, checks, draws, ops
 
 
 class CoSTCo(base.Model):
@@ -34,9 +33,9 @@ class CoSTCo(base.Model):
         }
 
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        embeddings = jnp.stack(base.rows(params["factors"], index), axis=1)
+        embeddings = jnp.stack(ops.rows(params["factors"], index), axis=1)
         hidden = nn.relu(embeddings @ params["across_modes"] + params["across_modes_bias"][None])
-        hidden *= base.component_mask(self.rank, len(hidden))[:, None]
+        hidden *= ops.component_mask(self.rank, len(hidden))[:, None]
         hidden = nn.relu(jnp.tensordot(hidden, params["across_rank"], axes=2) + params["across_rank_bias"])
         return jnp.squeeze(jnp.asarray(self._dense().apply(params["dense"], hidden)))
 
@@ -45,4 +44,4 @@ class CoSTCo(base.Model):
         return nn.Sequential([hidden, nn.relu, output])
 
     def validate(self, shape: base.Shape) -> None:
-        check_count("width", self.width, most=1024)
+        checks.width(self.width)

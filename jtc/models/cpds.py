@@ -5,19 +5,17 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from jtc.errors import InputError, check_choice, check_number
-from jtc.models import base
+from jtc.models import base, checks, ops
 from jtc.models.cpd import CPD
 from jtc.space.grid import Grid
 
 
 class CPDS(CPD):
-    """CPD, plus λ Σₙ Σᵢ ‖Aₙ[i] − Σⱼ w(i, j) Aₙ[j]‖² (equations 2 to 4).
+    """CPD, plus λ Σₙ Σᵢ ‖Aₙ[i] − Ãₙ[i]‖² (equation 2).
 
-    w is a Gaussian kernel over the rows adjacent to i, which sums to 1 at the ends too. The window
-    counts the centre row, so window 3 averages two neighbours and σ matters from window 5.
+    Ãₙ[i] = Σⱼ w(i, j) Aₙ[j] averages the rows adjacent to i (equation 3), and w is a Gaussian kernel that
+    sums to 1 (equation 4). The window counts the centre row, so σ matters from window 5.
     """
 
     smoothness: float = 0.5  # λ
@@ -25,46 +23,28 @@ class CPDS(CPD):
     window: int = base.static(default=3)
     # "ordered" is every axis not declared categorical; else "all", or the axes' names or numbers.
     axes: str | tuple[int | str, ...] = base.static(default="ordered")
+    # `on_grid` sets this to (axis, its levels by position), for each axis that lists them in another order.
+    orders: tuple[tuple[int, tuple[int, ...]], ...] = base.static(default=(), kw_only=True)
 
     def penalty(self, params: list[jax.Array]) -> jax.Array | float:
-        chosen = range(len(params)) if isinstance(self.axes, str) else sorted(map(int, set(self.axes)))
-        factors = [params[mode] for mode in chosen if len(params[mode]) > 1]
+        factors = self._smoothed_factors(params)
         if not factors:
             return 0.0
-        # One table for all the axes: a few operations on it are faster than many on small factors.
-        table, axis = jnp.concatenate(factors), np.repeat(range(len(factors)), [*map(len, factors)])
-        reach = min(self.window // 2, max(map(len, factors)) - 1)
-        offsets = np.array([*range(-reach, 0), *range(1, reach + 1)])
-        neighbours = np.arange(len(table))[:, None] + offsets[None]
-        adjacent = np.pad(axis, reach, constant_values=-1)[neighbours + reach] == axis[:, None]
-        # Relative to the nearest neighbour's weight, so that a small σ cannot give 0 / 0.
-        weights = adjacent * jnp.exp((1 - offsets[None] ** 2) / (2 * self.sigma**2))
-        weights /= weights.sum(axis=1, keepdims=True)
-        # A gather takes a fraction of the time of a matrix product or `jnp.roll`.
-        rows = table.at[neighbours.T % len(table)].get(mode="promise_in_bounds")
-        smoothed = jnp.sum(weights.T[..., None] * rows, axis=0)
-        return self.smoothness * jnp.sum((table - smoothed) ** 2)
+        rows, neighbours, distance, is_adjacent = ops.windows(factors, self.window)
+        # Equation 4. The 1 cancels out, and keeps a small σ from giving 0 / 0.
+        kernel = is_adjacent * jnp.exp((1 - distance**2) / (2 * self.sigma**2))
+        weights = kernel / kernel.sum(axis=0, keepdims=True)
+        smoothed = jnp.sum(weights[..., None] * neighbours, axis=0)  # Equation 3
+        return self.smoothness * jnp.sum((rows - smoothed) ** 2)  # Equation 2
+
+    def _smoothed_factors(self, params: list[jax.Array]) -> list[jax.Array]:
+        modes = range(len(params)) if isinstance(self.axes, str) else sorted(map(int, set(self.axes)))
+        by_position = {mode: params[mode][jnp.array(order)] for mode, order in self.orders}
+        return [by_position.get(mode, params[mode]) for mode in modes if len(params[mode]) > 1]
 
     def on_grid(self, grid: Grid) -> Self:
-        if self.axes == "ordered":
-            return dataclasses.replace(
-                self, axes=tuple(at for at, name in enumerate(grid.names) if name not in grid.categorical)
-            )
-        if not isinstance(self.axes, tuple | list):
-            return self
-        for axis in self.axes:
-            if isinstance(axis, str):
-                check_choice("axis", axis, grid.names)
-        return dataclasses.replace(
-            self, axes=tuple(grid.names.index(axis) if isinstance(axis, str) else axis for axis in self.axes)
-        )
+        orders = tuple((mode, axis.reordering) for mode, axis in enumerate(grid.modes) if axis.reordering)
+        return dataclasses.replace(self, axes=checks.axis_numbers(self.axes, grid), orders=orders)
 
     def validate(self, shape: base.Shape) -> None:
-        check_number("smoothness", self.smoothness, least=0)
-        check_number("sigma", self.sigma, least=1e-6)
-        if self.window < 3 or self.window % 2 == 0:
-            raise InputError(f"window must be odd and at least 3, not {self.window}.")
-        if not isinstance(self.axes, tuple):
-            check_choice("choice of axes", self.axes, ("ordered", "all"))
-        elif not set(self.axes) <= set(range(len(shape))):
-            raise InputError(f"axes must be among 0 to {len(shape) - 1}, not {self.axes}.")
+        checks.smoothing(self.smoothness, self.sigma, self.window, self.axes, len(shape))

@@ -53,6 +53,13 @@ def dropout(key: jax.Array | None, values: jax.Array, rate: float) -> jax.Array:
     return values * (1 / jnp.where(uniform(key, values.shape) < rate, jnp.inf, 1 - rate))
 
 
+def dropout_each(key: jax.Array | None, arrays: list[jax.Array], rate: float) -> list[jax.Array]:
+    """Dropout on each array. On a stack of them, XLA's code for their products is twice as slow."""
+    if key is None:
+        return arrays
+    return [dropout(subkey(key, number), values, rate) for number, values in enumerate(arrays)]
+
+
 def _bits(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     words = jax.random.key_data(key)
     bits = _hash(_hash(words[0], 0), words[1])

@@ -3,8 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jtc.errors import check_count, check_number
-from jtc.models import base, draws
+from jtc.models import base, checks, draws, ops
 
 
 class NeAT(base.Model):
@@ -30,13 +29,13 @@ class NeAT(base.Model):
         }
 
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        embeddings = jnp.stack(base.rows(params["factors"], index), axis=1)
+        embeddings = jnp.stack(ops.rows(params["factors"], index), axis=1)
         # Without the small constant, the norm of a zero vector has a NaN gradient.
         embeddings *= jax.lax.rsqrt(jnp.sum(embeddings**2, axis=1, keepdims=True) + 1e-6)
         hidden = jax.nn.relu(jnp.einsum("kn,knw->kw", embeddings, params["hidden"]) + params["hidden_bias"])
-        terms = jnp.sum(hidden * params["output"], axis=1) * base.component_mask(self.rank, len(hidden))
+        terms = jnp.sum(hidden * params["output"], axis=1) * ops.component_mask(self.rank, len(hidden))
         return jnp.sum(draws.dropout(key, terms, self.dropout)) + params["bias"]
 
     def validate(self, shape: base.Shape) -> None:
-        check_number("dropout", self.dropout, least=0, below=1)
-        check_count("width", self.width, most=1024)
+        checks.dropout(self.dropout)
+        checks.width(self.width)

@@ -74,6 +74,12 @@ class Axis:
         return Geometry(self.kind, place, even)
 
     @property
+    def reordering(self) -> tuple[int, ...]:
+        """The indices of the levels in their likely order. Empty if they are listed so, or in reverse."""
+        order = np.argsort(self.geometry.place)
+        return tuple(order.tolist()) if (np.abs(np.diff(order)) > 1).any() else ()
+
+    @property
     def likely_kind(self) -> Kind:
         """The kind to assume where there are too few cells to find out: numbers are ordered."""
         return "ordered" if self.kind == "unknown" and all(map(is_number, self.levels)) else self.kind

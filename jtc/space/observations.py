@@ -10,7 +10,7 @@ import numpy as np
 from jtc.errors import InputError, check_count, check_number
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Observations:
     """Cells `index` (cells, axes) of a tensor of `shape`, with their `value` and `weight` (cells,).
 
@@ -62,6 +62,9 @@ class Observations:
     def __len__(self) -> int:
         return len(self.value)
 
+    def __repr__(self) -> str:
+        return f"Observations({len(self):,} of shape {self.shape})"
+
     def averaged(self) -> Self:
         """Each cell once, in C order, with the mean of its replicates and the sum of their weights."""
         used = self.weight > 0
@@ -74,9 +77,9 @@ class Observations:
 
     def find(self, index: np.ndarray) -> np.ndarray:
         """The row of each cell of `index`, or -1. These cells must be distinct and in C order."""
-        own, asked = _sort_keys(self.index), _sort_keys(index)
-        rows = np.searchsorted(own, asked).clip(max=len(own) - 1)
-        return np.where(own[rows] == asked, rows, -1)
+        known, asked = _sort_keys(self.index), _sort_keys(index)
+        rows = np.searchsorted(known, asked).clip(max=len(known) - 1)
+        return np.where(known[rows] == asked, rows, -1)
 
     def folds(self, count: int, seed: int) -> np.ndarray:
         """A fold for each observation. Replicates share a fold, and cells of weight 0 get -1."""
@@ -99,7 +102,7 @@ def stack(slices: Sequence[Observations]) -> Observations:
     if len(shapes) != 1:
         raise InputError(f"Stacked tensors need one shape, not {sorted(shapes)}.")
     return Observations(
-        np.concatenate([in_slice(observed.index, at) for at, observed in enumerate(slices)]),
+        np.concatenate([in_slice(observed.index, number) for number, observed in enumerate(slices)]),
         np.concatenate([observed.value for observed in slices]),
         np.concatenate([observed.weight for observed in slices]),
         (len(slices), *slices[0].shape),
@@ -109,8 +112,8 @@ def stack(slices: Sequence[Observations]) -> Observations:
 def unstack(stacked: Observations) -> list[Observations]:
     """The slices along the first axis."""
     return [
-        Observations(stacked.index[own, 1:], stacked.value[own], stacked.weight[own], stacked.shape[1:])
-        for own in (stacked.index[:, 0] == at for at in range(stacked.shape[0]))
+        Observations(stacked.index[rows, 1:], stacked.value[rows], stacked.weight[rows], stacked.shape[1:])
+        for rows in (stacked.index[:, 0] == number for number in range(stacked.shape[0]))
     ]
 
 
@@ -122,9 +125,9 @@ def sample_stack(tensors: Sequence[Any], fractions: Sequence[float], seed: int) 
     return stack([Observations.sample(*drawn) for drawn in zip(tensors, fractions, seeds, strict=True)])
 
 
-def in_slice(index: np.ndarray, at: int) -> np.ndarray:
-    """The indices that cells of slice `at` have in a stack."""
-    return np.insert(index, 0, at, axis=1)
+def in_slice(index: np.ndarray, number: int) -> np.ndarray:
+    """The indices that cells of slice `number` have in a stack."""
+    return np.insert(index, 0, number, axis=1)
 
 
 def real_array(values: Any) -> np.ndarray:

@@ -42,7 +42,9 @@ class Region:
         for box in self.boxes:
             places = all_cells([len(levels) for levels in box])
             by_box.append(
-                np.stack([own[at] for own, at in zip(box, places.T, strict=True)], 1, dtype=np.int32)
+                np.stack(
+                    [levels[place] for levels, place in zip(box, places.T, strict=True)], 1, dtype=np.int32
+                )
             )
         return by_box[0] if len(by_box) == 1 else distinct(np.concatenate(by_box))
 
@@ -50,8 +52,8 @@ class Region:
         """Uniform, with replacement."""
         counts = random.multinomial(count, [size / self.size for size in self._sizes()])
         by_box = [
-            np.stack([random.choice(levels, own) for levels in box], axis=1, dtype=np.int32)
-            for box, own in zip(self.boxes, counts, strict=True)
+            np.stack([random.choice(levels, share) for levels in box], axis=1, dtype=np.int32)
+            for box, share in zip(self.boxes, counts, strict=True)
         ]
         return random.permutation(np.concatenate(by_box))
 
@@ -110,7 +112,7 @@ class Region:
 
 def leaders(cells: np.ndarray, scores: np.ndarray, count: int, allowed: Allowed) -> np.ndarray:
     """`allowed` may be the user's Python, so it is asked only until there are enough."""
-    ranked = (at for at in np.argsort(-scores, kind="stable") if allowed(cells[at]))
+    ranked = (row for row in np.argsort(-scores, kind="stable") if allowed(cells[row]))
     return cells[list(itertools.islice(ranked, count))]
 
 

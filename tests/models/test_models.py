@@ -10,7 +10,20 @@ import tensorly
 
 from jtc import Grid, InputError, Observations
 from jtc.engine import Run, fit_many, predict_many
-from jtc.models import CPD, CPDS, CoSTCo, Median, Naive, NeAT, TensorTrain, TuckER, base, create, draws
+from jtc.models import (
+    CPD,
+    CPDS,
+    CoSTCo,
+    Median,
+    Naive,
+    NeAT,
+    TensorTrain,
+    TuckER,
+    base,
+    checks,
+    create,
+    draws,
+)
 from jtc.models.registry import BUILT_IN
 from jtc.space.grid import all_cells
 from jtc.testing import check_model
@@ -41,8 +54,10 @@ def costco_cell(params, index):
 def neat_cell(params, index):
     total = params["bias"]
     for k in range(len(params["output"])):
-        own = np.array([factor[level, k] for factor, level in zip(params["factors"], index, strict=True)])
-        hidden = own / np.linalg.norm(own) @ params["hidden"][k] + params["hidden_bias"][k]
+        embedding = np.array(
+            [factor[level, k] for factor, level in zip(params["factors"], index, strict=True)]
+        )
+        hidden = embedding / np.linalg.norm(embedding) @ params["hidden"][k] + params["hidden_bias"][k]
         total = total + relu(hidden) @ params["output"][k]
     return total
 
@@ -116,6 +131,22 @@ def test_categorical_axes_are_not_smoothed_unless_asked():
     assert CPDS(axes=("c", 0)).on_grid(grid).axes == (2, 0)
 
 
+@pytest.mark.parametrize(
+    ("levels", "ordered"),
+    [
+        (["s", "xl", "m", "l", "xs"], {"size": [2, 5, 3, 4, 1]}),
+        ([2, 5, 3, 4, 1], ["size"]),
+        ([2, 5, 3, 4, 1], ()),
+    ],
+)
+def test_cpds_smooths_by_position_however_the_levels_are_listed(levels, ordered):
+    model = CPDS(window=5).on_grid(Grid({"size": levels, "b": range(3)}, ordered=ordered))
+    sizes, other = random_params(model, (5, 3))
+    assert model.penalty([sizes, other]) == pytest.approx(
+        CPDS(window=5).penalty([sizes[[4, 0, 2, 3, 1]], other]), rel=1e-5
+    )
+
+
 def test_baselines():
     observed = Observations.from_cells([[0, 0], [0, 1], [1, 0], [1, 1]], [1, 2, 4, 9], (40, 50))
     naive, median = predict_many(
@@ -162,7 +193,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 )
 def test_mistakes_are_named(name, fields, message):
     with pytest.raises(InputError, match=message):
-        base.checked(create(name, **fields), (3, 3, 3))
+        checks.checked(create(name, **fields), (3, 3, 3))
 
 
 def test_models_with_the_same_fields_never_share_a_program():
