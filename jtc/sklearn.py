@@ -27,10 +27,12 @@ from sklearn.utils.validation import _check_method_params, check_is_fitted
 
 from jtc.completion import Completion, complete
 from jtc.errors import InputError
-from jtc.search import Search
-from jtc.search.evaluation import Cell, Result, as_finished
+from jtc.search import Search, design
+from jtc.search.evaluation import as_finished
+from jtc.search.stores import open_store
+from jtc.search.trial import Trial
 from jtc.space import levels
-from jtc.space.grid import Grid
+from jtc.space.grid import Cell, Grid
 from jtc.space.levels import INACTIVE
 from jtc.space.region import Region
 
@@ -132,10 +134,12 @@ class CompletionSearchCV(BaseSearchCV):
         job = None if self.journal is None else self._job((X, y, params), splits)
         seed = int(check_random_state(self.random_state).randint(2**31))
         # A budget that covers the grid needs no model.
-        initial = self.n_iter if self.n_iter >= Region.of(grid).size else None
-        with Search(grid, seed=seed, journal=self.journal, initial=initial, _job=job) as search:
-            self._search(search, arguments, splits, task)
-        results = sorted(search._ledger.results, key=_grid_order(grid, parts))
+        initial = self.n_iter if self.n_iter >= Region.of(grid).size else design.size(grid)
+        with open_store(grid, self.journal, job) as store:
+            self._search(
+                Search(grid, seed=seed, initial=initial, store=store), initial, arguments, splits, task
+            )
+        results = sorted(store.results(), key=_grid_order(grid, parts))
 
         self._surface = _Surface(grid, [(each.cell, each.value) for each in results], seed)
         self._store(grid, results)
@@ -156,8 +160,10 @@ class CompletionSearchCV(BaseSearchCV):
             "return_train_score": self.return_train_score,
         }
 
-    def _search(self, search: Search, arguments: Mapping[str, Any], splits: Sequence[Any], root: Any) -> None:
-        results, budget = search._ledger.results, min(self.n_iter, Region.of(search.grid).size)
+    def _search(
+        self, search: Search, initial: int, arguments: Mapping[str, Any], splits: Sequence[Any], root: Any
+    ) -> None:
+        results, budget = search.store.results(), min(self.n_iter, Region.of(search.grid).size)
         fits = max(budget - len(results), 0) * len(splits)
         if self.verbose:
             print(f"Fitting {len(splits)} folds for each of {fits // len(splits)} candidates")
@@ -181,9 +187,8 @@ class CompletionSearchCV(BaseSearchCV):
                 )
 
         while len(results) < budget:
-            cells = search._ask(
-                min(max(self.batch_size, search._initial - len(results)), budget - len(results))
-            )
+            count = min(max(self.batch_size, initial - len(results)), budget - len(results))
+            cells = [trial.cell for trial in search.reserve(count)]
             if not cells:
                 break
             folds: dict[Cell, dict[int, Fold]] = collections.defaultdict(dict)
@@ -194,10 +199,11 @@ class CompletionSearchCV(BaseSearchCV):
             for (cell, at), fold in finished:
                 folds[cell][at] = fold
                 if len(folds[cell]) == len(splits):
-                    search._tell(self._result(cell, [folds[cell][at] for at in range(len(splits))]))
+                    search.store.finish(self._result(cell, [folds[cell][at] for at in range(len(splits))]))
+            results = search.store.results()
         task.call_on_fit_task_end(estimator=self)
 
-    def _result(self, cell: Cell, folds: Sequence[Fold]) -> Result:
+    def _result(self, cell: Cell, folds: Sequence[Fold]) -> Trial:
         """A failed fit is a failure to the search, whatever `error_score` puts in `cv_results_`."""
         details = [{name: _plain(entry) for name, entry in fold.items()} for fold in folds]
         error = next((fold["fit_error"] for fold in folds if fold["fit_error"]), None)
@@ -205,9 +211,9 @@ class CompletionSearchCV(BaseSearchCV):
         if isinstance(scores[0], dict) and not error:
             metric = self.refit if self.refit in scores[0] else next(iter(scores[0]))
             scores = [score[metric] for score in scores]
-        return Result(cell, math.nan if error else float(np.mean(scores)), error, details)
+        return Trial.ended(cell, math.nan if error else float(np.mean(scores)), error, details)
 
-    def _store(self, grid: Grid, results: Sequence[Result]) -> None:
+    def _store(self, grid: Grid, results: Sequence[Trial]) -> None:
         folds = copy.deepcopy([fold for result in results for fold in result.details])
         _validation._warn_or_raise_about_fit_failures(folds, self.error_score)
         if callable(self.scoring):
@@ -256,7 +262,7 @@ def _plain(entry: Any) -> Any:
     return entry if entry is None or isinstance(entry, str) else float(entry)
 
 
-def _grid_order(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> Callable[[Result], list[int]]:
+def _grid_order(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> Callable[[Trial], list[int]]:
     """`ParameterGrid`'s order, so that a tie goes to the candidate that `GridSearchCV` would choose."""
     boxes = [Region([box]) for box in Region.of(grid).boxes]
     listed = [
@@ -267,7 +273,7 @@ def _grid_order(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> Callable[[Res
         for part in parts
     ]
 
-    def key(result: Result) -> list[int]:
+    def key(result: Trial) -> list[int]:
         at = next(at for at, box in enumerate(boxes) if box.contains(np.array([result.cell]))[0])
         return [at, *(own.index(result.cell[axis]) for axis, own in listed[at].items())]
 

@@ -10,8 +10,8 @@ import numpy as np
 from jtc.cardinality import buckets
 from jtc.cardinality.estimator import Estimator
 from jtc.errors import InputError, check_number
-from jtc.search.evaluation import Cell, Ledger
-from jtc.space.grid import all_cells
+from jtc.search.stores import open_store
+from jtc.space.grid import Cell, all_cells
 from jtc.tasks import generation
 
 if TYPE_CHECKING:
@@ -43,22 +43,22 @@ def fit(
     candidates = generation.draw_cells(task.grid.shape, min(task.grid.size, _CANDIDATES + 2 * budget), seed)
     model, wanted, seen = Mixture(task, budget, seed), candidates, 0
     random, surprises = np.random.default_rng([seed, 1]), []
-    with Ledger(task.grid, journal, {**task.job, "purpose": "cardinality"}) as ledger:
-        earlier = len(ledger.results)
+    with open_store(task.grid, journal, {**task.job, "purpose": "cardinality"}) as store:
+        earlier = len(store.results())
         for target in [math.ceil(budget * (at + 1) / _ROUNDS) for at in range(_ROUNDS)]:
-            known = generation.values_of(ledger)
-            tried = {*known, *(result.cell for result in ledger.results[earlier:])}
+            known = generation.values_of(store)
+            tried = {*known, *(result.cell for result in store.results()[earlier:])}
             missing = [cell for cell in wanted if cell not in tried][: max(target - len(known), 0)]
-            generation.record(ledger, task.results(missing, None), target, len(missing), progress)
+            generation.record(store, task.results(missing, None), target, len(missing), progress)
 
             # In the order of the journal, so that a resumed job goes through the same rounds.
-            cells, counts = _arrays(generation.values_of(ledger), None if target == budget else target)
+            cells, counts = _arrays(generation.values_of(store), None if target == budget else target)
             if 0 < seen < len(cells):
                 mean, spread = _expected(model, cells[seen:])
                 surprises += (np.abs(np.log1p(counts[seen:]) - mean) / spread).tolist()
             model.fit(cells, counts)
             wanted, seen = _by_doubt(model, candidates, random), len(cells)
-        queries = task.setup_queries + len(ledger.results)
+        queries = task.setup_queries + len(store.results())
     arrays = _completed(task, model, cells, counts)
     return Estimator(task.predicates, task.description, queries, *arrays, np.sort(surprises))
 

@@ -25,17 +25,14 @@ def main(arguments: Sequence[str]) -> None:
     print(account, file=sys.stderr)
 
     from jtc.search import Search
-    from jtc.search.evaluation import Result
+    from jtc.search.stores import TableStore
     from jtc.tables.axes import spelt
 
-    search = Search(table.grid, maximize=not options.minimize, seed=options.seed, strategy=options.strategy)
-    scored = table.observations.averaged()
-    results = dict.fromkeys(table.failed, float("nan"))
-    results |= zip(map(tuple, scored.index.tolist()), scored.value.tolist(), strict=True)
-    for cell, value in results.items():
-        search._tell(Result(cell, value))
-    search._reserve(table.running)
-    rows = [spelt(table.grid, cell) for cell in search._ask(options.count)]
+    store = TableStore(table.grid, table.observations, table.failed, table.running)
+    search = Search(
+        table.grid, maximize=not options.minimize, seed=options.seed, strategy=options.strategy, store=store
+    )
+    rows = [spelt(table.grid, trial.cell) for trial in search.reserve(options.count)]
 
     if len(rows) < options.count:
         print(f"Only {len(rows)} cells are left to run. --grid can add levels.", file=sys.stderr)

@@ -1,7 +1,6 @@
 """One call that optimises a function within a budget."""
 
 import logging
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -30,17 +29,19 @@ def optimize(
     check_count("budget", budget)
     batch = joblib.effective_n_jobs(n_jobs)
     with Search(space, **options) as search:
-        results = search._ledger.results
-        with tqdm(total=budget, initial=min(len(results), budget), unit="cell", disable=not progress) as bar:
-            while cells := search._ask(min(batch, max(budget - len(results), 0))):
-                for result in evaluate(function, search.grid, cells, n_jobs):
-                    search._tell(result)
-                    if math.isnan(result.value):
-                        failed = search.grid.params(result.cell)
-                        logging.getLogger("jtc").warning("%s failed. %s", failed, results[-1].error)
+        ended = len(search.results)
+        with tqdm(total=budget, initial=min(ended, budget), unit="cell", disable=not progress) as bar:
+            while ended < budget and (started := search.reserve(min(batch, budget - ended))):
+                for trial in evaluate(function, search.grid, [trial.cell for trial in started], n_jobs):
+                    search.store.finish(trial)
+                    if trial.error:
+                        params = search.grid.params(trial.cell)
+                        logging.getLogger("jtc").warning("%s failed. %s", params, trial.error)
                     if progress:
                         bar.set_postfix(best=search.best_value, refresh=False)
                     bar.update()
+                ended += len(started)
+    results = search.store.results()
     if results and search.best_value is None:
         raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].error}")
     return search

@@ -17,10 +17,11 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import Pipeline
 
 from jtc.errors import InputError, check_choice
-from jtc.search.evaluation import Cell, Result, evaluate
+from jtc.search.evaluation import evaluate
+from jtc.search.trial import Trial
 from jtc.space import levels as level_format
 from jtc.space.axis import Axis, apparent_kind
-from jtc.space.grid import Grid
+from jtc.space.grid import Cell, Grid
 from jtc.tasks import samples
 from jtc.tasks.generation import checked_settings
 
@@ -80,7 +81,7 @@ class EstimatorTask:
             **{"scoring": self._scoring, "folds": folds, "stratified": bool(stratified), "seed": seed},
         }
 
-    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]:
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
         return evaluate(self.score, self.grid, cells, n_jobs)
 
     def score(self, params: Mapping[str, Any]) -> float:

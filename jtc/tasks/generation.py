@@ -13,8 +13,9 @@ from tqdm import tqdm
 
 from jtc.datasets import Tensor
 from jtc.errors import InputError, check_choice, check_count, check_number, check_seed
-from jtc.search.evaluation import Cell, Ledger, Result
-from jtc.space.grid import Grid
+from jtc.search.stores import Store, open_store
+from jtc.search.trial import Trial
+from jtc.space.grid import Cell, Grid
 
 MAX_CELLS = 10_000_000
 
@@ -28,7 +29,7 @@ class Task(Protocol):
     description: str
     job: dict[str, Any]  # Whatever decides the values, besides the grid.
 
-    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]: ...
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]: ...
 
 
 def generate(
@@ -54,11 +55,11 @@ def generate(
         check_count("The number of jobs, unless it is -1,", n_jobs)
     cells = draw_cells(task.grid.shape, _share_of(task.grid, fraction), seed)
     values = np.full(task.grid.shape, np.nan)
-    with Ledger(task.grid, None if out is None else journal_beside(Path(out)), task.job) as ledger:
-        known = values_of(ledger)
+    with open_store(task.grid, None if out is None else journal_beside(Path(out)), task.job) as store:
+        known = values_of(store)
         missing = [cell for cell in cells if cell not in known]
-        record(ledger, task.results(missing, n_jobs), len(cells), len(missing), progress)
-        for cell, value in values_of(ledger).items():
+        record(store, task.results(missing, n_jobs), len(cells), len(missing), progress)
+        for cell, value in values_of(store).items():
             values[cell] = value
         tensor = Tensor(Path(out or "tensor").stem, values, task.grid, task.kind, task.description)
         if out is not None:
@@ -102,20 +103,20 @@ def journal_beside(out: Path) -> Path:
     return journal
 
 
-def values_of(ledger: Ledger) -> Mapping[Cell, float]:
+def values_of(store: Store) -> Mapping[Cell, float]:
     """The cells that have a value. A failed one may have met a passing fault, and is tried again."""
-    return {result.cell: result.value for result in ledger.results if math.isfinite(result.value)}
+    return {result.cell: result.value for result in store.results() if math.isfinite(result.value)}
 
 
-def record(ledger: Ledger, results: Iterator[Result], total: int, missing: int, progress: bool) -> None:
+def record(store: Store, results: Iterator[Trial], total: int, missing: int, progress: bool) -> None:
     """Records each result as it comes. Failures give one warning, or an error if no cell has a value."""
-    earlier = len(ledger.results)
+    earlier = len(store.results())
     for result in tqdm(results, total=total, initial=total - missing, unit="cell", disable=not progress):
-        ledger.record(result)
-    errors = collections.Counter(result.error for result in ledger.results[earlier:] if result.error)
+        store.finish(result)
+    errors = collections.Counter(result.error for result in store.results()[earlier:] if result.error)
     if errors:
         [(commonest, count)] = errors.most_common(1)
         message = f"{errors.total():,} of {total:,} cells failed, {count:,} of them with {commonest.strip()}"
-        if not values_of(ledger):
+        if not values_of(store):
             raise InputError(message)
         warnings.warn(message, stacklevel=3)

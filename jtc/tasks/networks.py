@@ -17,9 +17,10 @@ import optax
 from sklearn.metrics import f1_score
 
 from jtc.errors import check_choice, check_count, check_number
-from jtc.search.evaluation import Cell, Result, as_finished
+from jtc.search.evaluation import as_finished
+from jtc.search.trial import Trial
 from jtc.space import levels
-from jtc.space.grid import Grid
+from jtc.space.grid import Cell, Grid
 from jtc.tasks import samples
 from jtc.tasks.generation import checked_settings
 
@@ -84,7 +85,7 @@ class NetworkTask:
             "seed": seed,
         }
 
-    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]:
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
         """Cells that differ only in learning rate and epochs are trained, and so recorded, together."""
         groups: dict[tuple[Any, ...], dict[Cell, dict[str, Any]]] = collections.defaultdict(dict)
         for cell in sorted(cells):
@@ -94,11 +95,11 @@ class NetworkTask:
         for finished in as_finished(map(joblib.delayed(self._attempt), groups.values()), n_jobs):
             yield from finished
 
-    def _attempt(self, group: Mapping[Cell, Mapping[str, Any]]) -> list[Result]:
+    def _attempt(self, group: Mapping[Cell, Mapping[str, Any]]) -> list[Trial]:
         try:
-            return list(map(Result, group, self._cross_validate(list(group.values()))))
+            return list(map(Trial.ended, group, self._cross_validate(list(group.values()))))
         except (MemoryError, jax.errors.JaxRuntimeError) as error:
-            return [Result(cell, math.nan, f"{type(error).__name__}: {error}") for cell in group]
+            return [Trial.ended(cell, math.nan, f"{type(error).__name__}: {error}") for cell in group]
 
     def _cross_validate(self, group: Sequence[Mapping[str, Any]]) -> list[float]:
         """Rates and folds are one batch; epochs are checkpoints of one training."""

@@ -1,6 +1,6 @@
 import pytest
 
-from jtc.search.evaluation import Ledger
+from jtc.search.stores import MemoryStore
 
 
 @pytest.fixture
@@ -8,15 +8,15 @@ def interrupt(monkeypatch):
     """`interrupt(n)` sends Ctrl-C once, just after the nth result is recorded. Gives the cells recorded."""
 
     def arm(after):
-        recorded, record = [], Ledger.record
+        recorded, record = [], MemoryStore.finish
 
-        def recording(ledger, result):
-            record(ledger, result)
+        def recording(store, result):
+            record(store, result)
             recorded.append(result.cell)
             if len(recorded) == after:
                 raise KeyboardInterrupt
 
-        monkeypatch.setattr(Ledger, "record", recording)
+        monkeypatch.setattr(MemoryStore, "finish", recording)
         return recorded
 
     return arm

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from jtc.errors import InputError, check_choice, check_count
-from jtc.search.evaluation import Cell, Result, evaluate
-from jtc.space.grid import Grid
+from jtc.search.evaluation import evaluate
+from jtc.search.trial import Trial
+from jtc.space.grid import Cell, Grid
 from jtc.tasks.sql import formula as formulas
 from jtc.tasks.sql.database import Column, Database
 from jtc.tasks.sql.predicates import Kind, Predicate, bound_like, comparison_of, kind_of, threshold_of
@@ -77,7 +78,7 @@ class QueryTask:
         rows = self._database.rows_where(formulas.spell(self.formula, condition))
         return int(self._database.select(f"SELECT COUNT({self._counted}) {rows}", statement)[0][0])
 
-    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Result]:
+    def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
         """One at a time: a connection cannot be shared, and a database spreads a query over cores itself."""
         return evaluate(self.count, self.grid, cells, n_jobs=1)
 
