@@ -143,7 +143,7 @@ def test_cpds_smooths_by_position_however_the_levels_are_listed(levels, ordered)
     model = CPDS(window=5).on_grid(Grid({"size": levels, "b": range(3)}, ordered=ordered))
     sizes, other = random_params(model, (5, 3))
     assert model.penalty([sizes, other]) == pytest.approx(
-        CPDS(window=5).penalty([sizes[[4, 0, 2, 3, 1]], other]), rel=1e-5
+        float(CPDS(window=5).penalty([sizes[[4, 0, 2, 3, 1]], other])), rel=1e-5
     )
 
 
