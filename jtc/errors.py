@@ -51,6 +51,11 @@ def check_number(
         raise InputError(f"{name} must be a finite number{bounds}, not {value!r}.")
 
 
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+
+
 def check_seed(seed: Any) -> None:
     check_count("seed", seed, least=0, most=2**32 - 1)
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.errors import check_choice, check_count, check_flag, check_number
 from jtc.models.base import Model, Params, changed_fields
 from jtc.space.observations import Observations
 
@@ -49,8 +49,7 @@ class Training:
         check_number("weight_decay", settings["weight_decay"], least=0)
         check_number("validation", settings["validation"], least=0, below=1)
         check_choice("scaling", settings["scaling"], ("range", "magnitude", "none"))
-        if not isinstance(self.clip, bool):
-            raise InputError(f"clip must be True or False, not {self.clip!r}.")
+        check_flag("clip", self.clip)
         if settings.get("batch_size") is not None:
             check_count("batch_size", settings["batch_size"], most=10**7)
         if self.patience is not None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import snowballstemmer
 
-from jtc.errors import InputError, check_choice, check_count, check_number, check_seed
+from jtc.errors import InputError, check_choice, check_count, check_flag, check_number, check_seed
 from jtc.graph.graph import MAX_WEIGHT, Graph
 
 Rule = Callable[[str, str], bool]
@@ -122,8 +122,7 @@ def _check(settings: Settings, graph: Graph) -> None:
         check_choice("source of terms", source, TERM_SOURCES)
     check_choice("language", settings.language, snowballstemmer.algorithms())
     for name in ("typed", "loops"):
-        if not isinstance(getattr(settings, name), bool):
-            raise InputError(f"{name} must be True or False, not {getattr(settings, name)!r}.")
+        check_flag(name, getattr(settings, name))
     for relation, weight in settings.relation_weights.items():
         check_number(f"The weight of {relation}", weight, least=0, most=MAX_WEIGHT)
     for first, second, strength in settings.similar:
