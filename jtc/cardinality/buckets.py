@@ -13,12 +13,11 @@ from jtc.tasks.sql.predicates import COMPARISONS, Predicate
 def selections(predicates: Mapping[str, Predicate]) -> list[np.ndarray]:
     """For each axis, (levels, buckets): what each level selects. Axes on one column share its buckets."""
     result = []
-    for own in predicates.values():
-        cuts = sorted(
-            {cut for each in predicates.values() if each.column == own.column for cut in each.thresholds}
-        )
+    for predicate in predicates.values():
+        on_column = [other for other in predicates.values() if other.column == predicate.column]
+        cuts = sorted({cut for other in on_column for cut in other.thresholds})
         buckets = np.arange(2 * len(cuts) + 1)
-        chosen = [COMPARISONS[comparison](buckets, 2 * cuts.index(cut) + 1) for comparison, cut in own.levels]
+        chosen = [COMPARISONS[sign](buckets, 2 * cuts.index(cut) + 1) for sign, cut in predicate.levels]
         result.append(np.pad(chosen, ((0, 0), (0, 1))))  # No comparison with NULL is true.
     return result
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from jtc.cardinality import storage
 from jtc.errors import InputError, check_choice, check_number
-from jtc.tasks.sql.predicates import Predicate, comparison_of, threshold_of
+from jtc.tasks.sql.predicates import EQUALITIES, Predicate, comparison_of, threshold_of
 
 
 class Estimate(NamedTuple):
@@ -40,7 +40,7 @@ class Estimator:
     _least: np.ndarray  # Bounds that follow from the queries that were run.
     _most: np.ndarray
     _spread: np.ndarray  # Of log(1 + count).
-    _surprises: np.ndarray  # Ascending errors on cells not yet seen, in units of the spread.
+    _surprises: np.ndarray  # Errors on held-out queries, in units of the spread, ascending.
 
     def estimate(
         self, query: Mapping[str, Any] | Iterable[Mapping[str, Any]], level: float = 0.9
@@ -56,15 +56,13 @@ class Estimator:
             arrays = np.broadcast_arrays(*(_as_array(part) for pair in pairs for part in pair))
         except ValueError as error:
             raise InputError("The arrays of comparisons and thresholds differ in length.") from error
-        places = [
-            _place(name, own, arrays[2 * at].ravel(), arrays[2 * at + 1].ravel())
-            for at, (name, own) in enumerate(self.predicates.items())
-        ]
+        flat = [array.ravel() for array in arrays]
+        places = list(map(_place, self.predicates, self.predicates.values(), flat[::2], flat[1::2]))
         narrow, wide, _ = zip(*places, strict=True)
         reach = self._reach(level)
         results = (self._interpolated(places).round(), self._bound(narrow, -reach), self._bound(wide, reach))
-        whole = [each.astype(np.int64).reshape(arrays[0].shape) for each in results]
-        return Estimate(*(each if each.ndim else each.item() for each in whole))
+        whole = [result.astype(np.int64).reshape(arrays[0].shape) for result in results]
+        return Estimate(*(result if result.ndim else result.item() for result in whole))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file, whole or not at all."""
@@ -90,7 +88,8 @@ class Estimator:
         if not all(isinstance(query, Mapping) for query in listed):
             raise InputError("A query is a dict with a (comparison, threshold) for each axis.")
         rows = list(map(self._pairs, listed))
-        return [[[row[at][part] for row in rows] for part in (0, 1)] for at in range(len(self.predicates))]
+        axes = range(len(self.predicates))
+        return [[[row[axis][part] for row in rows] for part in (0, 1)] for axis in axes]
 
     def _interpolated(self, places: list[_Place], corner: tuple[np.ndarray, ...] = ()) -> np.ndarray:
         """Linear along each axis, as if the rows between two thresholds were spread evenly."""
@@ -127,54 +126,48 @@ def _as_array(given: Any) -> np.ndarray:
     return np.asarray(given) if hasattr(given, "__array__") else np.array(given, dtype=object)
 
 
-def _place(name: str, own: Predicate, comparisons: np.ndarray, thresholds: np.ndarray) -> _Place:
+def _place(name: str, predicate: Predicate, comparisons: np.ndarray, thresholds: np.ndarray) -> _Place:
     spelt = comparisons.tolist()
     runs = {}
     for given in dict.fromkeys(map(str, spelt)):
-        if comparison_of(given) not in own.comparisons:
-            raise InputError(
-                f"The model compares {name} only with {' and '.join(own.comparisons)}, not {given}."
-            )
-        runs[given] = own.comparisons.index(comparison_of(given))
+        if comparison_of(given) not in predicate.comparisons:
+            known = " and ".join(predicate.comparisons)
+            raise InputError(f"The model compares {name} only with {known}, not {given}.")
+        runs[given] = predicate.comparisons.index(comparison_of(given))
     run = np.array([runs[given] for given in spelt], int)
 
-    asked, cuts = _thresholds(own, thresholds), np.array(own.thresholds)
+    asked, cuts = _thresholds(predicate, thresholds), np.array(predicate.thresholds)
     below, above = np.searchsorted(cuts, asked, "right") - 1, np.searchsorted(cuts, asked, "left")
-    is_equality = np.isin(own.comparisons, ("=", "<>"))[run]
+    is_equality = np.isin(predicate.comparisons, EQUALITIES)[run]
     if (outside := (below < 0) | (above == len(cuts))).any():
+        first, last = predicate.thresholds[0], predicate.thresholds[-1]
         raise InputError(
-            f"The thresholds of {name} go from {own.thresholds[0]!r} to {own.thresholds[-1]!r}, and "
+            f"The thresholds of {name} go from {first!r} to {last!r}, and "
             f"{asked[outside].item(0)!r} lies outside. Fit a model with wider thresholds."
         )
     if (between := is_equality & (below != above)).any():
         raise InputError(f"= and <> need one of the thresholds of {name}, not {asked[between].item(0)!r}.")
 
-    if own.kind in ("number", "date"):
-        at, marks = (_positions(each, own.kind) for each in (asked, cuts))
-        share = np.divide(
-            at - marks[below],
-            marks[above] - marks[below],
-            np.zeros(len(at)),
-            where=marks[below] != marks[above],
-        )
+    if predicate.kind in ("number", "date"):
+        position, marks = _positions(asked, predicate.kind), _positions(cuts, predicate.kind)
+        gap = marks[above] - marks[below]
+        share = np.divide(position - marks[below], gap, np.zeros(len(gap)), where=gap != 0)
     else:
         share = 0.5 * (below != above)  # Text has an order, but no distances.
-    rises, start = np.isin(own.comparisons, ("<", "<="))[run], run * len(cuts)
+    rises, start = np.isin(predicate.comparisons, ("<", "<="))[run], run * len(cuts)
     narrow, wide = np.where(rises, [below, above], [above, below]) + start
     return _Place(narrow, wide, np.where(rises | (below == above), share, 1 - share))
 
 
-def _thresholds(own: Predicate, given: np.ndarray) -> np.ndarray:
-    if own.kind == "number":  # All at once, where they are plain numbers.
+def _thresholds(predicate: Predicate, given: np.ndarray) -> np.ndarray:
+    if predicate.kind == "number":  # All at once, where they are plain numbers.
         plain = np.array(given.tolist()) if {*map(type, given)} <= {int, float} else given
         if plain.dtype.kind in "iuf" and np.isfinite(plain).all():
             return plain
-    return np.array(
-        [threshold_of(each, own.kind, own.column) for each in given], dtype=None if len(given) else str
-    )
+    checked = [threshold_of(value, predicate.kind, predicate.column) for value in given]
+    return np.array(checked, dtype=None if checked else str)
 
 
 def _positions(thresholds: np.ndarray, kind: str) -> np.ndarray:
-    return (thresholds.astype("datetime64[us]").astype(np.int64) if kind == "date" else thresholds).astype(
-        float
-    )
+    numbers = thresholds.astype("datetime64[us]").astype(np.int64) if kind == "date" else thresholds
+    return numbers.astype(float)

@@ -40,12 +40,12 @@ def fit(
     from jtc.cardinality.mixture import Mixture  # A saved model needs no JAX.
 
     budget = _budget(task, fraction)
-    candidates = generation.draw_cells(task.grid.shape, min(task.grid.size, _CANDIDATES + 2 * budget), seed)
+    candidates = generation.draw_cells(task.grid, min(1, (_CANDIDATES + 2 * budget) / task.grid.size), seed)
     model, wanted, seen = Mixture(task, budget, seed), candidates, 0
-    random, surprises = np.random.default_rng([seed, 1]), []
+    random, errors = np.random.default_rng([seed, 1]), []
     with open_store(task.grid, journal, {**task.job, "purpose": "cardinality"}) as store:
         earlier = len(store.results())
-        for target in [math.ceil(budget * (at + 1) / _ROUNDS) for at in range(_ROUNDS)]:
+        for target in [math.ceil(budget * rounds / _ROUNDS) for rounds in range(1, _ROUNDS + 1)]:
             known = generation.values_of(store)
             tried = {*known, *(result.cell for result in store.results()[earlier:])}
             missing = [cell for cell in wanted if cell not in tried][: max(target - len(known), 0)]
@@ -55,19 +55,18 @@ def fit(
             cells, counts = _arrays(generation.values_of(store), None if target == budget else target)
             if 0 < seen < len(cells):
                 mean, spread = _expected(model, cells[seen:])
-                surprises += (np.abs(np.log1p(counts[seen:]) - mean) / spread).tolist()
+                errors += (np.abs(np.log1p(counts[seen:]) - mean) / spread).tolist()
             model.fit(cells, counts)
-            wanted, seen = _by_doubt(model, candidates, random), len(cells)
+            wanted, seen = _by_variance(model, candidates, random), len(cells)
         queries = task.setup_queries + len(store.results())
     arrays = _completed(task, model, cells, counts)
-    return Estimator(task.predicates, task.description, queries, *arrays, np.sort(surprises))
+    return Estimator(task.predicates, task.description, queries, *arrays, np.sort(errors))
 
 
 def _budget(task: "QueryTask", fraction: float) -> int:
     check_number("fraction", fraction, above=0, most=1)
+    generation.check_size(task.grid, MAX_CELLS)
     size, least = task.grid.size, task.setup_queries + _LEAST_QUERIES
-    if size > MAX_CELLS:
-        raise InputError(f"{task.grid} has {size:,} cells; the limit is {MAX_CELLS:,}.")
     if round(fraction * size) < least:
         enough = math.ceil(1000 * least / size) / 1000
         advice = f"Raise the fraction to {enough}, or run" if enough <= 1 else "Run"
@@ -83,15 +82,15 @@ def _arrays(known: Mapping[Cell, float], first: int | None) -> tuple[np.ndarray,
 
 
 def _expected(model: "Mixture", cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """log(1 + count), and its spread: the members', and the noise that a count of that size has."""
+    """log(1 + count), and its spread: the members' disagreement, and the noise in a count that size."""
     mean, deviation = model.predict(cells)
     return mean, np.sqrt(deviation**2 + 0.1 * np.exp(-mean))
 
 
-def _by_doubt(model: "Mixture", cells: Sequence[Cell], random: np.random.Generator) -> list[Cell]:
+def _by_variance(model: "Mixture", cells: Sequence[Cell], random: np.random.Generator) -> list[Cell]:
     """A random order, in which a cell's chance to come next is in proportion to the members' variance."""
     variance = model.predict(np.array(cells, np.int32))[1] ** 2
-    return [cells[at] for at in np.argsort(random.exponential(size=len(cells)) / (variance + 1e-12))]
+    return [cells[row] for row in np.argsort(random.exponential(size=len(cells)) / (variance + 1e-12))]
 
 
 def _completed(
@@ -106,7 +105,7 @@ def _completed(
             "A query gave a smaller count than a narrower one. Either the table changed while the queries "
             "ran, or a text column does not sort by code point."
         )
-    mean, spread = (each.reshape(known.shape) for each in _expected(model, all_cells(known.shape)))
+    mean, spread = (flat.reshape(known.shape) for flat in _expected(model, all_cells(known.shape)))
     # The model is monotone, but single precision can swap two counts that are nearly equal.
     ordered = buckets.bounds(np.expm1(mean).round(), selected, task.most)[0]
     return ordered.clip(least, most), least, most, spread.astype(np.float32)

@@ -25,7 +25,7 @@ from jtc.tasks.sql.formula import Formula
 
 _CLASSES, _MEMBERS = 8, 16
 _STEPS, _LEARNING_RATE, _CELLS_PER_STEP, _CELLS_PER_QUERY = 600, 0.1, 512, 2048
-# A class's log probabilities leave the column's by a trend, by smooth bumps, and bucket by bucket.
+# A class's log probabilities differ from its column's by a trend, smooth bumps and a term for each bucket.
 _TREND, _BUMPS, _BUMP_SIZE, _ROUGHNESS = 1.0, 5, 1.5, 1.0
 _START_SPREAD = 0.5
 _CLOSEST_FIT = 0.003  # The relative error within which a large count is matched.
@@ -50,8 +50,8 @@ class Mixture:
     """The ensemble for a task. Fits to any number of cells up to `budget` share one compiled program."""
 
     def __init__(self, task: QueryTask, budget: int, seed: int) -> None:
-        columns = tuple(own.column for own in task.predicates.values())
-        selected = [own.astype(np.float32) for own in buckets.selections(task.predicates)]
+        columns = tuple(predicate.column for predicate in task.predicates.values())
+        selected = [levels.astype(np.float32) for levels in buckets.selections(task.predicates)]
         self._layout = _Layout(task.formula, task.grid.names, columns, bool(task.distinct))
         self._table = _Table(selected, float(task.most), task.rows / max(task.most, 1))
         self._budget, self._random = budget, np.random.default_rng([seed, 0])
@@ -60,7 +60,8 @@ class Mixture:
         def draw(*shape: int) -> np.ndarray:
             return self._random.normal(0, _START_SPREAD, (*shape, _MEMBERS)).astype(np.float32)
 
-        lengths = dict(zip(self._layout.columns, (own.shape[1] for own in self._table.selected), strict=True))
+        by_axis = zip(self._layout.columns, self._table.selected, strict=True)
+        lengths = {column: levels.shape[1] for column, levels in by_axis}
         start = {
             "columns": {column: 0.3 * draw(length) for column, length in lengths.items()},
             "classes": {column: draw(1 + _BUMPS + length, _CLASSES) for column, length in lengths.items()},
@@ -68,15 +69,17 @@ class Mixture:
             "repeats": draw(_CLASSES),
         }
         size = padded_length(max(self._budget, len(cells)))
-        data = [pad(each, size) for each in (cells, counts, np.ones(len(cells)))]
+        data = [pad(array, size) for array in (cells, counts, np.ones(len(cells)))]
         batches = np.stack([self._random.permutation(size)[:_CELLS_PER_STEP] for _ in range(_STEPS)])
-        self._params = _train(self._layout, self._table, data, start, batches)
+        with jax.enable_x64(False):  # The same estimates whatever precision the user has set.
+            self._params = _train(self._layout, self._table, data, start, batches)
 
     def predict(self, cells: np.ndarray) -> np.ndarray:
         """(2, cells): the members' mean of log(1 + count), and their standard deviation."""
         blocks = np.split(cells, range(_CELLS_PER_QUERY, len(cells), _CELLS_PER_QUERY))
         summarise = functools.partial(_summarise, self._layout, self._table, self._params)
-        parts = [np.asarray(summarise(pad(block, _CELLS_PER_QUERY)), float) for block in blocks]
+        with jax.enable_x64(False):
+            parts = [np.asarray(summarise(pad(block, _CELLS_PER_QUERY)), float) for block in blocks]
         return np.concatenate(parts, axis=1)[:, : len(cells)]
 
 
@@ -89,7 +92,7 @@ def _summarise(layout: _Layout, table: _Table, params: Params, cells: jax.Array)
 @functools.partial(jax.jit, static_argnums=0)
 def _train(layout: _Layout, table: _Table, data: Any, start: Params, batches: jax.Array) -> Params:
     def loss(params: Params, rows: jax.Array, progress: jax.Array) -> jax.Array:
-        cells, counts, weights = (each[rows] for each in data)
+        cells, counts, weights = (array[rows] for array in data)
         # A loose fit comes first, which has fewer local minima. Small counts are noisier, as in a binomial.
         tolerance = _CLOSEST_FIT * (0.1 / _CLOSEST_FIT) ** jnp.maximum(1 - 2 * progress, 0)
         variance = 0.3 * (1 - counts / jnp.maximum(table.most, 1)).clip(0) / (counts + 1) + tolerance**2
@@ -109,7 +112,7 @@ def _train(layout: _Layout, table: _Table, data: Any, start: Params, batches: ja
 
 def _log_counts(layout: _Layout, table: _Table, params: Params, cells: jax.Array) -> jax.Array:
     """(cells, members): log(1 + count)."""
-    masses = {column: _masses(own, params["classes"][column]) for column, own in params["columns"].items()}
+    masses = jax.tree.map(_masses, params["columns"], params["classes"])
 
     def probability(column: str | None, part: jax.Array) -> jax.Array:
         """(cells, classes, members), from buckets of `column`. With no column, `part` is that already."""
@@ -124,7 +127,7 @@ def _log_counts(layout: _Layout, table: _Table, params: Params, cells: jax.Array
         by_column: dict[str | None, list[jax.Array]] = {}
         for column, part in map(combined, formula.parts):
             by_column.setdefault(column, []).append(part)
-        parts = [(column, join(own)) for column, own in by_column.items()]
+        parts = [(column, join(same)) for column, same in by_column.items()]
         return parts[0] if len(parts) == 1 else (None, join(probability(*part) for part in parts))
 
     chance = probability(*combined(layout.formula))

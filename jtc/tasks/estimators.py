@@ -16,14 +16,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import Pipeline
 
-from jtc.errors import InputError, check_choice
+from jtc.errors import InputError, check_choice, check_flag
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
 from jtc.space import levels as level_format
-from jtc.space.axis import Axis, apparent_kind
-from jtc.space.grid import Cell, Grid
+from jtc.space.grid import Cell
 from jtc.tasks import samples
-from jtc.tasks.generation import checked_settings
+from jtc.tasks.generation import Task, checked_settings
 
 FAMILIES = {
     "knn": "sklearn.neighbors:KNeighborsClassifier",
@@ -36,7 +35,7 @@ FAMILIES = {
 _PREPROCESSING = ("smote", "scaler", "pca")  # In the order that the paper's tensors were made with.
 
 
-class EstimatorTask:
+class EstimatorTask(Task):
     """docs/generating.md describes the arguments.
 
     `axes` and `fixed` take the estimator's parameters, and `smote`, `scaler` and `pca`, which are applied in
@@ -62,10 +61,7 @@ class EstimatorTask:
     ) -> None:
         self._model, self._seed = _estimator(model, seed), seed
         known = [*_PREPROCESSING, *self._model.get_params()]
-        grid, self._fixed = checked_settings(axes, fixed, known, type(self._model).__name__)
-        self.grid = Grid.from_modes(
-            [Axis.of(name, levels, apparent_kind(levels)) for name, levels in grid.axes.items()]
-        )
+        self.grid, self._fixed = checked_settings(axes, fixed, known, type(self._model).__name__)
         self._check_preprocessing()
         self._samples = samples.load(dataset, target, drop, positive, is_classifier(self._model))
         self._splits = self._samples.splits(folds, seed, stratified)
@@ -88,10 +84,8 @@ class EstimatorTask:
         """The mean over the folds, at one level of each axis."""
         features, target, scorer = self._samples.features, self._samples.target, get_scorer(self._scoring)
         pipeline, scores = self._pipeline({**self._fixed, **params}), []
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore", ConvergenceWarning
-            )  # Too few iterations is a level like any other.
+        # Too few iterations is a level like any other.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for training, test in self._splits:
                 fitted = clone(pipeline).fit(features[training], target[training])
                 scores.append(scorer(fitted, features[test], target[test]))
@@ -116,8 +110,7 @@ class EstimatorTask:
         for level in levels.get("scaler", ()):
             samples.scaler(level)
         for level in levels.get("smote", ()):
-            if not isinstance(level, bool):
-                raise InputError(f"smote is True or False, not {level!r}.")
+            check_flag("smote", level)
             if level and not importlib.util.find_spec("imblearn"):
                 raise InputError("SMOTE needs imbalanced-learn: pip install 'jtc[smote]'")
 
@@ -141,9 +134,8 @@ def _estimator(model: Any, seed: int) -> Any:
 
 
 def _described(estimator: Any) -> str:
-    """Only what differs from the class's defaults, which a release may add to, and no memory address."""
+    """Text that identifies it in a journal. Defaults are left out, since scikit-learn may add new ones."""
+    unabridged = {"N_CHAR_MAX": 10**9} if isinstance(estimator, BaseEstimator) else {}
     with config_context(print_changed_only=True):
-        text = (
-            estimator.__repr__(N_CHAR_MAX=10**9) if isinstance(estimator, BaseEstimator) else repr(estimator)
-        )
+        text = estimator.__repr__(**unabridged)
     return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())

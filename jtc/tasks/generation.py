@@ -12,24 +12,28 @@ import numpy as np
 from tqdm import tqdm
 
 from jtc.datasets import Tensor
-from jtc.errors import InputError, check_choice, check_count, check_number, check_seed
+from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.search.stores import Store, open_store
 from jtc.search.trial import Trial
+from jtc.space.axis import Axis, apparent_kind
 from jtc.space.grid import Cell, Grid
+from jtc.space.observations import Observations
 
 MAX_CELLS = 10_000_000
 
 
 class Task(Protocol):
-    @property
-    def kind(self) -> str:
-        """The paper's name for it: NDL, NAS, QC or QDC."""
+    """What `generate` needs. The built-in tasks inherit from it."""
 
+    kind: str  # The paper's name for it: NDL, NAS, QC or QDC.
     grid: Grid
     description: str
     job: dict[str, Any]  # Whatever decides the values, besides the grid.
 
     def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]: ...
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.grid}: {self.description})"
 
 
 def generate(
@@ -49,11 +53,10 @@ def generate(
       fraction: the share of the cells to evaluate. With the same `seed`, a larger share holds a smaller one.
       n_jobs: how many of joblib's workers evaluate at once; -1 for one on each core.
     """
-    if task.grid.size > MAX_CELLS:
-        raise InputError(f"{task.grid} has {task.grid.size:,} cells; the limit is {MAX_CELLS:,}.")
+    check_size(task.grid, MAX_CELLS)
     if n_jobs not in (None, -1):
         check_count("The number of jobs, unless it is -1,", n_jobs)
-    cells = draw_cells(task.grid.shape, _share_of(task.grid, fraction), seed)
+    cells = draw_cells(task.grid, fraction, seed)
     values = np.full(task.grid.shape, np.nan)
     with open_store(task.grid, None if out is None else journal_beside(Path(out)), task.job) as store:
         known = values_of(store)
@@ -76,21 +79,20 @@ def checked_settings(axes: Any, fixed: Any, known: Sequence[str], owner: str) ->
         check_choice(f"setting of {owner}:", name, known)
         if name in axes and name in fixed:
             raise InputError(f"{name} is in both `axes` and `fixed`.")
-    return Grid(axes), fixed
+    modes = [Axis.of(name, levels, apparent_kind(levels)) for name, levels in Grid(axes).axes.items()]
+    return Grid.from_modes(modes), fixed
 
 
-def _share_of(grid: Grid, fraction: float) -> int:
-    check_number("fraction", fraction, above=0, most=1)
-    if not round(fraction * grid.size):
-        raise InputError(f"A fraction of {fraction} is less than one of the {grid.size:,} cells.")
-    return round(fraction * grid.size)
+def check_size(grid: Grid, most: int) -> None:
+    if grid.size > most:
+        raise InputError(f"{grid} has {grid.size:,} cells; the limit is {most:,}.")
 
 
-def draw_cells(shape: Sequence[int], count: int, seed: int) -> list[Cell]:
-    """The start of a seeded permutation: the cells that an experiment with this seed observes."""
+def draw_cells(grid: Grid, fraction: float, seed: int) -> list[Cell]:
+    """The cells that an experiment with this fraction and seed observes, in a random order."""
     check_seed(seed)
-    flat = np.random.RandomState(seed).permutation(math.prod(shape))[:count]
-    return list(zip(*(levels.tolist() for levels in np.unravel_index(flat, shape)), strict=True))
+    drawn = Observations.sample(np.zeros(grid.shape), fraction, seed)
+    return list(zip(*drawn.index.T.tolist(), strict=True))
 
 
 def journal_beside(out: Path) -> Path:
@@ -104,7 +106,7 @@ def journal_beside(out: Path) -> Path:
 
 
 def values_of(store: Store) -> Mapping[Cell, float]:
-    """The cells that have a value. A failed one may have met a passing fault, and is tried again."""
+    """The cells that have a value. A failed cell is tried again, since its fault may have been temporary."""
     return {result.cell: result.value for result in store.results() if math.isfinite(result.value)}
 
 

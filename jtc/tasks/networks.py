@@ -22,7 +22,7 @@ from jtc.search.trial import Trial
 from jtc.space import levels
 from jtc.space.grid import Cell, Grid
 from jtc.tasks import samples
-from jtc.tasks.generation import checked_settings
+from jtc.tasks.generation import Task, checked_settings
 
 # In the order of the tensor's axes.
 _DEFAULTS: dict[str, Any] = {
@@ -42,7 +42,7 @@ _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
 }
 
 
-class NetworkTask:
+class NetworkTask(Task):
     """Dense networks trained with Adam. docs/generating.md describes the arguments.
 
     `axes` and `fixed` take scaler, activation, learning_rate, epochs, batch_size, width and depth.
@@ -68,12 +68,7 @@ class NetworkTask:
         for name in _DEFAULTS:
             for level in given.get(name) or [self._fixed[name]]:
                 _check_level(name, level)
-        words = [name for name in ("scaler", "activation") if name in given]
-        self.grid = Grid(
-            {name: given[name] for name in _DEFAULTS if name in given},
-            ordered=[name for name in given if name not in words],
-            categorical=words,
-        )
+        self.grid = Grid.from_modes(sorted(grid.modes, key=lambda axis: [*_DEFAULTS].index(axis.name)))
         self._most_epochs = max(given.get("epochs") or [self._fixed["epochs"]])
         self._samples = samples.load(dataset, target, drop, positive, classify=True)
         self._splits, self._seed = self._samples.splits(folds, seed, stratified=True), seed
@@ -107,15 +102,15 @@ class NetworkTask:
         network = _Network(shared["activation"], shared["width"], shared["depth"], classes)
         rates = sorted({settings["learning_rate"] for settings in group})
         features, random = self._features(shared["scaler"]), np.random.default_rng(self._seed)
-        batches = self._batches(shared["batch_size"], random)[: max(each["epochs"] for each in group)]
+        epochs = max(settings["epochs"] for settings in group)
+        batches = self._batches(shared["batch_size"], random)[:epochs]
         start = _initial_weights(network, features.shape[2], random)
-        predicted = np.asarray(_train(network, start, np.array(rates, np.float32), batches, features, labels))
+        with jax.enable_x64(False):  # The same scores whatever precision the user has set.
+            predicted = np.asarray(_train(network, start, jnp.float32(rates), batches, features, labels))
+        f1 = functools.partial(f1_score, average="binary" if classes == 2 else "weighted", zero_division=0)
 
         def score(settings: Mapping[str, Any]) -> float:
             guesses = predicted[rates.index(settings["learning_rate"]), :, settings["epochs"] - 1]
-            f1 = functools.partial(
-                f1_score, average="binary" if classes == 2 else "weighted", zero_division=0
-            )
             by_fold = zip(self._splits, guesses, strict=True)
             return float(np.mean([f1(labels[test], guess[test]) for (_, test), guess in by_fold]))
 
@@ -131,8 +126,8 @@ class NetworkTask:
                 transformed = step.fit(transformed[training]).transform(transformed)
             by_fold.append(transformed)
         # A fold that lacks a rare category has fewer columns.
-        width = max(each.shape[1] for each in by_fold)
-        return np.array([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in by_fold], np.float32)
+        width = max(fold.shape[1] for fold in by_fold)
+        return np.array([np.pad(fold, ((0, 0), (0, width - fold.shape[1]))) for fold in by_fold], np.float32)
 
     def _batches(self, batch_size: int, random: np.random.Generator) -> np.ndarray:
         """(epochs, folds, steps, rows), for the grid's most epochs, so that a cell's draws never change."""

@@ -3,6 +3,7 @@ import sqlite3
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
@@ -56,12 +57,25 @@ def every_query(task):
     return [task.grid.params(cell) for cell in np.ndindex(task.grid.shape)]
 
 
+def test_a_task_and_its_model_print_as_one_line(task, model):
+    assert repr(task) == (
+        "QueryTask(Grid(a[10] x day[10] x word[10]): "
+        "Rows where a AND day AND word, among the 3,000 rows of t in t.db.)"
+    )
+    assert repr(model) == "Estimator(1,000 cells from 50 queries)"
+
+
+def test_double_precision_mode_changes_no_estimate(task, model):
+    with jax.enable_x64(True):
+        np.testing.assert_array_equal(cardinality.fit(task).counts, model.counts)
+
+
 def test_it_beats_independence_and_its_intervals_hold(path, task, truth, model):
-    alone = [generate(QueryTask(source=path, axes={name: own})).values / 3000 for name, own in AXES.items()]
+    alone = [generate(QueryTask(source=path, axes={name: AXES[name]})).values / 3000 for name in AXES]
     estimates, low, high = model.estimate(every_query(task))
     ours, theirs = (
-        np.quantile(cardinality.q_error(each.ravel(), truth.ravel()), [0.5, 0.95])
-        for each in (estimates, 3000 * np.einsum("i,j,k", *alone))
+        np.quantile(cardinality.q_error(counts.ravel(), truth.ravel()), [0.5, 0.95])
+        for counts in (estimates, 3000 * np.einsum("i,j,k", *alone))
     )
     assert (np.log(ours) < 0.6 * np.log(theirs)).all()
     assert np.mean((low <= truth.ravel()) & (truth.ravel() <= high)) > 0.8

@@ -121,8 +121,8 @@ def test_a_users_table_with_text_and_gaps_reads_alike_in_any_dialect(tmp_path):
     random = np.random.default_rng(0)
     colours, sizes = random.choice(["red", "blue", "it's"], 60), random.normal(size=60).round(2)
     rows = [
-        (colour, "" if at % 9 == 0 else str(size), "yes" if colour == "blue" else "no", f"id{at}")
-        for at, (colour, size) in enumerate(zip(colours, sizes, strict=True))
+        (colour, "" if row % 9 == 0 else str(size), "yes" if colour == "blue" else "no", f"id{row}")
+        for row, (colour, size) in enumerate(zip(colours, sizes, strict=True))
     ]
     lines = [",".join(row) for row in [("colour", "size", "label", "id"), *rows]]
     (tmp_path / "clean.csv").write_text("\n".join(lines))
@@ -150,10 +150,10 @@ def test_a_users_table_with_text_and_gaps_reads_alike_in_any_dialect(tmp_path):
         ("x,y\n1,a\n2,b\n", {"target": "z"}, "no column 'z'"),
         ("x,y\n1,a\n2,\n3,b\n", {}, "'y' needs a class in row 3"),
         ("x,y\n1,a\ninf,b\n", {}, "'x' is infinite in row 3"),
-        ("x,y\n" + "".join(f"{at},a\n" for at in range(9)) + "#REF!,b\n", {}, "row 11 has '#REF!'"),
+        ("x,y\n" + "".join(f"{row},a\n" for row in range(9)) + "#REF!,b\n", {}, "row 11 has '#REF!'"),
         ("x,y\n1,a\n2,a\n", {}, "from 2 to 100 classes, and has 1"),
         ("x,y\n1,a\n2,b\n", {"positive": "c"}, "Unknown positive class 'c'"),
-        ("x,y\n" + "".join(f"{at},a\n" for at in range(200)) + "2oo,b\n", {}, "row 202 has '2oo'"),
+        ("x,y\n" + "".join(f"{row},a\n" for row in range(200)) + "2oo,b\n", {}, "row 202 has '2oo'"),
     ],
 )
 def test_mistakes_in_a_table_are_named(tmp_path, text, options, message):
@@ -181,3 +181,9 @@ def test_mistakes_in_a_config_are_named(tmp_path, flag, message):
     with pytest.raises(SystemExit, match=message):
         main(["generate", "--config=hpo_knn", flag, f"--out={tmp_path / 'out.npz'}"])
     assert not list(tmp_path.iterdir())
+
+
+def test_a_task_prints_its_grid_and_what_it_measures():
+    task = EstimatorTask(**SMALL)
+    assert repr(task) == f"EstimatorTask(Grid(n_neighbors[4] x p[2]): {task.description})"
+    assert task.description.startswith("2-fold f1_weighted of KNeighborsClassifier on")

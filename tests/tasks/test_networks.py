@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -52,8 +53,8 @@ def test_generate_resumes_and_agrees_with_scikit_learn(tmp_path, monkeypatch):
 def test_scaler_and_batch_size_on_a_users_table(tmp_path):
     features, labels = load_wine(return_X_y=True)
     rows = [
-        [*row, "odd" if at == 0 else "usual", "abc"[label]]
-        for at, (row, label) in enumerate(zip(features, labels, strict=True))
+        [*row, "odd" if number == 0 else "usual", "abc"[label]]
+        for number, (row, label) in enumerate(zip(features, labels, strict=True))
     ]
     rows[5][2] = ""
     (tmp_path / "wine.csv").write_text(
@@ -87,3 +88,11 @@ def test_mistakes_are_named(tmp_path, flag, message):
     with pytest.raises(SystemExit, match=message):
         main(["generate", "--config=nas_digits", flag, f"--out={tmp_path / 'mine.npz'}"])
     assert (tmp_path / "mine.npz").read_text() == "precious"
+
+
+def test_double_precision_mode_changes_no_score():
+    task = NetworkTask(dataset="iris", axes={"epochs": (1, 3), "activation": ("tanh",)}, fixed={"width": 4})
+    assert repr(task).startswith("NetworkTask(Grid(activation[1] x epochs[2]): 3-fold F1 of dense networks")
+    with jax.enable_x64(True):
+        in_double = generate(task).values
+    np.testing.assert_array_equal(in_double, generate(task).values)

@@ -48,13 +48,13 @@ def columns():
         ),
         "owner": random.integers(40, size=ROWS),
     }
-    return {name: (own, random.random(ROWS) > 0.15) for name, own in values.items()}
+    return {name: (cells, random.random(ROWS) > 0.15) for name, cells in values.items()}
 
 
 def filled(connection, columns):
     connection.execute("CREATE TABLE things (size INTEGER, name TEXT, day DATE, owner INTEGER)")
     rows = zip(
-        *(np.where(present, own.astype(object), None) for own, present in columns.values()), strict=True
+        *(np.where(present, cells.astype(object), None) for cells, present in columns.values()), strict=True
     )
     connection.execute(f"INSERT INTO things VALUES {', '.join(['(?, ?, ?, ?)'] * ROWS)}", sum(rows, ()))
     connection.commit()
@@ -104,10 +104,10 @@ def test_every_kind_of_file_gives_the_same_counts_and_is_only_read(
     if source == "large":
         monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
     path = every_source.get(source, every_source["things.csv"])
-    before = {each: each.read_bytes() for each in path.parent.iterdir()}
+    before = {file: file.read_bytes() for file in path.parent.iterdir()}
     with QueryTask(source=path, where="a OR b AND c", axes=AXES) as task:
         assert np.array_equal(generate(task).values, by_numpy(task, columns, FORMS["a OR b AND c"], ""))
-    assert {each: each.read_bytes() for each in path.parent.iterdir()} == before
+    assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
 
 
 def test_a_join_of_two_files(every_source, columns, tmp_path):
@@ -127,9 +127,9 @@ def test_a_join_of_two_files(every_source, columns, tmp_path):
 def test_quantiles_cut_the_rows_evenly(every_source, columns, source):
     axes = {name: {"quantiles": 3, "comparisons": "<="} for name in ("size", "name", "day")}
     task = QueryTask(source=every_source[source], tables="things", axes=axes)
-    for name, own in task.predicates.items():
+    for name, predicate in task.predicates.items():
         parts = np.array_split(np.sort(columns[name][0][columns[name][1]]), 4)
-        assert own.thresholds == tuple(sorted({part[-1] for part in parts[:-1]}))
+        assert predicate.thresholds == tuple(sorted({part[-1] for part in parts[:-1]}))
     assert {*task.grid.ordered} == {*axes}
 
 
@@ -266,7 +266,7 @@ def test_mistakes_are_named(every_source, arguments, message):
         ("x,y\n", "table mine in mine.csv is empty"),
         ("x,y\n,1\n,2\n", "'x' is NULL in every row"),
         (
-            "x,y\n" + "".join(f"{at},1\n" for at in range(50)) + "unknown,1\n",
+            "x,y\n" + "".join(f"{row},1\n" for row in range(50)) + "unknown,1\n",
             "'x' looks numeric .* 'unknown'",
         ),
         ("x,y\n01/02/2024,1\n03/01/2024,2\n", "'x' holds text from '01/02/2024' .* dates"),

@@ -29,7 +29,7 @@ class Statement:
     @property
     def parameters(self) -> Any:
         if self._style == "named":
-            return {f"p{at}": value for at, value in enumerate(self._values, start=1)}
+            return {f"p{number}": value for number, value in enumerate(self._values, start=1)}
         return tuple(self._values)
 
 
@@ -55,10 +55,10 @@ class Database:
         self.tables = list(tables)
         if len(set(tables)) < len(tables):
             raise InputError("A table is named twice. To join a table with itself, make a view of it.")
-        self._from = ", ".join(f"{self._quote(table)} t{at}" for at, table in enumerate(tables))
+        self._from = ", ".join(f"{self._quote(table)} t{number}" for number, table in enumerate(tables))
         self._columns = [
-            Column(table, name, f"t{at}.{self._quote(name)}")
-            for at, table in enumerate(tables)
+            Column(table, name, f"t{number}.{self._quote(name)}")
+            for number, table in enumerate(tables)
             for name in self._fetch(f"SELECT * FROM {self._quote(table)} WHERE 1 = 0", self.statement())[0]
         ]
         self._conditions = self._joined(join)
@@ -66,11 +66,11 @@ class Database:
     def column(self, name: str) -> Column:
         """A column by `name` or `table.name`, in any letter case."""
         spellings = {column: (column.name, f"{column.table}.{column.name}") for column in self._columns}
-        matches = [column for column, own in spellings.items() if name in own] or [
-            column for column, own in spellings.items() if str(name).casefold() in map(str.casefold, own)
+        matches = [column for column, names in spellings.items() if name in names] or [
+            column for column, names in spellings.items() if str(name).casefold() in map(str.casefold, names)
         ]
         if not matches:
-            raise unknown("column", name, [own["." in str(name)] for own in spellings.values()])
+            raise unknown("column", name, [names["." in str(name)] for names in spellings.values()])
         if len(matches) > 1:
             choices = " or ".join(spellings[column][1] for column in matches)
             raise InputError(f"More than one column is called {name!r}. Write {choices}.")

@@ -39,8 +39,8 @@ def parse(text: str) -> Formula:
         while take(word):
             parts.append(part())
         flat: list[Formula] = []
-        for each in parts:
-            flat += each.parts if isinstance(each, Group) and each.word == word else [each]
+        for operand in parts:
+            flat += operand.parts if isinstance(operand, Group) and operand.word == word else [operand]
         return flat[0] if len(flat) == 1 else Group(word, tuple(flat))
 
     def whole() -> Formula:

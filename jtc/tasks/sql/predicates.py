@@ -23,6 +23,7 @@ COMPARISONS = {
     "=": operator.eq,
     "<>": operator.ne,
 }
+EQUALITIES = ("=", "<>")
 _ALIASES = {"==": "=", "!=": "<>"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{6})?)?")
 _KINDS = {"number": "numbers", "text": "text", "date": "dates (as in 2024-01-31)", "boolean": "True or False"}
@@ -39,7 +40,7 @@ class Predicate:
 
     @property
     def levels(self) -> list[tuple[str, Any]]:
-        """One run of thresholds for each comparison, so that counts are monotone within a run."""
+        """Every threshold for one comparison, then for the next, so that counts rise or fall steadily."""
         return [(comparison, threshold) for comparison in self.comparisons for threshold in self.thresholds]
 
 

@@ -8,10 +8,20 @@ from typing import Any, Self
 from jtc.errors import InputError, check_choice, check_count
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
+from jtc.space.axis import Axis
 from jtc.space.grid import Cell, Grid
+from jtc.tasks.generation import Task
 from jtc.tasks.sql import formula as formulas
 from jtc.tasks.sql.database import Column, Database
-from jtc.tasks.sql.predicates import Kind, Predicate, bound_like, comparison_of, kind_of, threshold_of
+from jtc.tasks.sql.predicates import (
+    EQUALITIES,
+    Kind,
+    Predicate,
+    bound_like,
+    comparison_of,
+    kind_of,
+    threshold_of,
+)
 
 MAX_AXES, MAX_THRESHOLDS = 8, 100
 _FIELDS = ("column", "comparisons", "thresholds", "quantiles")
@@ -24,7 +34,7 @@ _LOOKS_LIKE_A_DATE = re.compile(
 )
 
 
-class QueryTask:
+class QueryTask(Task):
     """docs/cardinality.md describes the arguments. The source is only read.
 
     `rows` is the size of the table or the join, and `most` the largest count that a query could give.
@@ -42,19 +52,14 @@ class QueryTask:
     ) -> None:
         self.formula, fields = _axes(where, {} if axes is None else axes)
         self._database = Database(source, _listed(tables), join)
-        self._columns = {name: self._database.column(own.get("column", name)) for name, own in fields.items()}
+        self._columns = {name: self._database.column(fields[name].get("column", name)) for name in fields}
         self._counted = f"DISTINCT {self._database.column(distinct).sql}" if distinct else "*"
         self.distinct, self.kind = distinct, "QDC" if distinct else "QC"
         self.rows, self.most, self._ranges = self._summary()
-        self.predicates = {name: self._predicate(name, own) for name, own in fields.items()}
+        self.predicates = {name: self._predicate(name, fields[name]) for name in fields}
         self.setup_queries = self._database.queries
 
-        runs = {name: own.comparisons for name, own in self.predicates.items()}
-        self.grid = Grid(
-            {name: own.levels for name, own in self.predicates.items()},
-            ordered=[name for name, own in runs.items() if len(own) == 1 and own[0] not in ("=", "<>")],
-            categorical=[name for name, own in runs.items() if {*own} <= {"=", "<>"}],
-        )
+        self.grid = Grid.from_modes([_axis(name, predicate) for name, predicate in self.predicates.items()])
         self.description = (
             f"{f'Distinct {distinct}' if distinct else 'Rows'} where {formulas.spell(self.formula, str)}, "
             f"among the {self.rows:,} rows of {' joined with '.join(self._database.tables)} "
@@ -71,8 +76,9 @@ class QueryTask:
         statement = self._database.statement()
 
         def condition(name: str) -> str:
-            (comparison, threshold), own = params[name], self.predicates[name]
-            value = bound_like(self._ranges[name][0], threshold_of(threshold, own.kind, own.column), own.kind)
+            (comparison, threshold), predicate = params[name], self.predicates[name]
+            threshold = threshold_of(threshold, predicate.kind, predicate.column)
+            value = bound_like(self._ranges[name][0], threshold, predicate.kind)
             return f"{self._columns[name].sql} {comparison_of(comparison)} {statement.bind(value)}"
 
         rows = self._database.rows_where(formulas.spell(self.formula, condition))
@@ -100,11 +106,8 @@ class QueryTask:
             *others, last = self._database.tables
             what = f"join of {', '.join(others)} and {last}" if others else f"table {last}"
             raise InputError(f"The {what} in {self._database.name} is empty.")
-        return (
-            rows,
-            most,
-            {name: (values[2 * at], values[2 * at + 1]) for at, name in enumerate(self._columns)},
-        )
+        ranges = zip(values[::2], values[1::2], strict=True)
+        return rows, most, dict(zip(self._columns, ranges, strict=True))
 
     def _predicate(self, name: str, fields: Mapping[str, Any]) -> Predicate:
         column = self._columns[name]
@@ -114,15 +117,13 @@ class QueryTask:
             given = _listed(fields["thresholds"])
         else:
             given = self._quantiles(column, fields.get("quantiles", 5))
-            if kind == "text" and 2 * sum(bool(_LOOKS_NUMERIC.fullmatch(each)) for each in given) > len(
-                given
-            ):
+            if kind == "text" and 2 * len([*filter(_LOOKS_NUMERIC.fullmatch, given)]) > len(given):
                 low, high = self._ranges[name]
                 raise InputError(
                     f"The column {label!r} looks numeric but sorts as text, from {low!r} to {high!r}. "
                     "Make every cell a plain number or empty, or give text thresholds."
                 )
-        thresholds = sorted({threshold_of(each, kind, label) for each in given})
+        thresholds = sorted({threshold_of(value, kind, label) for value in given})
         check_count(f"The number of thresholds of {name!r}", len(thresholds), most=MAX_THRESHOLDS)
         comparisons = dict.fromkeys(map(comparison_of, _listed(fields.get("comparisons", ("<=", ">=")))))
         check_count(f"The number of comparisons of {name!r}", len(comparisons))
@@ -147,21 +148,27 @@ def _axes(where: str, axes: Mapping[str, Any]) -> tuple[formulas.Formula, dict[s
     formula = formulas.parse(where or " AND ".join(formulas.quote(str(name)) for name in axes))
     fields = {name: axes.get(name, {}) for name in formulas.names(formula)}
     check_count("The number of axes", len(fields), most=MAX_AXES)
-    for name, own in axes.items():
+    for name, given in axes.items():
         if name not in fields:
             raise InputError(f"The axis {name!r} is not in where={where!r}.")
-        if not isinstance(own, Mapping):
-            raise InputError(f"The axis {name!r} needs a dict, such as {{'quantiles': 5}}, not {own!r}.")
-        for field in own:
+        if not isinstance(given, Mapping):
+            raise InputError(f"The axis {name!r} needs a dict, such as {{'quantiles': 5}}, not {given!r}.")
+        for field in given:
             check_choice(f"field of the axis {name!r}:", field, _FIELDS)
-        if "thresholds" in own and "quantiles" in own:
+        if "thresholds" in given and "quantiles" in given:
             raise InputError(f"The axis {name!r} takes `thresholds` or `quantiles`, not both.")
-        check_count(f"`quantiles` of {name!r}", own.get("quantiles", 1), most=MAX_THRESHOLDS)
+        check_count(f"`quantiles` of {name!r}", given.get("quantiles", 1), most=MAX_THRESHOLDS)
     return formula, fields
 
 
+def _axis(name: str, predicate: Predicate) -> Axis:
+    if set(predicate.comparisons) <= set(EQUALITIES):
+        return Axis.of(name, predicate.levels, "categorical")
+    return Axis.of(name, predicate.levels, "ordered" if len(predicate.comparisons) == 1 else "unknown")
+
+
 def _kind(column: str, low: Any, high: Any) -> Kind:
-    """From the least and the greatest value, between which a stray word or a blank would stand out."""
+    """A column's kind, from its least and greatest value. A stray word or a blank sorts to one end."""
     if low is None:
         raise InputError(f"The column {column!r} is NULL in every row.")
     kind = kind_of(low, column)

@@ -8,7 +8,7 @@ _CITIES = np.array(["Aarhus", "Bern", "Cork", "Delft", "Evora", "Fez", "Graz", "
 
 def tables() -> dict[str, dict[str, list[str]]]:
     """Each table's columns, as the text of their cells."""
-    random = np.random.RandomState(0)  # Unlike default_rng's, its streams never change.
+    random = np.random.RandomState(0)  # Unlike default_rng, it draws the same in every NumPy release.
     wealth, loyalty = random.normal(size=(2, _CUSTOMERS))
     age = np.clip(42 + 9 * wealth + random.normal(0, 8, _CUSTOMERS), 18, 90).astype(int)
     city = _CITIES[np.clip(5 + 1.5 * wealth + random.normal(0, 2, _CUSTOMERS), 0, 9).astype(int)]
