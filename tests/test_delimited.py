@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jtc import InputError
-from jtc.io import delimited
+from jtc.io import delimited, parsing
 
 WORDS = ["relu", "gélu", "(8, 4)", "None", "007", 'say "hi"', "a;b", "two\nlines", "#1", "it's", "x y"]
 
@@ -16,9 +16,13 @@ def test_a_table_reads_back_however_it_was_saved(seed, tmp_path):
     random = np.random.default_rng(seed)
     rows, separator = random.integers(2, 30), random.choice([",", ";", "\t"])
     mark = "," if separator != "," and random.random() < 0.6 else "."
-    numeric = {f"x{at}": random.normal(size=rows).round(4).tolist() for at in range(random.integers(2, 4))}
-    words = {f"w{at}": random.choice(WORDS, rows).tolist() for at in range(random.integers(3))}
-    columns = words | {name: [f"{x:.4f}".replace(".", mark) for x in own] for name, own in numeric.items()}
+    numeric = {
+        f"x{place}": random.normal(size=rows).round(4).tolist() for place in range(random.integers(2, 4))
+    }
+    words = {f"w{place}": random.choice(WORDS, rows).tolist() for place in range(random.integers(3))}
+    columns = words | {
+        name: [f"{number:.4f}".replace(".", mark) for number in column] for name, column in numeric.items()
+    }
 
     text = io.StringIO()
     quoting = csv.QUOTE_ALL if random.random() < 0.2 else csv.QUOTE_MINIMAL
@@ -36,11 +40,11 @@ def test_a_table_reads_back_however_it_was_saved(seed, tmp_path):
     table = delimited.read_table(path)
     assert table.columns == list(columns)
     assert {name: table.column(name.upper()) for name in words} == words
-    assert {name: delimited.numbers(table.column(name)) for name in numeric} == numeric
+    assert {name: parsing.numbers(table.column(name)) for name in numeric} == numeric
 
 
 def test_numbers_as_people_write_them():
-    assert delimited.numbers(["93.1%", "1,234.5", "1e-3", "−2", "(8,)", "1_0"]) == [
+    assert parsing.numbers(["93.1%", "1,234.5", "1e-3", "−2", "(8,)", "1_0"]) == [
         0.931,
         1234.5,
         0.001,
@@ -48,11 +52,35 @@ def test_numbers_as_people_write_them():
         None,
         None,
     ]
-    assert delimited.numbers(["1.234,5", "0,5", "1.000"]) == [1234.5, 0.5, 1000]
-    assert delimited.numbers(["1,234"], decimal_mark=",") == [1.234]
-    assert np.isnan(delimited.numbers(["", "NaN", "n/a"])).all()
+    assert parsing.numbers(["1.234,5", "0,5", "1.000"]) == [1234.5, 0.5, 1000]
+    assert parsing.numbers(["1,234"], decimal_mark=",") == [1.234]
+    assert np.isnan(parsing.numbers(["", "NaN", "n/a"])).all()
     with pytest.raises(InputError, match="decimal comma or a thousands"):
-        delimited.numbers(["1,234", "7"])
+        parsing.numbers(["1,234", "7"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_text_is_decoded_rightly(encoding, tmp_path):
+    for text in (
+        "é",
+        "Zoë,1",
+        "±1,5€,£5\n",
+        "20°C;µs",
+        "a,“b” – c\n",
+        "a,b\n" * 10**5 + "café",
+        "\x1b[1mé,b",
+    ):
+        (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+        assert delimited.read_text(tmp_path / "t.csv") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_opening_may_end_anywhere(encoding, tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("a,b\n" + "é,中文\n" * 20, encoding=encoding)
+    for size in range(60, 72):
+        monkeypatch.setattr(delimited, "_OPENING_BYTES", size)
+        opening, found = delimited.read_opening(tmp_path / "t.csv")
+        assert (found.lower(), {*map(tuple, opening.rows)}) == (encoding, {("é", "中文")})
 
 
 def test_parquet(tmp_path):

@@ -27,7 +27,7 @@ from jtc import cardinality
 from jtc.cli import configs
 from jtc.cli.generate import plain_warnings, to_task
 from jtc.errors import InputError, check_choice
-from jtc.io import delimited
+from jtc.io import delimited, parsing
 from jtc.tasks.generation import journal_beside
 from jtc.tasks.sql import formula
 from jtc.tasks.sql.predicates import Predicate
@@ -137,7 +137,7 @@ def _pairs(name: str, cells: Sequence[str], own: Predicate) -> tuple[list[str], 
         comparisons.append(match[1])
         texts.append(quoted[1].replace("''", "'") if quoted else match[2])
     if own.kind == "number":
-        numbers = zip(texts, delimited.numbers(texts), strict=True)
+        numbers = zip(texts, parsing.numbers(texts), strict=True)
         return comparisons, [text if number is None else number for text, number in numbers]
     truth = {"true": True, "false": False} if own.kind == "boolean" else {}
     return comparisons, [truth.get(text.lower(), text) for text in texts]

@@ -1,34 +1,37 @@
-"""Reads a CSV, TSV or Parquet file's cells as text, and finds the numbers in them.
+"""The one reader of delimited text. It decides the encoding, the separator and the header.
 
 Cells stay text because a reader that guesses types turns the level `None` into a gap and `007` into 7.
 """
 
+import codecs
 import collections
 import csv
 import dataclasses
-import decimal
+import gzip
 import io
-import math
+import itertools
 import os
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import clevercsv
 import duckdb
 
 from jtc.errors import InputError
+from jtc.io import parsing
 
 MAX_BYTES = 2**28
-# In place of a decimal mark: where semicolons separate the cells, 1.500 may well be fifteen hundred.
-EITHER_MARK = "?"
-_SNIFFED_CHARACTERS = 2**16
+_SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**16, 50
+_OPENING_BYTES, _OPENING_ROWS = 2**24, 500
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+# To chardet, a few control characters, such as a log's colour codes, would make a file binary.
+_NO_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
 _END = "\uffff"
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
 
 PathLike = str | os.PathLike[str]
+Row = tuple[int, list[str]]  # Its number and its cells.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +42,7 @@ class TextTable:
     rows: list[list[str]]
     row_numbers: list[int]
     separator: str = ","
+    header_row: int = 0
 
     def find(self, name: str) -> str:
         """The column called `name`, in any letter case."""
@@ -51,64 +55,48 @@ class TextTable:
         return matches[0]
 
     def column(self, name: str) -> list[str]:
-        at = self.columns.index(self.find(name))
-        return [row[at] for row in self.rows]
+        place = self.columns.index(self.find(name))
+        return [row[place] for row in self.rows]
 
     def decimal_mark(self) -> str | None:
         """The first rows', for a column such as 3, 12, 1.500 that does not show its own."""
-        shown = decimal_mark_of([cell for row in self.rows[:200] for cell in row])
-        return shown or (EITHER_MARK if self.separator == ";" else None)
+        shown = parsing.decimal_mark_of([cell for row in self.rows[:200] for cell in row])
+        return shown or (parsing.EITHER_MARK if self.separator == ";" else None)
 
 
 def read_table(path: PathLike) -> TextTable:
     """A table with a header. Titles above the header, and empty rows, are passed over."""
-    if Path(path).suffix.lower() in (".parquet", ".pq"):
+    if is_parquet(path):
         return _read_parquet(Path(path))
-    delimiter, records = _split(path)
-    widths = [max(at for at, cell in enumerate(cells) if cell) + 1 for _, cells in records]
-    # A title is narrower than the rows of the table. Of equally common widths, the table has the largest.
-    counts = collections.Counter(widths)
-    usual = max(counts, key=lambda width: (counts[width], width))
-    start = next(at for at, width in enumerate(widths) if width >= usual)
-    columns = records[start][1][: widths[start]]
-    for (number, cells), width in zip(records[start:], widths[start:], strict=True):
-        if not width <= len(columns) <= len(cells):
-            raise InputError(
-                f"Row {number} of {path} has {width} cells, but the header in row {records[start][0]} "
-                f"has {len(columns)}."
-            )
-    body = [(number, cells[: len(columns)]) for number, cells in records[start + 1 :]]
-    body = [(number, cells) for number, cells in body if cells != columns]  # Joined files repeat the header.
-    return TextTable(columns, [cells for _, cells in body], [number for number, _ in body], delimiter)
+    text = read_text(path)
+    separator = _separator(path, text)
+    return _table(path, list(_rows(path, text, separator)), separator)
 
 
-def _split(path: PathLike) -> tuple[str, list[tuple[int, list[str]]]]:
-    text, records, number = read_text(path), [], 0
-    # A quote left open swallows the end mark. `strict` would also refuse padding after a quoted cell.
-    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator(text), skipinitialspace=True)
-    try:
-        for number, cells in enumerate(reader, start=1):
-            if any(stripped := [cell.strip() for cell in cells]):
-                records.append((number, stripped))
-    except csv.Error as error:
-        raise InputError(f"Cannot read row {number + 1} of {path}: {error}.") from error
-    if records.pop()[1] != [_END]:
-        raise InputError(f"Row {number} of {path} opens a quote that is never closed.")
-    if not records:
-        raise InputError(f"{path} is empty.")
-    return reader.dialect.delimiter, records
+def read_opening(path: Path) -> tuple[TextTable, str]:
+    """The first rows of a table of any size, and its encoding."""
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        text, encoding = _decode(path, file.read(_OPENING_BYTES), cut=bool(file.read(1)))
+    separator = _separator(path, text)
+    return _table(path, [*itertools.islice(_rows(path, text, separator), _OPENING_ROWS)], separator), encoding
+
+
+def read_lines(path: Path) -> Iterator[Row]:
+    """The lines of a file that may have no header, one at a time, since ten million would fill the memory."""
+    if is_parquet(path):
+        table = _read_parquet(path)
+        return zip([0, *table.row_numbers], [table.columns, *table.rows], strict=True)
+    text = read_text(path)
+    return _rows(path, text, _separator(path, text), by_line=True)
 
 
 def read_text(path: PathLike) -> str:
     """A text file in UTF-8, UTF-16 or Windows-1252."""
-    _check_size(Path(path))
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0)
-    # Its own ranking can prefer Windows-1252 for a short file that is valid UTF-8.
-    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
-    return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
+    return _decode(path, _checked(Path(path)).read_bytes())[0]
+
+
+def is_parquet(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".parquet", ".pq")
 
 
 def duckdb_path(path: Path) -> str:
@@ -116,75 +104,82 @@ def duckdb_path(path: Path) -> str:
     return re.sub(r"([*?[])", r"[\1]", str(path.resolve()))
 
 
-def separator(text: str) -> str:
+def _decode(path: PathLike, data: bytes, cut: bool = False) -> tuple[str, str]:
+    """The text and its encoding. Of data that is `cut` from a longer file, only the whole lines."""
+    # Without the spaces, chardet would take a last é in Windows-1252 for half a character of UTF-8.
+    sample = data.translate(_NO_CONTROLS) + (b"" if cut else b"  ")
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
+    encoding = "utf-8" if found in (None, "ascii") else str(found)
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(data, final=not cut)
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
+    text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+    return text.rpartition("\n")[0] if cut else text, encoding
+
+
+def _separator(path: PathLike, text: str) -> str:
     """Found by CleverCSV: DuckDB's sniffer often takes a decimal comma for the separator."""
-    sample = "".join(text[:_SNIFFED_CHARACTERS].splitlines(keepends=True)[:50])
+    if (Path(path).suffix.lower() == ".tsv" and "\t" in text) or not text.strip():
+        return "\t"
+    sample = "".join(text[:_SNIFFED_CHARACTERS].splitlines(keepends=True)[:_SNIFFED_LINES])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
-        raise InputError("Cannot tell whether commas, semicolons or tabs separate the cells.")
+        raise InputError(f"Cannot tell whether commas, semicolons or tabs separate the cells of {path}.")
     return dialect.delimiter or ","
 
 
-def numbers(cells: Sequence[str], decimal_mark: str | None = None, column: str = "") -> list[float | None]:
-    """A column's numbers: NaN for a blank or "NA", and None for other text. 93% is 0.93.
+def _rows(path: PathLike, text: str, separator: str, by_line: bool = False) -> Iterator[Row]:
+    """The rows that are not empty, numbered as in a spreadsheet or `by_line`.
 
-    `decimal_mark` settles 1,234 and 1.234 where the column itself does not.
+    Lines have no fixed width to betray a stray quote, so their quoting is strict. A table's may be padded.
     """
-    distinct = dict.fromkeys(cells)
-    mark = decimal_mark_of(list(distinct)) or decimal_mark
+    source = io.StringIO(f"{text}\n{_END}")  # A quote left open swallows the end mark.
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=by_line)
+    number = 1
     try:
-        parsed = {cell: _number(unicodedata.normalize("NFKC", cell), mark) for cell in distinct}
-    except InputError as error:
-        raise InputError(f"In the column {column}, {error}") if column else error from None
-    return [parsed[cell] for cell in cells]
-
-
-def outline(name: str) -> str:
-    """Equal for names that look alike, and so may be one name typed in two ways."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
-
-
-def decimal_mark_of(cells: Sequence[str]) -> str | None:
-    """ "." or ",": the mark of most of the cells that are numbers under only one of them."""
-    point, comma = ({cell for cell in cells if _NUMBER[mark].fullmatch(cell)} for mark in ".,")
-    return None if point == comma else "." if len(point) >= len(comma) else ","
-
-
-def _pattern(mark: str, other: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:[{other}'’ \xa0\u202f]\d{{3}})+|\d+"
-    return re.compile(
-        rf"[-+−]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d{{1,3}})?\s?%?", re.ASCII
-    )
-
-
-_NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-
-
-def _number(cell: str, mark: str | None) -> float | None:
-    if cell.casefold() in _MISSING:
-        return math.nan
-    if re.fullmatch(r"[-+]?inf(inity)?", cell, re.IGNORECASE):
-        return float(cell)
-    point = "," if mark == "," else "."
-    if not _NUMBER[point].fullmatch(cell):
-        return None
-    if mark != point and "," in cell:
+        for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise csv.Error("a quote is never closed")
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield number, stripped
+            number = reader.line_num + 1 if by_line else number + 1
+    except csv.Error as error:
         raise InputError(
-            f"{cell!r} may have a decimal comma or a thousands separator. Write it without a comma."
-        )
-    if mark == EITHER_MARK and "." in cell:
-        raise InputError(
-            f"{cell!r} may have a decimal point or a thousands separator. Drop the point, or add a decimal."
-        )
-    plain = re.sub(rf"[^-+\deE{point}]", "", cell.replace("−", "-")).replace(",", ".")
-    return float(decimal.Decimal(plain).scaleb(-2) if cell.endswith("%") else plain)
+            f"{path}, {'line' if by_line else 'row'} {number}: {error}. A cell that begins with a quotation "
+            "mark must end with one, and double any inside."
+        ) from error
+
+
+def _table(path: PathLike, rows: list[Row], separator: str) -> TextTable:
+    if not rows:
+        raise InputError(f"{path} is empty.")
+    widths = [max(place for place, cell in enumerate(cells) if cell) + 1 for _, cells in rows]
+    # A title is narrower than the rows of the table. Of equally common widths, the table has the largest.
+    counts = collections.Counter(widths)
+    usual = max(counts, key=lambda width: (counts[width], width))
+    start = next(index for index, width in enumerate(widths) if width >= usual)
+    header_row, columns = rows[start][0], rows[start][1][: widths[start]]
+    body = {}
+    for (number, cells), width in zip(rows[start:], widths[start:], strict=True):
+        if not width <= len(columns) <= len(cells):
+            raise InputError(
+                f"Row {number} of {path} has {width} cells, but the header in row {header_row} "
+                f"has {len(columns)}."
+            )
+        if (kept := cells[: len(columns)]) != columns:  # Joined files repeat the header.
+            body[number] = kept
+    return TextTable(columns, list(body.values()), list(body), separator, header_row)
 
 
 def _read_parquet(path: Path) -> TextTable:
-    _check_size(path)
     with duckdb.connect() as connection:
         try:
-            table = connection.read_parquet(duckdb_path(path))
+            table = connection.read_parquet(duckdb_path(_checked(path)))
             if len(table) * len(table.columns) > MAX_BYTES // 4:
                 raise InputError(f"{path} has more than {MAX_BYTES // 4:,} cells.")
             rows = table.project("coalesce(CAST(COLUMNS(*) AS VARCHAR), '')").fetchall()
@@ -193,8 +188,9 @@ def _read_parquet(path: Path) -> TextTable:
         return TextTable(table.columns, list(map(list, rows)), list(range(1, len(rows) + 1)))
 
 
-def _check_size(path: Path) -> None:
+def _checked(path: Path) -> Path:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
+    return path

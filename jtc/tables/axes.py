@@ -9,11 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.io import delimited
+from jtc.io import parsing
 from jtc.space.axis import Axis, apparent_kind
 from jtc.space.grid import Grid
 from jtc.space.levels import INACTIVE, is_inactive, is_number
 
+# These mean what they do in Python, even among names.
 _WORDS = {"": INACTIVE, "nan": INACTIVE, "<na>": INACTIVE, "true": True, "false": False}
 
 
@@ -30,14 +31,15 @@ class Reading:
         distinct = list(dict.fromkeys(cells))
         # Beside scores with a decimal point, 100,50 is a list of sizes.
         lists = {
-            cell for cell in distinct if self.decimal_mark == "." and delimited.decimal_mark_of([cell]) == ","
+            cell for cell in distinct if self.decimal_mark == "." and parsing.decimal_mark_of([cell]) == ","
         }
-        numbers = delimited.numbers(
-            [f"({cell})" if cell in lists else cell for cell in distinct], self.decimal_mark, name
-        )
+        guarded = [f"({cell})" if cell in lists else cell for cell in distinct]
+        numbers = parsing.numbers(guarded, self.decimal_mark, name)
         levels = {cell: self._level(cell, number) for cell, number in zip(distinct, numbers, strict=True)}
         if any(map(is_number, levels.values())):
-            levels |= {cell: INACTIVE for cell in distinct if cell.casefold() in ("-", "–", "na", "n/a")}
+            # For a parameter, "none" is a setting: no limit, or no dropout.
+            gaps = (cell for cell in distinct if parsing.is_missing(cell) and cell.casefold() != "none")
+            levels |= dict.fromkeys(gaps, INACTIVE)
         return levels
 
     def key(self, level: Any) -> Hashable:
@@ -115,7 +117,7 @@ class Parameter:
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
         if self.bins:
             return f"{name}: continuous, so binned; a bin is named by its middle value: {listing}"
-        alike = len(set(map(delimited.outline, labels))) < len(labels)
+        alike = len(set(map(parsing.outline, labels))) < len(labels)
         return f"{name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
 
 

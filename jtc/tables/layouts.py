@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from jtc.errors import InputError
-from jtc.io import delimited
+from jtc.io import parsing
 from jtc.io.delimited import TextTable
 
 
@@ -81,7 +81,7 @@ class Layout:
         # Where the other columns list a grid, a number that differs in most rows is a result.
         listed = len(set(zip(*few.values(), strict=True)))
         if listed == len(self.table.rows) >= math.prod(len(set(cells)) for cells in few.values()) / 2:
-            numeric = (name for name in levels if None not in delimited.numbers(levels[name], "."))
+            numeric = (name for name in levels if None not in parsing.numbers(levels[name], "."))
             reasons |= {name: "another result" for name in numeric if name not in few and listed >= 8}
         ignored = {name: why for name, why in reasons.items() if why}
         return [name for name in columns if name not in ignored], ignored
@@ -115,7 +115,7 @@ class Layout:
         if is_bookkeeping and (not name or self.table.columns.count(name) > 1):
             return "bookkeeping"
         cells = [cell for cell in self.table.column(name) if cell]
-        distinct, parsed = set(cells), delimited.numbers(sorted(set(cells)), ".")
+        distinct, parsed = set(cells), parsing.numbers(sorted(set(cells)), ".")
         numbers = [number for number in parsed if number is not None and math.isfinite(number)]
         # A column called "name" or "index" with a few much-repeated values is an axis after all.
         repeated = 1 < len(distinct) <= len(cells) / 3 and name.casefold() in ("name", "index", "number")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.io import delimited
+from jtc.io import delimited, parsing
 from jtc.tables.layouts import Layout
 
 _KINDS = {
@@ -41,8 +41,8 @@ def read(
     ]
     # If every score has its point, as 92.315 has, either reading ranks them alike.
     if mark is None and table.separator == ";" and any(map(str.isdecimal, cells)):
-        mark = delimited.EITHER_MARK
-    numbers = delimited.numbers(cells, mark, target)
+        mark = parsing.EITHER_MARK
+    numbers = parsing.numbers(cells, mark, target)
     percent = next((cell.endswith("%") for cell in cells if cell[-1:] == "%" or cell[-1:].isdigit()), False)
     for index, (row, cell, number) in enumerate(zip(table.row_numbers, cells, numbers, strict=True)):
         if number is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.io import delimited
+from jtc.io import parsing
 from jtc.space.grid import MAX_AXES, Box, Cell, Grid
 from jtc.space.observations import Observations
 from jtc.tables import conditions, scores
@@ -53,8 +53,8 @@ def read(
     declared = [{layout.axis_column(name): levels for name, levels in part.items()} for part in declared]
     columns, ignored = _columns(layout, target, axes, declared)
 
-    mark = delimited.decimal_mark_of(text.column(target))
-    mark = mark or delimited.decimal_mark_of([*{cell for name in columns for cell in text.column(name)}])
+    mark = parsing.decimal_mark_of(text.column(target))
+    mark = mark or parsing.decimal_mark_of([*{cell for name in columns for cell in text.column(name)}])
     values, states = scores.read(layout, target, columns, mark)
     scored = ~np.isnan(values)
     reading = Reading(mark, layout.has_params or layout.tool == "MLflow", speller.objects)

@@ -14,12 +14,12 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from jtc.errors import InputError, check_choice, check_count, check_seed
-from jtc.io import delimited
+from jtc.io import delimited, parsing
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 SCALERS = {None: None, "minmax": MinMaxScaler, "standard": StandardScaler}
 MAX_CATEGORIES = 100
-_UNKNOWN = ("", "?")
+_UNLABELLED = ("", "?")  # Refused as classes, though any other word is one.
 
 
 class Samples(NamedTuple):
@@ -35,8 +35,8 @@ class Samples(NamedTuple):
         check_seed(seed)
         if len(self.target) < folds:
             raise InputError(f"{self.name} has {len(self.target)} rows, too few for {folds} folds.")
-        for at, name in enumerate(self.classes):
-            if (rows := np.count_nonzero(self.target == at)) < folds:
+        for code, name in enumerate(self.classes):
+            if (rows := np.count_nonzero(self.target == code)) < folds:
                 raise InputError(
                     f"The class {name!r} has only {rows} of the rows of {self.name}, too few for {folds} "
                     "folds. Use fewer folds, or merge or remove the class."
@@ -86,10 +86,10 @@ def load(
         raise InputError(f"{dataset} has no column to learn from besides {target!r}.")
 
     columns, text_columns, mark = [], {}, table.decimal_mark()
-    for at, column in enumerate(kept):
+    for place, column in enumerate(kept):
         numbers = _numbers(table, column, mark)
         if None in numbers:
-            numbers, text_columns[column] = _categories(table, column, numbers), at
+            numbers, text_columns[column] = _categories(table, column, numbers), place
         columns.append(numbers)
     values, classes = _target(table, target, positive, classify)
     return Samples(name, np.array(columns, float).T.copy(), text_columns, values, classes)
@@ -104,18 +104,16 @@ def scaler(level: Any) -> list[tuple[str, Any]]:
 
 def _bundled(name: str) -> delimited.TextTable:
     bunch = getattr(sklearn.datasets, f"load_{name}")()
-    rows = [
-        [*map(repr, row), repr(y)] for row, y in zip(bunch.data.tolist(), bunch.target.tolist(), strict=True)
-    ]
+    pairs = zip(bunch.data.tolist(), bunch.target.tolist(), strict=True)
+    rows = [[*map(repr, features), repr(label)] for features, label in pairs]
     return delimited.TextTable([*map(str, bunch.feature_names), "target"], rows, list(range(len(rows))))
 
 
 def _numbers(table: delimited.TextTable, column: str, mark: str | None) -> list[Any]:
-    cells = ["" if cell in _UNKNOWN else cell for cell in table.column(column)]
-    numbers = delimited.numbers(cells, mark, repr(column))
-    for at, number in enumerate(numbers):
+    numbers = parsing.numbers(table.column(column), mark, repr(column))
+    for row, number in zip(table.row_numbers, numbers, strict=True):
         if number in (np.inf, -np.inf):
-            raise InputError(f"The column {column!r} is infinite in row {table.row_numbers[at]}.")
+            raise InputError(f"The column {column!r} is infinite in row {row}.")
     return numbers
 
 
@@ -138,13 +136,13 @@ def _target(
     cells, numbers = table.column(column), _numbers(table, column, table.decimal_mark())
     is_text = classify and None in numbers
     for row, cell, number in zip(table.row_numbers, cells, numbers, strict=True):
-        if cell in _UNKNOWN if is_text else number is None or np.isnan(number):
+        if cell in _UNLABELLED if is_text else number is None or np.isnan(number):
             needed = "a class" if classify else "a number"
             raise InputError(f"The target {column!r} needs {needed} in row {row}, not {cell!r}.")
     if not classify:
         return np.array(numbers), []
     _, first, codes = np.unique(cells if is_text else numbers, return_index=True, return_inverse=True)
-    classes = [cells[at] for at in first]
+    classes = [cells[row] for row in first]
     if not 2 <= len(classes) <= MAX_CATEGORIES:
         raise InputError(
             f"The target {column!r} needs from 2 to {MAX_CATEGORIES} classes, and has {len(classes):,}."

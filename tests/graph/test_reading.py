@@ -111,7 +111,7 @@ def test_an_unknown_column_is_passed_over_and_pointed_out(write):
 
 def test_an_unknown_header_is_pointed_out(write):
     with pytest.warns(UserWarning, match="looks like a header"):
-        jtc.graph.read(write("a.csv", "who,how,whom\n" + "".join(f"a{at},r,b\n" for at in range(30))))
+        jtc.graph.read(write("a.csv", "who,how,whom\n" + "".join(f"a{number},r,b\n" for number in range(30))))
 
 
 def test_files_of_literals_and_types(write):
@@ -140,11 +140,11 @@ def test_a_tables_columns_become_relations_and_literals(write, tmp_path):
         ("c1", "code", "01"): (1, day("2024-01-05")),
         ("c1", "code", "02"): (1, None),
     }
-    assert {each for each in literals(graph) if each[1] != "about"} == {
+    assert {literal for literal in literals(graph) if literal[1] != "about"} == {
         ("c1", "amount", 1200.5),
         ("c2", "amount", 300),
     }
-    assert [graph.entities[at] for at in graph.types["firm"]] == ["Acme", "NA"]
+    assert [graph.entities[entity] for entity in graph.types["firm"]] == ["Acme", "NA"]
     duckdb.read_csv(str(tmp_path / "a.csv"), all_varchar=True).write_parquet(str(tmp_path / "a.parquet"))
     assert contents(jtc.graph.read(tmp_path / "a.parquet")) == contents(graph)
 
@@ -230,8 +230,8 @@ def test_rdf_ranges_follow_the_classes(write, range_, expected):
 
 def test_rdf_without_its_extra_says_what_to_install(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyoxigraph", None)
-    monkeypatch.delitem(sys.modules, "jtc.graph.rdf", raising=False)
-    monkeypatch.delattr(jtc.graph, "rdf", raising=False)
+    monkeypatch.delitem(sys.modules, "jtc.graph.readers.rdf", raising=False)
+    monkeypatch.delattr(jtc.graph.readers, "rdf", raising=False)
     with pytest.raises(InputError, match=r"jtc\[rdf\]"):
         jtc.graph.read(write("a.ttl", "<a> <r> <b> ."))
 

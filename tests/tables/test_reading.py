@@ -207,7 +207,7 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
         ("a,b,y\n1,2,\n", {}, "No finished row"),
         ("a,b,y\n", {}, "No finished row"),
         ("a;b;y\n1;1;987\n1;2;1.850\n", {}, "decimal point or a thousands"),
-        ('a,y,note\n1,2,\n2,3,"later\n3,4,\n4,5,\n', {}, "Row 3 .* never closed"),
+        ('a,y,note\n1,2,\n2,3,"later\n3,4,\n4,5,\n', {}, "row 3: a quote is never closed"),
         ("a,a,y\n1,2,3\n", {}, "More than one column is called 'a'"),
         ("a,b,y\n1,2,3\n", {"grid": {"a": [5]}}, "Row 2 has a = '1', which the grid does not list"),
         ("a,b,y\n1,2,3\n", {"grid": {"a": 5}}, "needs a list of levels"),

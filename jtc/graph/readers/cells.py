@@ -10,7 +10,7 @@ from typing import Any
 import dateutil.parser
 
 from jtc.errors import InputError
-from jtc.io import delimited
+from jtc.io import parsing
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _CURRENCY = re.compile(r"[$€£¥]|(?<=\d )[A-Z]{3}$")
@@ -20,13 +20,9 @@ _DATE_SHAPE = re.compile(
 )
 
 
-def is_missing(text: str) -> bool:
-    return text.lower() in ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null")
-
-
 def amounts(column: Sequence[str], decimal_mark: str | None = None) -> list[float | None]:
-    """Numbers, which may name a currency: NaN for a blank or "NA", and None for other text."""
-    return delimited.numbers([_CURRENCY.sub("", text).strip() for text in column], decimal_mark)
+    """Numbers, which may name a currency: NaN for a missing value, and None for other text."""
+    return parsing.numbers([_CURRENCY.sub("", text).strip() for text in column], decimal_mark)
 
 
 def looks_like_date(text: str) -> bool:
@@ -34,7 +30,7 @@ def looks_like_date(text: str) -> bool:
 
 
 def days(date: Any) -> float:
-    """Days since 1970, for a date or its text. NaN for a blank or "NA"."""
+    """Days since 1970, for a date or its text. NaN for a missing value."""
     if isinstance(date, str):
         return _parsed_days(date.strip())
     if not isinstance(date, datetime.date):
@@ -46,7 +42,7 @@ def days(date: Any) -> float:
 
 @functools.lru_cache(maxsize=2**16)
 def _parsed_days(text: str) -> float:
-    if is_missing(text):
+    if parsing.is_missing(text):
         return math.nan
     # A text that names its year first is never year, day, month.
     orders = [False] if re.match(r"\d{4}", text) else [False, True]

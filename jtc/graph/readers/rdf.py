@@ -40,7 +40,7 @@ Statement = tuple[str, str, Any]
 
 def add(builder: Builder, paths: Sequence[Path]) -> None:
     """The schema gives constraints, `rdf:type` gives types, and the rest gives links and literals."""
-    statements = [each for number, path in enumerate(paths) for each in _statements(path, number)]
+    statements = [triple for number, path in enumerate(paths) for triple in _statements(path, number)]
     schema = _Schema(statements)
     typed = []
     for subject, predicate, object_ in statements:
@@ -55,10 +55,10 @@ def add(builder: Builder, paths: Sequence[Path]) -> None:
     for entity, type_ in typed:
         builder.type(entity, type_)
     types = frozenset(type_ for _, type_ in typed)
-    for own, predicate in ((builder.domains, RDFS + "domain"), (builder.ranges, RDFS + "range")):
+    for allowed, predicate in ((builder.domains, RDFS + "domain"), (builder.ranges, RDFS + "range")):
         for relation in builder.relations:
             if classes := schema.objects(relation, predicate):
-                own[relation] = sorted(schema.all_of(classes, types))
+                allowed[relation] = sorted(schema.all_of(classes, types))
 
 
 def _statements(path: Path, number: int) -> Iterator[Statement]:
@@ -124,8 +124,8 @@ class _Schema:
         self, classes: Sequence[str], types: frozenset[str], open_: frozenset[str] = frozenset()
     ) -> set[str]:
         """The types within every class. If there are none, entities must combine types, so any of them."""
-        each = [self._within(name, types, open_) for name in classes] or [set()]
-        return set.intersection(*each) or set.union(*each)
+        members = [self._within(name, types, open_) for name in classes] or [set()]
+        return set.intersection(*members) or set.union(*members)
 
     def _within(self, name: str, types: frozenset[str], open_: frozenset[str]) -> set[str]:
         """`open_` holds the expressions being worked out, so that a circular definition ends."""
@@ -141,12 +141,11 @@ class _Schema:
             found |= types & {node}
             if node not in open_:
                 for head in self.objects(node, OWL + "intersectionOf"):
-                    found |= self.all_of(self._items(head), types, open_ | {node})
+                    found |= self.all_of(self._members(head), types, open_ | {node})
                 for other in self.objects(node, OWL + "complementOf"):
                     found |= types - self._within(other, types, open_ | {node})
-            members = [
-                item for union in _UNIONS for head in self.objects(node, union) for item in self._items(head)
-            ]
+            heads = [head for union in _UNIONS for head in self.objects(node, union)]
+            members = [member for head in heads for member in self._members(head)]
             fresh = {*members, *self._below.get(node, ())} - reached
             reached |= fresh
             waiting += fresh
@@ -160,5 +159,5 @@ class _Schema:
             head = self.objects(head, _REST)[0]
         return list(chain)
 
-    def _items(self, head: str) -> list[str]:
-        return [item for cell in self._cells(head) for item in self.objects(cell, _FIRST)]
+    def _members(self, head: str) -> list[str]:
+        return [member for cell in self._cells(head) for member in self.objects(cell, _FIRST)]

@@ -11,6 +11,7 @@ from jtc.io import delimited, files
 
 PathLike = str | os.PathLike[str]
 EXAMPLE = "synthetic_awards"
+_UNREAD_SUFFIXES = (".rdf", ".owl", ".xml", ".jsonld", ".json", ".n3", ".nq", ".xlsx", ".gz", ".zip")
 
 
 def read(
@@ -28,15 +29,14 @@ def read(
     as "link", "number", "text", "date", "weight" or "ignore".
     `literals` is a file of (entity, attribute, value) and `types` a file of (entity, type).
     """
-    builder, paths = Builder(), [_found(each) for each in (path, *more)]
-    in_rdf = [each for each in paths if each.suffix.lower() in (".ttl", ".nt")]
-    for each in paths:
-        if each in in_rdf:
-            continue
-        if subject is None and not columns and not triples.is_wide(each):
-            triples.add_links(builder, each)
+    builder, paths, in_rdf = Builder(), [*map(_found, (path, *more))], []
+    for file in paths:
+        if file.suffix.lower() in (".ttl", ".nt"):
+            in_rdf.append(file)
+        elif subject is None and not columns and not triples.is_wide(file):
+            triples.add_links(builder, file)
         else:
-            table.add(builder, each, delimited.read_table(each), subject, columns or {})
+            table.add(builder, file, delimited.read_table(file), subject, columns or {})
     if in_rdf:
         from jtc.graph.readers import rdf
 
@@ -52,17 +52,6 @@ def _found(given: PathLike) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"Expected a file's path, not a {type(given).__name__}. See Graph.from_triples.")
     path = Path(given)
-    if path.suffix.lower() in (
-        ".rdf",
-        ".owl",
-        ".xml",
-        ".jsonld",
-        ".json",
-        ".n3",
-        ".nq",
-        ".xlsx",
-        ".gz",
-        ".zip",
-    ):
+    if path.suffix.lower() in _UNREAD_SUFFIXES:
         raise InputError(f"Cannot read {path}: give CSV, TSV, Parquet, Turtle (.ttl) or N-Triples (.nt).")
     return files.bundled("data") / f"{EXAMPLE}.csv" if given == EXAMPLE and not path.is_file() else path

@@ -10,7 +10,8 @@ from typing import Any
 from jtc.errors import InputError, check_choice, check_number
 from jtc.graph.graph import MAX_WEIGHT, Builder
 from jtc.graph.readers import cells
-from jtc.io.delimited import TextTable, outline
+from jtc.io.delimited import TextTable
+from jtc.io.parsing import is_missing, outline
 
 KINDS = ("link", "number", "text", "date", "weight", "ignore")
 _MOSTLY = 0.8
@@ -26,7 +27,7 @@ class Column:
     decimal_mark: str | None = None
 
     def kind(self) -> str:
-        filled = [text for text in self.texts if not cells.is_missing(text)]
+        filled = [text for text in self.texts if not is_missing(text)]
         enough = _MOSTLY * len(filled)
         if sum(map(cells.looks_like_date, filled)) > enough:
             return "date"
@@ -37,26 +38,14 @@ class Column:
         return "text" if words > _MOST_WORDS_IN_A_NAME * len(filled) else "link"
 
     def literals(self, kind: str) -> Sequence[Any]:
-        """In a column of numbers or dates, any other cell is kept as text."""
+        """In a column of numbers or dates, a cell that is neither one nor missing is kept as text."""
         if kind == "number":
-            numbers = self._amounts(self.texts)
-            return [
-                text if number is None else number for text, number in zip(self.texts, numbers, strict=True)
-            ]
-        if kind == "date":
-            return self.each(
-                lambda text: cells.days(text) if cells.looks_like_date(text) else text, self.texts
-            )
-        return self.texts
+            numbers = zip(self.texts, self._amounts(self.texts), strict=True)
+            return [text if number is None else number for text, number in numbers]
+        return self.converted(_days_or_text, self.texts) if kind == "date" else self.texts
 
     def weights(self) -> list[float | None]:
-        def checked(weight: Any) -> float | None:
-            if weight != weight:  # NaN, from a blank.
-                return None
-            check_number("The weight", weight, least=0, most=MAX_WEIGHT)
-            return weight
-
-        return self.each(checked, self.literals("number"))
+        return self.converted(_checked_weight, self.literals("number"))
 
     def warn_of_lookalikes(self) -> None:
         first: dict[str, str] = {}
@@ -68,7 +57,8 @@ class Column:
                 stacklevel=4,
             )
 
-    def each(self, convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
+    def converted(self, convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
+        """An error names its row."""
         converted = []
         for row, value in zip(self.rows, values, strict=True):
             try:
@@ -82,6 +72,17 @@ class Column:
             return cells.amounts(texts, self.decimal_mark)
         except InputError as error:
             raise InputError(f"{self.path}, {self.name}: {error}") from None
+
+
+def _days_or_text(text: str) -> float | str:
+    return cells.days(text) if cells.looks_like_date(text) or is_missing(text) else text
+
+
+def _checked_weight(weight: Any) -> float | None:
+    if weight != weight:  # NaN, from a missing value.
+        return None
+    check_number("The weight", weight, least=0, most=MAX_WEIGHT)
+    return weight
 
 
 def add(
@@ -110,7 +111,7 @@ def add(
     weights = weighing[0].weights() if weighing else nothing
     dates = dating[0].texts if dating else nothing
     if dating:
-        dating[0].each(cells.days, dating[0].texts)  # Names the row of a bad date.
+        dating[0].converted(cells.days, dating[0].texts)
 
     for name, column in columns.items():
         if kinds[name] == "link":

@@ -1,8 +1,6 @@
 """Delimited files with a statement on each line: links, literals or types."""
 
-import csv
 import functools
-import io
 import itertools
 import math
 import warnings
@@ -15,9 +13,9 @@ import numpy as np
 from jtc.errors import InputError, unknown
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Builder
 from jtc.graph.readers import cells, table
-from jtc.io import delimited
+from jtc.io import delimited, parsing
+from jtc.io.delimited import Row
 
-Line = tuple[int, list[str]]
 # Each column's role, and what a header may call it.
 Roles = Mapping[str, Sequence[str]]
 _LINKS = {
@@ -42,7 +40,7 @@ def is_wide(path: Path) -> bool:
     opening = [row for _, row in itertools.islice(_lines(path), _OPENING_LINES)]
     if any(_header(row, _LINKS, 3) for row in opening):
         return False
-    return _is_parquet(path) or 2 * sum(len(row) > len(_LINKS) for row in opening) > len(opening)
+    return delimited.is_parquet(path) or 2 * sum(len(row) > len(_LINKS) for row in opening) > len(opening)
 
 
 def add_links(builder: Builder, path: Path) -> None:
@@ -54,9 +52,8 @@ def add_links(builder: Builder, path: Path) -> None:
         try:
             builder.link(subject, relation, object_, _weight(weight) if weight else None, date or None)
         except InputError as error:
-            raise InputError(
-                f"{path}, line {number}: {error} {_TABLE_HINT * (not has_header)}".strip()
-            ) from None
+            hint = "" if has_header else f" {_TABLE_HINT}"
+            raise InputError(f"{path}, line {number}: {error}{hint}") from None
     links = np.frombuffer(builder.links, np.intc)[first:].reshape(-1, 3)
     if not has_header and len(links) >= _OPENING_LINES:
         alone = not np.isin(links[1:, [SUBJECT, OBJECT]], links[0, [SUBJECT, OBJECT]]).any()
@@ -87,12 +84,12 @@ def add_types(builder: Builder, path: Path) -> None:
         builder.type(entity, type_)
 
 
-def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator[Line]]:
+def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator[Row]]:
     """Whether there is a header, and each line's cells in the order of `roles`."""
     lines = _lines(path)
     opening = list(itertools.islice(lines, _OPENING_LINES))
     # Above a header there may be a title, which is too short for a statement.
-    start = next((at for at, (_, row) in enumerate(opening) if sum(map(bool, row)) >= required), None)
+    start = next((place for place, (_, row) in enumerate(opening) if sum(map(bool, row)) >= required), None)
     header = opening[start][1] if start is not None and _header(opening[start][1], roles, required) else None
     places, width = list(range(len(roles))), len(roles)
     if header is not None:
@@ -101,14 +98,13 @@ def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator
         named = [role_of.get(name.lower(), name) for name in header]
         for name in filter(None, named):
             if name not in roles:
-                warnings.warn(
-                    f"{path}: passing over a column. {unknown('column', name, roles)}", stacklevel=4
-                )
+                problem = unknown("column", name, roles)
+                warnings.warn(f"{path}: passing over a column. {problem}", stacklevel=4)
             elif named.count(name) > 1:
                 raise InputError(f"{path}, line {opening[0][0]}: two columns give the {name}.")
         places = [named.index(role) if role in named else width for role in roles]
 
-    def checked() -> Iterator[Line]:
+    def checked() -> Iterator[Row]:
         blank = [""] * (width + 1)
         for number, row in itertools.chain(opening, lines):
             if row == header:  # Joined files repeat it.
@@ -132,40 +128,18 @@ def _header(row: Sequence[str], roles: Roles, required: int) -> bool:
     return all(names.intersection(aliases) for aliases in list(roles.values())[:required])
 
 
-def _lines(path: Path) -> Iterator[Line]:
-    """Lines one at a time, since ten million of them as lists would fill the memory."""
-    if _is_parquet(path):
-        parquet = delimited.read_table(path)
-        yield from zip([0, *parquet.row_numbers], [parquet.columns, *parquet.rows], strict=True)
-        return
-    text = delimited.read_text(path)
-    if not text.strip():
-        return
-    separator = "\t" if path.suffix.lower() == ".tsv" and "\t" in text else delimited.separator(text)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    number = 1
-    try:
-        for raw in reader:
-            row = [cell.strip() for cell in raw]
-            while row and not row[-1]:
-                row.pop()
-            if row and not (len(row) == 1 and row[0].startswith("#")):
-                yield number, row
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {number}: {error}. A cell that begins with a quotation mark must end with one, "
-            "and double any inside."
-        ) from error
-
-
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
+def _lines(path: Path) -> Iterator[Row]:
+    """Without comments, or blanks at their ends."""
+    for number, row in delimited.read_lines(path):
+        while row and not row[-1]:
+            row.pop()
+        if not (len(row) == 1 and row[0].startswith("#")):
+            yield number, row
 
 
 @functools.lru_cache(maxsize=2**16)
 def _weight(text: str) -> float | None:
-    [weight] = delimited.numbers([text])
+    [weight] = parsing.numbers([text])
     if weight is None:
         raise InputError(f"The weight {text!r} is not a number.")
     return None if math.isnan(weight) else weight

@@ -5,7 +5,6 @@ import csv
 import hashlib
 import math
 import os
-import re
 import sqlite3
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,16 +14,13 @@ from typing import Any, NamedTuple
 import duckdb
 
 from jtc.errors import InputError, check_choice
-from jtc.io import delimited
-from jtc.tasks.sql import shop
+from jtc.io import delimited, parsing
+from jtc.tasks.sql import shop, streaming
 from jtc.tasks.sql.formula import quote
 from jtc.tasks.sql.predicates import threshold_of
 
 SHOP = "synthetic_shop"
-# A larger file was written by a program, and DuckDB's reader is far faster and smaller than ours.
-LARGE_CSV_BYTES = 2**25
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
-_CODE = re.compile(r"0\d+|\d{19,}", re.ASCII)  # As numbers, two such codes could merge.
+LARGE_CSV_BYTES = 2**25  # DuckDB streams a larger file, far faster and in less memory than Python.
 
 
 class Opened(NamedTuple):
@@ -46,7 +42,7 @@ def connect(source: Any, tables: Sequence[str]) -> Opened:
         return Opened(connection, "jtc's synthetic shop", _chosen(tables, [*made], SHOP), [])
 
     given = source if isinstance(source, tuple | list) else [source]
-    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError(f"`source` is a file, a list of files or a DB-API connection, not {source!r}.")
     paths = list(map(Path, given))
     name = " and ".join(path.name for path in paths)
@@ -61,7 +57,7 @@ def connect(source: Any, tables: Sequence[str]) -> Opened:
         for path in paths:
             _load(connection, path)
         return Opened(connection, name, _chosen(tables or present, present, name), [*map(_checksum, paths)])
-    except (duckdb.Error, sqlite3.Error) as error:
+    except (duckdb.Error, sqlite3.Error, UnicodeError) as error:
         raise InputError(f"Cannot read {name}: {reason(error)}") from error
 
 
@@ -103,24 +99,14 @@ def _open_database(path: Path) -> tuple[Any, list[str]] | None:
 
 
 def _load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    literal = delimited.duckdb_path(path)
     if _start_of(path).startswith(b"PAR1\x15"):
-        connection.read_parquet(literal).create_view(path.stem, replace=False)
+        connection.read_parquet(delimited.duckdb_path(path)).create_view(path.stem, replace=False)
     elif path.stat().st_size > LARGE_CSV_BYTES:
-        _fill(
-            connection,
-            path.stem,
-            "read_csv(?, header = true, sample_size = -1, dateformat = 'iso')",
-            [literal],
-        )
+        streaming.load(connection, path)
     else:
         table = delimited.read_table(path)
-        _create(
-            connection,
-            path.stem,
-            {name: table.column(name) for name in table.columns if name},
-            table.decimal_mark(),
-        )
+        columns = {name: table.column(name) for name in table.columns if name}
+        _create(connection, path.stem, columns, table.decimal_mark())
 
 
 def _create(
@@ -132,26 +118,20 @@ def _create(
         copy = Path(folder, "table.csv")
         with copy.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(zip(*values, strict=True))
-        reader = """read_csv(?, columns = ?, auto_detect = false, delim = ',', quote = '"', escape = '"')"""
-        _fill(connection, table, reader, [str(copy), dict(zip(columns, types, strict=True))])
-
-
-def _fill(connection: duckdb.DuckDBPyConnection, table: str, reader: str, parameters: list[Any]) -> None:
-    connection.execute(f"CREATE TABLE {quote(table)} AS SELECT * FROM {reader}", parameters)
+        rows = streaming.rows(connection, copy, dict(zip(columns, types, strict=True)))
+        rows.create(quote(table))
 
 
 def _typed(cells: Sequence[str], mark: str | None) -> tuple[str, Sequence[Any]]:
-    """A column's SQL type and its values. An empty cell is NULL, and so is "NA" among numbers or dates."""
-    distinct = {
-        cell for cell in cells if cell.casefold() not in ("", "?", "na", "n/a", "#n/a", "nan", "null")
-    }
+    """A column's SQL type and its values. An empty cell is NULL."""
+    distinct = {cell for cell in set(cells) if not parsing.is_missing(cell)}
     known = [cell if cell in distinct else "" for cell in cells]
-    if distinct and all(map(_WHOLE_NUMBER.fullmatch, distinct)):
+    if distinct and all(map(streaming.WHOLE_NUMBER.fullmatch, distinct)):
         return "BIGINT", known
-    if not distinct or any(map(_CODE.fullmatch, distinct)):
+    if not distinct or any(map(streaming.CODE.fullmatch, distinct)):
         return "VARCHAR", cells
     with contextlib.suppress(InputError):  # 1,234 is ambiguous, and matters only if the column is used.
-        numbers = delimited.numbers(known, mark)
+        numbers = parsing.numbers(known, mark)
         if None not in numbers:
             return "DOUBLE", ["" if math.isnan(number or 0) else number for number in numbers]
     with contextlib.suppress(InputError):

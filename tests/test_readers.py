@@ -1,0 +1,97 @@
+"""Every reader of users' files follows one rule for missing values, and a file's size changes nothing."""
+
+import datetime
+
+import numpy as np
+import pytest
+
+import jtc.graph
+from jtc import InputError, tables
+from jtc.tasks import samples
+from jtc.tasks.sql import sources
+
+WORDS = ["-", "–", "?", "NA", "n/a", "#N/A", "<NA>", "NaN", "NaT", "NULL", "null", "None"]
+
+
+@pytest.fixture(params=WORDS)
+def word(request):
+    return request.param
+
+
+@pytest.fixture
+def path(word, tmp_path):
+    text = f"key,name,size,day,y\nk1,a,1,2024-01-02,1\nk2,{word},{word},{word},2\nk3,b,3,2024-01-03,3\n"
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    return tmp_path / "t.csv"
+
+
+@pytest.fixture(params=["small", "streamed"])
+def sql_rows(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
+
+    def rows(path):
+        with sources.connect(path, ()).connection as connection:
+            return connection.execute(f'FROM "{path.stem}"').fetchall()
+
+    return rows
+
+
+def test_in_a_table_of_results(path, word):
+    table = tables.read(path, "y", axes=["name", "size"])
+    expected = {"None": {"name": None, "size": None}, "NaN": {}, "<NA>": {}}.get(word, {"name": word})
+    assert table.grid.params(table.observations.index[1]) == expected
+    assert tables.read(path, "size", axes=["key"]).failed == [(1,)]
+
+
+def test_in_training_data(path):
+    read = samples.load(path, "y", ["key", "day"], None, classify=False)
+    assert len(set(read.features[:, 0])) == 3
+    np.testing.assert_array_equal(read.features[:, 1], [1, np.nan, 3])
+
+
+def test_in_a_sql_source(path, word, sql_rows):
+    assert sql_rows(path)[:2] == [
+        ("k1", "a", 1, datetime.datetime(2024, 1, 2), 1),
+        ("k2", word, None, None, 2),
+    ]
+
+
+def test_in_a_graph(path, word):
+    (triples := path.with_name("links.tsv")).write_text(f"{word}\tr\tb\t{word}\t{word}\n", encoding="utf-8")
+    graph = jtc.graph.read(triples)
+    assert list(graph.triples()) == [(word, "r", "b")] and graph.weights[0] == 1 and np.isnan(graph.dates[0])
+
+    graph = jtc.graph.read(path, subject="key")
+    assert ("k2", "name", word) in graph.triples() and np.isnan(graph.dates).sum() == 1
+    assert [value for _, name, value in graph.literals if name == "size"] == [1, 3]
+
+    (literals := path.with_name("days.tsv")).write_text(
+        f"a\tday\t1970-01-03\nb\tday\t{word}\n", encoding="utf-8"
+    )
+    assert [literal.value for literal in jtc.graph.read(triples, literals=literals).literals] == [2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_sql_source_as_people_save_it(encoding, tmp_path, sql_rows):
+    header = ';town;it\'s "net";code;when\r\n'
+    first, second = "0; Liège ;0,5;007;2024-01-02T10:00+02:00", '1;"a;b";2;7;2024-01-03'
+    text = f"Sales\r\n\r\n{header}{first}\r\n;;;;\r\n{header}{second}\r\n"
+    (path := tmp_path / "t[1].x.csv").write_bytes(text.encode(encoding))
+    assert sql_rows(path) == [
+        ("Liège", 0.5, "007", datetime.datetime(2024, 1, 2, 8)),
+        ("a;b", 2.0, "7", datetime.datetime(2024, 1, 3)),
+    ]
+
+
+def test_the_last_row_counts_towards_a_columns_type(tmp_path, sql_rows):
+    (tmp_path / "t.csv").write_text("a,b,c,d\n" + "1,1,1,\n" * 3000 + "1.5,007,x,4\n")
+    assert sql_rows(tmp_path / "t.csv")[-2:] == [(1.0, "1", "1", None), (1.5, "007", "x", 4)]
+
+
+@pytest.mark.parametrize("last", [b"1\n", b"1,\x81\n"])
+def test_a_bad_last_row_is_refused(last, tmp_path, sql_rows, monkeypatch):
+    monkeypatch.setattr("jtc.io.delimited._OPENING_BYTES", 100)
+    (tmp_path / "t.csv").write_bytes(b"a,b\n" + b"1,\xe9\n" * 3000 + last)
+    with pytest.raises(InputError, match=r"3002|not text|Cannot read"):
+        sql_rows(tmp_path / "t.csv")
