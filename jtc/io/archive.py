@@ -16,6 +16,8 @@ import numpy as np
 from jtc.errors import InputError, check_format
 from jtc.io import files
 
+_SAFE_BYTES = 2**26
+
 
 class Kind(NamedTuple):
     name: str  # As messages call it.
@@ -51,15 +53,17 @@ def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, A
     """Gives `about` and the arrays. Decode them inside the block, whose errors then name the file too."""
     with naming_errors(path, kind), Path(path).open("rb") as file:
         arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+        sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(file).infolist()}
         limit = max(kind.max_bytes, Path(path).stat().st_size)
-        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > limit:
-            raise InputError(f"It unpacks to more than the limit of {limit:,} bytes.")
         about = {}
-        if kind.needs_about or "about" in arrays:
+        # The kind comes first where that is safe, since another kind has another limit.
+        if (kind.needs_about or "about" in arrays) and sizes.get("about.npy", 0) <= max(limit, _SAFE_BYTES):
             about = json.loads(arrays["about"].tobytes())  # json tells UTF-8 from NumPy's UTF-32.
             if kind.key not in about:
                 raise InputError(f"It holds something other than a {kind.name}.")
             check_format("It", about[kind.key], kind.version)
+        if sum(sizes.values()) > limit:
+            raise InputError(f"It unpacks to more than the limit of {limit:,} bytes.")
         yield about, arrays
 
 

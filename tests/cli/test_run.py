@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 import subprocess
 import sys
 import time
@@ -134,13 +133,6 @@ def test_every_config_plans(config, tmp_path, monkeypatch, data_dir):
     monkeypatch.setattr("jtc.graph.sweep.Sweep.run", lambda own, _: sys.exit(f"planned {len(own.members)}"))
     with pytest.raises(SystemExit, match=r"planned [1-9]"):
         run(tmp_path, f"--config={config}")
-
-
-def test_a_work_folder_of_format_1_resumes(repository, tmp_path):
-    shutil.copy(repository / "tests/fixtures/sweep_format_1.jsonl", tmp_path / "journal.jsonl")
-    before = (tmp_path / "journal.jsonl").read_text()
-    assert len(run(tmp_path, *SMALL)) == 12
-    assert (tmp_path / "journal.jsonl").read_text() == before
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
+import inspect
 import json
 
 import numpy as np
 import pytest
 
 import jtc
+from jtc.completion import storage
 from jtc.engine import Training
 from jtc.models import CPD
 
@@ -38,14 +40,6 @@ def test_a_loaded_completion_gives_the_same_answers(model, tmp_path):
             jtc.load(tmp_path / "sweep.jtc")
 
 
-@pytest.mark.parametrize("name", ["auto", "ensemble"])
-def test_format_1_opens(repository, name):
-    result = jtc.load(repository / f"tests/fixtures/completion_{name}_format_1.jtc")
-    expected = json.loads((repository / "tests/fixtures/completion_format_1.json").read_text())[name]
-    assert np.array([result.values, *result.interval()]) == pytest.approx(np.array(expected), abs=1e-4)
-    assert repr(result.grid.axes) == repr(GRID.axes)
-
-
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     def full_disk(file, **_):
         file.write(b"half")
@@ -76,3 +70,9 @@ def test_foreign_files_are_refused(repository, tmp_path):
         (tmp_path / "bad.jtc").write_bytes(content)
         with pytest.raises(jtc.InputError, match=message):
             jtc.load(tmp_path / "bad.jtc")
+
+
+@pytest.mark.parametrize("name", ["completion", *storage.RECORDS])
+def test_the_table_leaves_out_no_attribute(name):
+    stored_class, attributes = storage.RECORDS.get(name, (jtc.Completion, storage.COMPLETION.attributes))
+    assert sorted(attributes.values()) == sorted(inspect.signature(stored_class).parameters)

@@ -74,17 +74,6 @@ def test_bad_files_are_named(tmp_path, name, write, message):
         datasets.load(tmp_path / name)
 
 
-def test_format_1_opens(repository):
-    tensor = datasets.load(repository / "tests/fixtures/tensor_format_1.npz")
-    np.testing.assert_array_equal(tensor.values, [[0.5, np.nan], [0.75, 1.0]])
-    assert tensor.grid.axes == {"layers": (None, (8, 4)), "rate": (0.1, 1.0)}
-    assert (tensor.task, tensor.grid.categorical, tensor.grid.ordered) == (
-        "NAS",
-        ("layers",),
-        {"rate": (0.1, 1.0)},
-    )
-
-
 def test_the_papers_tensors_match_their_manifest(data_dir):
     manifest = json.loads((data_dir / "pakala2024/manifest.json").read_text())["tensors"]
     assert datasets.names("paper") == [entry["name"] for entry in manifest]

@@ -131,12 +131,6 @@ def test_a_saved_matcher_answers_and_folds_in_alike(random_matcher, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["m.jtc"]
 
 
-def test_format_1_still_loads(repository):
-    matcher = jtc.graph.load(repository / "tests/fixtures/matcher_format_1.jtc")
-    assert [name for name, _ in matcher.top("c0", "won_by")] == ["Dvořák", "Pumps"]
-    assert matcher.fold_in("new", literals={"about": "pumping"}).top("new", "won_by")[0][0] == "Pumps"
-
-
 def test_a_failed_save_keeps_the_old_file(random_matcher, tmp_path):
     random_matcher.save(tmp_path / "m")
     before = (tmp_path / "m").read_bytes()

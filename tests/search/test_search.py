@@ -1,6 +1,5 @@
 import collections
 import math
-import shutil
 import signal
 import subprocess
 import sys
@@ -144,16 +143,6 @@ def test_a_journal_has_one_writer_and_one_grid(tmp_path):
     with pytest.raises(jtc.InputError, match="differs in: grid"):
         jtc.Search({**SMALL, "rate": [0.1, 0.01]}, journal=tmp_path / "j")
     assert (tmp_path / "j").read_bytes() == before
-
-
-def test_format_1_resumes(repository, tmp_path):
-    with jtc.Search(
-        SMALL, journal=shutil.copy(repository / "tests/fixtures/search_format_1.jsonl", tmp_path)
-    ) as search:
-        assert (
-            str(search.results) == "[({'depth': None, 'rate': 0.1}, 0.9), ({'depth': 2, 'rate': 0.01}, nan)]"
-        )
-        assert search.ask() == [{"depth": 4, "rate": 0.1}]
 
 
 def test_mistakes_are_named():

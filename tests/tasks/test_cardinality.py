@@ -185,12 +185,6 @@ def test_a_saved_model_answers_alike_and_needs_no_jax(task, model, tmp_path):
         cardinality.load(tmp_path / "cut.npz")
 
 
-def test_format_1_still_loads(repository):
-    model = cardinality.load(repository / "tests/fixtures/cardinality_format_1.npz")
-    query = {"amount": (">=", 30), "placed": ("<=", "2023-12-24"), "city": ("<=", "F")}
-    assert model.estimate(query) == (6739, 3194, 13840)
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -108,13 +107,6 @@ def test_a_failing_cell_is_recorded_and_the_rest_go_on(tmp_path):
     assert [record["cell"] for record in records if "error" in record] == [[1]]
     with pytest.raises(InputError, match="1 of 1 cells failed"):
         generate(EstimatorTask(**{**SMALL, "axes": {"pca": [50]}}))
-
-
-def test_a_journal_of_format_1_resumes(repository, tmp_path):
-    shutil.copy(repository / "tests/fixtures/generate_format_1.journal", tmp_path / "old.journal")
-    values = generate(EstimatorTask(**SMALL), tmp_path / "old.npz").values
-    assert len((tmp_path / "old.journal").read_text().splitlines()) == 9
-    assert values == pytest.approx(generate(EstimatorTask(**SMALL)).values)
 
 
 def test_a_users_table_with_text_and_gaps_reads_alike_in_any_dialect(tmp_path):

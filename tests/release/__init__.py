@@ -1,0 +1,1 @@
+"""What release 88ff741 promised: its public surface, and the files that it stored."""

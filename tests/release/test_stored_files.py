@@ -1,0 +1,75 @@
+"""Files that earlier code wrote give the answers that it gave. write_fixtures.py made them."""
+
+import json
+import shutil
+
+import pytest
+
+import jtc
+
+from . import jobs
+from .jobs import FIXTURES
+
+ANSWERS = json.loads((FIXTURES / "answers.json").read_text())
+
+
+def assert_same(answers, name):
+    assert answers["exact"] == ANSWERS[name]["exact"]
+    for question, numbers in ANSWERS[name]["numbers"].items():
+        assert answers["numbers"][question] == pytest.approx(numbers, abs=1e-4, nan_ok=True), question
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS if name.startswith("completion")])
+def test_a_completion_answers_alike_in_every_format_and_when_saved_again(name, tmp_path):
+    jtc.load(FIXTURES / f"{name}_format_1.jtc", models=[jobs.Squashed]).save(tmp_path / "again.jtc")
+    for path in [*FIXTURES.glob(f"{name}_format_*.jtc"), tmp_path / "again.jtc"]:
+        assert_same(jobs.completion_answers(jtc.load(path, models=[jobs.Squashed])), name)
+
+
+@pytest.mark.parametrize(
+    ("file", "load", "ask"),
+    [
+        ("tensor_format_1.npz", jtc.datasets.load, jobs.tensor_answers),
+        ("cardinality_format_1.npz", jtc.cardinality.load, jobs.cardinality_answers),
+        (
+            "matcher_gradient_format_1.jtc",
+            lambda path: jtc.graph.load(path, jobs.RULES),
+            jobs.matcher_answers,
+        ),
+    ],
+    ids=["tensor", "cardinality", "matcher"],
+)
+def test_another_kind_answers_alike_and_when_saved_again(file, load, ask, tmp_path):
+    load(FIXTURES / file).save(tmp_path / file)
+    for folder in (FIXTURES, tmp_path):
+        assert_same(ask(load(folder / file)), file.partition("_format")[0])
+
+
+def test_a_matcher_fitted_by_als_answers_alike():
+    matcher = jtc.graph.load(FIXTURES / "matcher_format_1.jtc")
+    assert [name for name, _ in matcher.top("c0", "won_by")] == ["Dvořák", "Pumps"]
+    assert matcher.fold_in("new", literals={"about": "pumping"}).top("new", "won_by")[0][0] == "Pumps"
+
+
+@pytest.mark.parametrize("name", jobs.JOURNALS)
+def test_a_half_finished_journal_resumes(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for data in jobs.SWEEP_DATA:
+        shutil.copy(FIXTURES / data, tmp_path)
+    journal = jobs.journal_in(tmp_path, name)
+    shutil.copy(FIXTURES / f"journal_{name}_format_1.jsonl", journal)
+    kept = journal.read_text().splitlines()[1:]
+
+    expected = ANSWERS[f"journal_{name}"]
+    assert jobs.JOURNALS[name](journal) == pytest.approx(expected["results"], abs=2e-3)
+    assert journal.read_text().splitlines()[1 : 1 + len(kept)] == kept
+    assert jobs.finished_records(journal) == expected["finished"], "finished work was done again"
+
+
+def test_a_search_keeps_its_failures_and_offers_its_unfinished_cell_first(tmp_path):
+    journal = shutil.copy(FIXTURES / "search_format_1.jsonl", tmp_path)
+    with jtc.Search({"depth": [2, 4, None], "rate": [0.01, 0.1]}, journal=journal) as search:
+        assert (
+            str(search.results) == "[({'depth': None, 'rate': 0.1}, 0.9), ({'depth': 2, 'rate': 0.01}, nan)]"
+        )
+        assert search.ask() == [{"depth": 4, "rate": 0.1}]

@@ -1,0 +1,130 @@
+"""Writes stored files into tests/fixtures with the jtc on the path, and records the answers that it gives.
+
+    PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/release/write_fixtures.py completions others journals
+
+A file that exists is kept. After a change of format, run the part concerned with the new code, and keep
+the older files. Their answers stay as they were recorded.
+"""
+
+import contextlib
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import jax
+import jobs
+import numpy as np
+from jobs import FIXTURES
+
+import jtc
+from jtc import models
+from jtc.engine import Training
+
+GRID = jtc.Grid(
+    {"layers": [(8,), (8, 4), None], "rate": [0.1, 1.0], "flag": [1, 1.0, True]}, ordered=["rate"]
+)
+FULL = np.arange(18.0).reshape(GRID.shape) ** 0.5
+VALUES = np.where(np.arange(18).reshape(GRID.shape) % 5 < 3, FULL, np.nan)
+
+
+def trained(model, **options):
+    return jtc.complete(VALUES, model, grid=GRID, training=Training(steps=20), **options)
+
+
+def conditional():
+    space = [
+        {"kernel": ["linear"], "C": [0.1, 1, 10]},
+        {"kernel": ["rbf"], "C": [0.1, 1, 10], "gamma": [1, 2]},
+    ]
+    cells = [{"kernel": "linear", "C": C} for C in (0.1, 10)]
+    cells += [{"kernel": "rbf", "C": C, "gamma": gamma} for C, gamma in ((0.1, 1), (1, 2), (10, 1))]
+    return jtc.Search(space, results=list(zip(cells, (0.6, 0.7, 0.4, 0.9, 0.8), strict=True))).completion
+
+
+def every_model():
+    members = [models.CPD(2), models.CPDS(2, axes=("rate",)), models.TuckER(2), models.TensorTrain(2)]
+    members += [models.NeAT(2, width=4), models.CoSTCo(2, width=4), models.Naive(), models.Median()]
+    return trained(jtc.Ensemble(members, "mean"))
+
+
+def replicates():
+    seen = [(GRID.params(cell), VALUES[tuple(cell)]) for cell in np.argwhere(np.isfinite(VALUES))]
+    return jtc.complete(
+        [*seen, (seen[0][0], 0.5)], "cpds", grid=GRID, clip=False, training=Training(steps=20)
+    )
+
+
+COMPLETIONS = {
+    "auto": lambda: jtc.complete(VALUES, grid=GRID),
+    "transfer": lambda: jtc.complete(VALUES, grid=GRID, history=[1.1 * FULL]),
+    "conditional": conditional,
+    "constant": lambda: jtc.complete(np.array([[2.0, np.nan], [2.0, 2.0]])),
+    "replicates": replicates,
+    "every_model": every_model,
+    "ensemble": lambda: trained(jtc.Ensemble(["cpds", "costco"], "mlp")),
+    "finetuned": lambda: trained(jtc.Ensemble([models.CPD(1), models.CPD(2)], "cnn", finetune=True)),
+    "fork": lambda: trained(jobs.Squashed(rank=2, gain=1.5, squash="tanh"), history=[1.1 * FULL]),
+}
+
+
+def record(name, answers):
+    path = FIXTURES / "answers.json"
+    recorded = {name: answers} | (json.loads(path.read_text()) if path.exists() else {})
+    lines = [f"{json.dumps(key)}: {json.dumps(recorded[key])}" for key in sorted(recorded)]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def completions():
+    """A later format holds the completions of format 1, saved again."""
+    for name, complete in COMPLETIONS.items():
+        first = FIXTURES / f"completion_{name}_format_1.jtc"
+        result = jtc.load(first, models=[jobs.Squashed]) if first.exists() else complete()
+        result.save("new.jtc")
+        version = json.loads(np.load("new.jtc")["about"].item())["jtc_completion"]
+        path = FIXTURES / f"completion_{name}_format_{version}.jtc"
+        if not path.exists() and (version == 1 or name in ("auto", "ensemble", "finetuned", "fork")):
+            shutil.copy("new.jtc", path)
+        record(f"completion_{name}", jobs.completion_answers(result))
+
+
+def others():
+    record("tensor", jobs.tensor_answers(jtc.datasets.load(FIXTURES / "tensor_format_1.npz")))
+    record(
+        "cardinality", jobs.cardinality_answers(jtc.cardinality.load(FIXTURES / "cardinality_format_1.npz"))
+    )
+    path = FIXTURES / "matcher_gradient_format_1.jtc"
+    if not path.exists():
+        rows = [
+            f"c{n}\tabout\t{('pumping', 'paving')[n % 2]} work\nc{n}\tprice\t{10 * n}\n" for n in range(12)
+        ]
+        Path("literals.tsv").write_text("".join(rows))
+        Path("types.tsv").write_text("".join(f"s{n}\tsupplier\n" for n in range(4)))
+        graph = jtc.graph.read(FIXTURES / "sweep_graph.tsv", literals="literals.tsv", types="types.tsv")
+        settings = {"relation_weights": {"buyer": 0.5}, "similar": [("buyer", "won_by", 0.1)], "bins": 3}
+        settings |= {"similarity": 0.1, "rules": jobs.RULES}
+        jtc.graph.fit(graph, 3, solver="gradient", seed=1, iterations=5, **settings).save(path)
+    record("matcher_gradient", jobs.matcher_answers(jtc.graph.load(path, rules=jobs.RULES)))
+
+
+def journals():
+    """Each job runs to its end, and the first half of its journal is kept."""
+    for name, job in jobs.JOURNALS.items():
+        Path(name).mkdir()
+        journal = jobs.journal_in(Path(name), name)
+        results = job(journal)
+        header, *records = journal.read_text().splitlines(keepends=True)
+        path = FIXTURES / f"journal_{name}_format_{json.loads(header)['jtc_journal']}.jsonl"
+        if not path.exists():
+            path.write_text("".join([header, *records[: len(records) // 2]]))
+        record(f"journal_{name}", {"results": results, "finished": jobs.finished_records(journal)})
+
+
+if __name__ == "__main__":
+    jax.config.update("jax_num_cpu_devices", 2)  # `jtc run` would set it too late.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for data in jobs.SWEEP_DATA:
+            shutil.copy(FIXTURES / data, folder)
+        for part in sys.argv[1:]:
+            {"completions": completions, "others": others, "journals": journals}[part]()
