@@ -74,7 +74,13 @@ class Model:
         return self
 
     def fields(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        """By name. A static keyword-only field counts only once set, so adding one lets journals resume."""
+        return {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)  # type: ignore[arg-type]
+            if not (field.kw_only and "static" in field.metadata)
+            or getattr(self, field.name) != field.default
+        }
 
 
 def changed_fields(settings: Any, always: str = "") -> str:
