@@ -21,30 +21,33 @@ def report(workdir: Path) -> str:
     with (workdir / "results.csv").open() as file:
         for row in csv.DictReader(file):
             scores[row["model"], label(row)][row["tensor"]].append(float(row["mae"]))
-    errors = {method: np.array([np.mean(own[name]) for name in FIGURE_3]) for method, own in scores.items()}
-    singles = {method: own for method, own in errors.items() if not method[0].startswith("tensemble")}
+    errors = {
+        method: np.array([np.mean(by_tensor[name]) for name in FIGURE_3])
+        for method, by_tensor in scores.items()
+    }
+    singles = {method: error for method, error in errors.items() if not method[0].startswith("tensemble")}
 
     if len(singles) == len(errors):
         lines = []
-        for (model, name), own in errors.items():
+        for (model, name), error in errors.items():
             paper = FIGURE_3_ERRORS[model]
             lines.append(
                 [
                     name,
-                    f"{gmean(own):.4f}",
+                    f"{gmean(error):.4f}",
                     f"{gmean(paper):.4f}",
-                    f"{gmean(own / paper):.2f}",
-                    sum(own < paper),
+                    f"{gmean(error / paper):.2f}",
+                    sum(error < paper),
                 ]
             )
         return markdown(["Method", "jtc", "Paper", "Ratio", "Tensors ahead"], lines)
 
     best = min(singles.values(), key=gmean)
     lines = [
-        [name, f"{gmean(own):.4f}", f"{gmean(own / best):.3f}", sum(own < best)]
-        for (_, name), own in errors.items()
+        [name, f"{gmean(error):.4f}", f"{gmean(error / best):.3f}", sum(error < best)]
+        for (_, name), error in errors.items()
     ]
-    return markdown(["Method", "Error", "Over the best rank", "Tensors ahead of it"], lines)
+    return markdown(["Method", "Error", "Relative to the best rank", "Tensors ahead of it"], lines)
 
 
 if __name__ == "__main__":

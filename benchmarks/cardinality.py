@@ -85,7 +85,9 @@ def row_sample(task: QueryTask, connection, seed: int) -> np.ndarray:
         tests = ", ".join(f"coalesce({name} {comparison} ?, false)" for comparison, _ in levels)
         sql = f"SELECT {tests} FROM adult WHERE list_contains(?, rowid) ORDER BY rowid"
         found = np.array(connection.execute(sql, [*(cut for _, cut in levels), rows.tolist()]).fetchall())
-        hits[name] = np.expand_dims(found, [1 + at for at in range(len(task.grid.shape)) if at != axis])
+        hits[name] = np.expand_dims(
+            found, [1 + other for other in range(len(task.grid.shape)) if other != axis]
+        )
 
     def passing(part):
         if isinstance(part, str):
@@ -130,7 +132,7 @@ def main(first_seed: int) -> None:
         for seed in range(first_seed, first_seed + SEEDS):
             (ours, low, high), hidden, statements = fit(arguments, connection, seed)
             methods = [ours, *peers, *([] if distinct else [row_sample(task, connection, seed)])]
-            factors = [cardinality.q_error(each.ravel().round(), truth)[hidden] for each in methods]
+            factors = [cardinality.q_error(estimates.ravel().round(), truth)[hidden] for estimates in methods]
             errors.append(np.quantile(factors, [0.5, 0.95], axis=1).T)
             covered.append(((low <= truth) & (truth <= high))[hidden].mean())
         shown = [f"{median:.3f} / {tail:.2f}" for median, tail in np.mean(errors, axis=0)] + [""] * bool(

@@ -29,18 +29,20 @@ def by_grouping(task: QueryTask, connection) -> np.ndarray:
     """Every cell of an AND of predicates: one histogram of the rows, then sums of its buckets."""
     predicates = task.predicates.values()
     keys = [
-        " + ".join(f"({own.column} >= ?)::INT + ({own.column} > ?)::INT" for _ in own.thresholds)
-        for own in predicates
+        " + ".join(
+            f"({predicate.column} >= ?)::INT + ({predicate.column} > ?)::INT" for _ in predicate.thresholds
+        )
+        for predicate in predicates
     ]
-    cuts = [cut for own in predicates for cut in own.thresholds for _ in range(2)]
+    cuts = [cut for predicate in predicates for cut in predicate.thresholds for _ in range(2)]
     groups = np.array(
         connection.execute(f"SELECT {', '.join(keys)}, count(*) FROM events GROUP BY ALL", cuts).fetchall()
     )
     selected = buckets.selections(task.predicates)
-    counts = np.zeros([own.shape[1] for own in selected], int)
+    counts = np.zeros([selection.shape[1] for selection in selected], int)
     counts[tuple(groups[:, :-1].T)] = groups[:, -1]
-    for own in selected:
-        counts = np.tensordot(counts, own, (0, 1))
+    for selection in selected:
+        counts = np.tensordot(counts, selection, (0, 1))
     return counts
 
 
@@ -72,10 +74,10 @@ def main(folder: Path) -> None:
     random = np.random.default_rng(0)
     arrays = {
         name: (
-            random.choice(own.comparisons, ESTIMATES),
-            random.uniform(own.thresholds[0], own.thresholds[-1], ESTIMATES),
+            random.choice(predicate.comparisons, ESTIMATES),
+            random.uniform(predicate.thresholds[0], predicate.thresholds[-1], ESTIMATES),
         )
-        for name, own in model.predicates.items()
+        for name, predicate in model.predicates.items()
     }
     pairs = [zip(how.tolist(), cuts.tolist(), strict=True) for how, cuts in arrays.values()]
     dicts = [dict(zip(arrays, query, strict=True)) for query in zip(*pairs, strict=True)]

@@ -1,9 +1,10 @@
-"""Measures `jtc.complete`, with no word of the axes and one setting for all. Needs `JTC_DATA_DIR`.
+"""Measures `jtc.complete` with its defaults, on bare arrays without a grid. Needs `JTC_DATA_DIR`.
 
 python benchmarks/default_model.py accuracy [--first-seed=5] [--baselines=FILE]
 python benchmarks/default_model.py time | transfer | scale
 
-`accuracy` runs the peers too, unless a CSV file gives each `tensor`'s `best_peer`. It resumes from runs/.
+`accuracy` runs the peers too, unless a CSV file gives each `tensor`'s `best_peer`.
+Its finished fits are kept in runs/, and reused until the code or a library changes.
 """
 
 import argparse
@@ -14,13 +15,13 @@ import warnings
 
 import numpy as np
 import protocol
+import resuming
 from paper import FIGURE_3_ERRORS
 from peers import PEERS
 from scipy.stats import gmean
 
 import jtc
 from jtc.datasets import FIGURE_3
-from jtc.io.journal import Journal
 from jtc.report.tables import markdown
 
 SEEDS = 5
@@ -39,7 +40,7 @@ def measure(method: str, name: str, seed: int) -> dict[str, float]:
 
 def accuracy(options: argparse.Namespace) -> None:
     names, seeds = protocol.PAPER + protocol.GRIDS, range(options.first_seed, options.first_seed + SEEDS)
-    with Journal(options.journal, {"benchmark": "default model"}) as journal:
+    with resuming.journal(options.journal) as journal:
         done = {tuple(record["run"]): record for record in journal.records}
 
         def mean(method: str, name: str, figure: str = "mae") -> float:
@@ -57,19 +58,20 @@ def accuracy(options: argparse.Namespace) -> None:
             peer = {name: min(mean(method, name) for method in PEERS) for name in names}
 
     paper = np.array([errors[name] for name in FIGURE_3]) / np.min([*FIGURE_3_ERRORS.values()], axis=0)
-    print(f"Over Figure 3's best model: {gmean(paper):.3f}, ahead on {sum(paper < 1)} of 12")
+    print(f"Error relative to Figure 3's best model: {gmean(paper):.3f}, ahead on {sum(paper < 1)} of 12")
     groups = {
         "the paper's 42": protocol.PAPER,
         "the 34 that are not queries": [name for name in protocol.PAPER if name not in protocol.QUERIES],
         "the 7 grids": protocol.GRIDS,
     }
-    for title, own in groups.items():
-        ratios = {name: errors[name] / peer[name] for name in own}
+    for title, group in groups.items():
+        ratios = {name: errors[name] / peer[name] for name in group}
         worst = max(ratios, key=ratios.get)
         print(
-            f"Over the best peer, {title}: {gmean([*ratios.values()]):.3f}; {worst} has {ratios[worst]:.2f}"
+            f"Error relative to the best peer, {title}: {gmean([*ratios.values()]):.3f}; "
+            f"{worst} has {ratios[worst]:.2f}"
         )
-    print(f"Inside the 90% interval: {np.mean(coverage):.1%}; least {min(coverage):.1%}")
+    print(f"Inside the 90% interval: {np.mean(coverage):.1%}; lowest on one tensor {min(coverage):.1%}")
 
 
 def seconds(function, *arguments, **options) -> float:
@@ -96,10 +98,12 @@ def timing(options: argparse.Namespace) -> None:
 def transfer(options: argparse.Namespace) -> None:
     """Each data set in turn is the new one. Unrelated history has the same values, shuffled."""
     tensors, errors = protocol.load("svm_rbf_50_datasets"), []
-    for at, truth in enumerate(tensors):
-        seed = options.first_seed * len(tensors) + at
+    for number, truth in enumerate(tensors):
+        seed = options.first_seed * len(tensors) + number
         given, random = protocol.sample(truth, 5 / truth.size, seed), np.random.default_rng(seed)
-        related = [protocol.sample(past, 0.15, random.integers(2**31)) for past in np.delete(tensors, at, 0)]
+        related = [
+            protocol.sample(past, 0.15, random.integers(2**31)) for past in np.delete(tensors, number, 0)
+        ]
         unrelated = [past.copy() for past in related]
         for past in unrelated:
             past[~np.isnan(past)] = random.permutation(past[~np.isnan(past)])
@@ -113,7 +117,9 @@ def transfer(options: argparse.Namespace) -> None:
         ratios.round(3),
         strict=True,
     )
-    print(markdown(["History", "Mean error", "Over none", "Geometric mean of the ratios"], lines))
+    print(
+        markdown(["History", "Mean error", "Relative to no history", "Geometric mean of the ratios"], lines)
+    )
 
 
 def scale(options: argparse.Namespace) -> None:

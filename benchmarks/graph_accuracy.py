@@ -37,7 +37,11 @@ def ranks(folder: Path) -> str:
             jtc.graph.evaluate(matcher, test, known=[valid]),
         )
         lines.append(
-            [settings, on_valid["rescal"]["mrr"], *(on_test["rescal"][each] for each in ("mrr", "hits@10"))]
+            [
+                settings,
+                on_valid["rescal"]["mrr"],
+                *(on_test["rescal"][measure] for measure in ("mrr", "hits@10")),
+            ]
         )
     chosen = max(lines, key=lambda line: line[1])
     chosen[0] = f"{chosen[0]} (chosen)"
@@ -45,7 +49,7 @@ def ranks(folder: Path) -> str:
         [
             "popularity",
             on_valid["popularity"]["mrr"],
-            *(on_test["popularity"][each] for each in ("mrr", "hits@10")),
+            *(on_test["popularity"][measure] for measure in ("mrr", "hits@10")),
         ]
     )
     header = [folder.name, "validation MRR", "test MRR", "test hits@10"]
@@ -56,19 +60,22 @@ def cells(folder: Path) -> str:
     graph = jtc.graph.read(folder / "all.tsv")
     folds = list(cell_folds(graph, 10, seed=0))
     chosen, scores = [], []
-    for at, test in enumerate(folds):
-        rest, valid = graph.select(~test[tuple(graph.links.T)]), folds[at - 1]
+    for number, test in enumerate(folds):
+        rest, valid = graph.select(~test[tuple(graph.links.T)]), folds[number - 1]
         chosen.append(
-            max(PENALTIES, key=lambda each: cell_fold(rest, valid, True, rank=100, penalty=each)["rescal"])
+            max(
+                PENALTIES,
+                key=lambda penalty: cell_fold(rest, valid, True, rank=100, penalty=penalty)["rescal"],
+            )
         )
         scores.append(cell_fold(graph, test, True, rank=100, penalty=chosen[-1]))
     results = {
-        f"penalties chosen on validation: {chosen}": np.mean([each["rescal"] for each in scores]),
+        f"penalties chosen on validation: {chosen}": np.mean([score["rescal"] for score in scores]),
         "default settings": jtc.graph.cell_auc_pr(graph, rank=100)["rescal"],
         "default settings, scores not normalised": jtc.graph.cell_auc_pr(graph, rank=100, normalise=False)[
             "rescal"
         ],
-        "popularity": np.mean([each["popularity"] for each in scores]),
+        "popularity": np.mean([score["popularity"] for score in scores]),
     }
     return markdown(
         [f"{folder.name}, ALS at rank 100", "AUC-PR"],

@@ -29,11 +29,12 @@ def toronto() -> None:
             solver: jtc.graph.cross_validate(graph, "supplier", solver=solver, **options)
             for solver in SOLVERS
         }
-        models = {solver: each["rescal"] for solver, each in results.items()} | {
+        models = {solver: result["rescal"] for solver, result in results.items()} | {
             "popularity": results["als"]["popularity"]
         }
         lines += [
-            [protocol, model, *(f"{each[name]:.3f}" for name in measures)] for model, each in models.items()
+            [protocol, model, *(f"{measured[name]:.3f}" for name in measures)]
+            for model, measured in models.items()
         ]
     print(markdown(["protocol", "model", *measures], lines))
 
@@ -54,7 +55,7 @@ def ablation(title: str, relation: str, measure, more: dict) -> None:
         lines.append(
             [
                 label,
-                *(f"{each['rescal']['mrr']:.3f}" for each in results),
+                *(f"{result['rescal']['mrr']:.3f}" for result in results),
                 f"{results[0]['popularity']['mrr']:.3f}",
             ]
         )

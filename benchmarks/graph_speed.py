@@ -41,9 +41,9 @@ def iteration() -> None:
         times["jtc"].append((long - short) / 20)
         times["SciPy, float32"].append(seconds(peer, A, R))
         times["SciPy, float64"].append(seconds(peer, A.astype(float), R.astype(float)))
-    for name, own in times.items():
-        ratio = np.median(own) / np.median(times["jtc"])
-        print(f"{name:15} {np.median(own):.3f} s an iteration, {ratio:.1f} × jtc")
+    for name, durations in times.items():
+        ratio = np.median(durations) / np.median(times["jtc"])
+        print(f"{name:15} {np.median(durations):.3f} s an iteration, {ratio:.1f} × jtc")
 
 
 def fit_random(entities: int) -> tuple[float, float]:
@@ -51,7 +51,9 @@ def fit_random(entities: int) -> tuple[float, float]:
     links = np.random.default_rng(0).integers(
         (entities, 20, entities), size=(10 * entities, 3), dtype=np.int32
     )
-    graph = jtc.graph.Graph.from_arrays((f"e{at}" for at in range(entities)), map(str, range(20)), links)
+    graph = jtc.graph.Graph.from_arrays(
+        (f"e{number}" for number in range(entities)), map(str, range(20)), links
+    )
     del links
     taken = seconds(jtc.graph.fit, graph, rank=50, iterations=10)
     return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
@@ -60,7 +62,9 @@ def fit_random(entities: int) -> tuple[float, float]:
 def scale() -> None:
     times = []
     for entities in (100_000, 1_000_000):
-        with multiprocessing.get_context("spawn").Pool(1) as pool:  # A new process has its own peak memory.
+        with multiprocessing.get_context("spawn").Pool(
+            1
+        ) as pool:  # A new process has its durations peak memory.
             taken, gigabytes = pool.apply(fit_random, (entities,))
         print(
             f"{entities:,} entities, {10 * entities:,} links: {taken:.1f} s, {gigabytes:.2f} GB at the peak"

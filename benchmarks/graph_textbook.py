@@ -8,9 +8,10 @@ import scipy.sparse
 
 
 def slices(links, values, entities, relations):
-    own = [links[:, 1] == k for k in range(relations)]
+    by_relation = [links[:, 1] == k for k in range(relations)]
     return [
-        scipy.sparse.csr_array((values[at], (links[at, 0], links[at, 2])), (entities, entities)) for at in own
+        scipy.sparse.csr_array((values[rows], (links[rows, 0], links[rows, 2])), (entities, entities))
+        for rows in by_relation
     ]
 
 

@@ -20,7 +20,7 @@ GRIDS = (
 
 @functools.cache
 def load(name: str) -> np.ndarray:
-    """A tensor with no word of its axes, and NaN in the cells that do not exist."""
+    """A tensor's values, without its grid, and with NaN in the cells that do not exist."""
     if name not in GRIDS:
         return load_scaled(name).values
     with Path(os.environ["JTC_DATA_DIR"], "grids", f"{name}.csv").open() as file:

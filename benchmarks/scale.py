@@ -70,7 +70,9 @@ def first() -> None:
 
 def seeds() -> None:
     flags = {count: ["run", "--config=nas_cpds", f"--config.seeds={count}"] for count in (1, 1000, 10_000)}
-    ours = {count: measure(f"{count:,} seeds of 3 ranks", RUN, *own) for count, own in flags.items()}
+    ours = {
+        count: measure(f"{count:,} seeds of 3 ranks", RUN, *arguments) for count, arguments in flags.items()
+    }
 
     import torch
     import torch_models

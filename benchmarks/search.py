@@ -3,7 +3,8 @@
 python benchmarks/search.py ten | others | nasbench [--methods=jtc,gp] [--figure=FILE.png]
 python benchmarks/search.py cost
 
-Regret is (best cell - best found) / (best cell - median cell). Finished searches are kept in runs/.
+Regret is (best cell - best found) / (best cell - median cell).
+Finished searches are kept in runs/, and reused until the code or a library changes.
 """
 
 import argparse
@@ -14,10 +15,10 @@ from pathlib import Path
 import numpy as np
 import optuna
 import protocol
+import resuming
 from matplotlib.figure import Figure
 
 import jtc
-from jtc.io.journal import Journal
 from jtc.report.tables import markdown
 
 TEN = (
@@ -67,7 +68,7 @@ def search(method: str, name: str, seed: int, budget: int) -> list[float]:
 def regrets(method: str, suite: str, folder: Path) -> np.ndarray:
     """(tensors, seeds, evaluations)."""
     names, seeds, budget = SUITES[suite]
-    with Journal(folder / f"search_{suite}_{method}.jsonl", {"budget": budget}) as journal:
+    with resuming.journal(folder / f"search_{suite}_{method}.jsonl") as journal:
         done = {(record["tensor"], record["seed"]) for record in journal.records}
         for seed, name in (
             (seed, name) for seed in range(seeds) for name in names if (name, seed) not in done
@@ -84,23 +85,29 @@ def compare(options: argparse.Namespace) -> None:
     budget = SUITES[options.part][2]
     marks = [mark for mark in (25, 50, 100) if mark <= budget]
 
-    def entry(own: np.ndarray, mark: int) -> str:
-        """The tensors are fixed, so the standard error is over the seeds within each."""
-        at = own[:, :, mark - 1]
-        return f"{at.mean():.3f} ± {np.sqrt(at.var(axis=1, ddof=1).sum() / at.shape[1]) / len(at):.3f}"
+    def entry(curve: np.ndarray, mark: int) -> str:
+        """The tensors are fixed, so the standard error is over the seeds within each tensor."""
+        regret = curve[:, :, mark - 1]
+        error = np.sqrt(regret.var(axis=1, ddof=1).sum() / regret.shape[1]) / len(regret)
+        return f"{regret.mean():.3f} ± {error:.3f}"
 
-    lines = [[TITLES[method], *(entry(own, mark) for mark in marks)] for method, own in curves.items()]
+    lines = [[TITLES[method], *(entry(curve, mark) for mark in marks)] for method, curve in curves.items()]
     if {"jtc", "gp"} <= set(curves):
         ours, theirs = curves["jtc"], curves["gp"]
-        lines.append(["jtc less GPSampler, paired", *(entry(ours - theirs, mark) for mark in marks)])
+        lines.append(["Paired difference, jtc − GPSampler", *(entry(ours - theirs, mark) for mark in marks)])
         means = [(ours[..., mark - 1].mean(), theirs[..., mark - 1].mean()) for mark in marks]
-        lines.append(["jtc over GPSampler", *(f"{own / peer:.2f}" if peer else "" for own, peer in means)])
+        lines.append(
+            ["Ratio, jtc / GPSampler", *(f"{regret / peer:.2f}" if peer else "" for regret, peer in means)]
+        )
     print(markdown(["Mean regret", *(f"{mark} evaluations" for mark in marks)], lines))
     if options.figure:
         figure = Figure((6, 3.6), layout="constrained")
         panel, steps = figure.subplots(), np.arange(1, budget + 1)
-        for method, own in curves.items():
-            mean, error = own.mean(axis=(0, 1)), own.mean(axis=0).std(axis=0, ddof=1) / own.shape[1] ** 0.5
+        for method, curve in curves.items():
+            mean, error = (
+                curve.mean(axis=(0, 1)),
+                curve.mean(axis=0).std(axis=0, ddof=1) / curve.shape[1] ** 0.5,
+            )
             panel.plot(steps, mean, label=TITLES[method])
             panel.fill_between(steps, mean - error, mean + error, alpha=0.15)
         panel.set(xlabel="Evaluations", ylabel="Mean regret", yscale="log")

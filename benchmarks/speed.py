@@ -61,7 +61,7 @@ def measure(name: str) -> list[str]:
             eager = min(eager, seconds(torch_models.fit, runs[:1], start) / steps)
             vmapped = min(vmapped, seconds(torch_models.fit, brief, start) / members / (steps // 20))
     compiling = cold - ours * members * steps
-    times = [f"{1e6 * each:.1f}" for each in (ours, eager, vmapped)]
+    times = [f"{1e6 * duration:.1f}" for duration in (ours, eager, vmapped)]
     return [
         name,
         *times,

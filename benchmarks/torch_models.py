@@ -82,12 +82,17 @@ def fit(runs: list[Run], start):
 
     scales = [Scale.of(run.observations.value, settings.scaling) for run in runs]
     target = batched(
-        [(run.observations.value - own.offset) / own.unit for run, own in zip(runs, scales, strict=True)],
+        [
+            (run.observations.value - scale.offset) / scale.unit
+            for run, scale in zip(runs, scales, strict=True)
+        ],
         torch.float32,
     )
     index = batched([run.observations.index.T for run in runs], torch.long)
     params = jax.tree.map(lambda leaf: batched([leaf] * len(runs), torch.float32).requires_grad_(), start)
-    total = loss if len(runs) == 1 else lambda *own: torch.func.vmap(loss, randomness="different")(*own).sum()
+    total = (
+        loss if len(runs) == 1 else lambda *batch: torch.func.vmap(loss, randomness="different")(*batch).sum()
+    )
 
     # Adam's weight_decay is the gradient of half the summed squares.
     optimiser = torch.optim.Adam(

@@ -16,7 +16,7 @@ import numpy as np
 from jtc.errors import InputError, check_format
 from jtc.io import files
 
-_SAFE_BYTES = 2**26
+_SAFE_BYTES = 2**26  # JSON up to this size is read whatever the limit.
 
 
 class Kind(NamedTuple):
