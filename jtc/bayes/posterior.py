@@ -8,7 +8,8 @@ import numpy as np
 import threadpoolctl
 
 from jtc.bayes.data import Data, Unit
-from jtc.bayes.gp import process as gaussian_process
+from jtc.bayes.gp import chains
+from jtc.bayes.gp.process import KernelSamples
 from jtc.bayes.low_rank import sampler as low_rank
 from jtc.errors import InputError
 from jtc.space.grid import Grid
@@ -22,7 +23,7 @@ MAX_CELLS = 500_000
 
 
 class Component(NamedTuple):
-    samples: gaussian_process.KernelSamples | low_rank.FactorSamples
+    samples: KernelSamples | low_rank.FactorSamples
     unit: Unit
     weight: float
     stacked: bool  # Whether it was fitted with a dataset mode, in which this tensor is slice 0.
@@ -45,14 +46,14 @@ class Posterior:
 
     def _quantiles(self, index: np.ndarray, shares: Sequence[float], kind: str, total: int) -> np.ndarray:
         result = np.full((len(shares), len(index)), self.constant)
-        counts = [(each, count) for each in self.components if (count := round(each.weight * total))]
+        counts = [(part, count) for part in self.components if (count := round(part.weight * total))]
         for first in range(0, len(index) if counts else 0, _CELLS_PER_QUERY):
             cells = index[first : first + _CELLS_PER_QUERY]
             pooled = [
-                each.unit.value(
-                    getattr(each.samples, kind)(in_slice(cells, 0) if each.stacked else cells, count)
+                part.unit.value(
+                    getattr(part.samples, kind)(in_slice(cells, 0) if part.stacked else cells, count)
                 )
-                for each, count in counts
+                for part, count in counts
             ]
             result[:, first : first + len(cells)] = np.quantile(
                 np.concatenate(pooled), shares, axis=0, method="hazen"
@@ -79,11 +80,11 @@ def fit(
         problems.append((grid.with_dataset_mode(stacked.shape[0]), stacked))
 
     jobs: list[tuple[Callable[..., Any], Data, Unit, bool]] = []
-    for own_grid, own_cells in problems:
-        unit = Unit.of(own_cells.value)
-        data = Data.of([axis.geometry for axis in own_grid.modes], own_cells, unit, seed)
-        samplers = [low_rank.sample, gaussian_process.sample][: 1 + gaussian_process.suits(data)]
-        jobs += [(sampler, data, unit, own_cells is stacked) for sampler in samplers]
+    for fitted_grid, fitted_cells in problems:
+        unit = Unit.of(fitted_cells.value)
+        data = Data.of([axis.geometry for axis in fitted_grid.modes], fitted_cells, unit, seed)
+        samplers = [low_rank.sample, chains.sample][: 1 + chains.suits(data)]
+        jobs += [(sampler, data, unit, fitted_cells is stacked) for sampler in samplers]
     randoms = np.random.default_rng(seed).spawn(len(jobs))
     # The matrices are small: BLAS threads would only fight the samplers' own.
     with threadpoolctl.threadpool_limits(1, "blas"):
@@ -100,13 +101,15 @@ def fit(
         for (_, _, unit, is_stacked), (samples, _), weight in zip(jobs, results, weights, strict=True)
     ]
     pooled = [
-        each[np.arange(round(weight * _CENTRES)) % len(each)]
-        for each, weight in zip(held_out, weights, strict=True)
+        predicted[np.arange(round(weight * _CENTRES)) % len(predicted)]
+        for predicted, weight in zip(held_out, weights, strict=True)
     ]
     return Posterior(components), np.median(np.concatenate(pooled), axis=0)
 
 
 def _weights(held_out: Sequence[np.ndarray], values: np.ndarray) -> np.ndarray:
-    medians = np.array([np.median(each, axis=0) for each in held_out]).clip(values.min(), values.max())
+    medians = np.array([np.median(predicted, axis=0) for predicted in held_out]).clip(
+        values.min(), values.max()
+    )
     errors = np.abs(medians - values).mean(axis=1) + 1e-6 * (np.ptp(values) or 1)
     return (errors.min() / errors) ** min(_EVIDENCE, len(values) / 8)

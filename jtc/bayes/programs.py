@@ -15,5 +15,6 @@ _LOCK = threading.Lock()
 
 
 def run(program: Callable[..., Any], *arguments: Any) -> Any:
-    with _LOCK:
+    # The samplers are tuned to single precision, whatever mode the user's own JAX code is in.
+    with _LOCK, jax.enable_x64(False):
         return jax.device_get(program(*arguments))

@@ -2,19 +2,20 @@
 
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import threadpoolctl
 
-from jtc.completion import Completion, complete, inputs, transfer
+from jtc.completion import Completion, complete, transfer
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.search import acquisition, design
 from jtc.search.evaluation import as_value
 from jtc.search.offer import Offer
+from jtc.search.process_surrogate import ProcessSurrogate
 from jtc.search.stores import Store, open_store, tally
+from jtc.search.strategies import best_cell, paper, whole_map
 from jtc.search.surrogate import Surrogate
 from jtc.search.trial import Trial
 from jtc.space.grid import Grid
@@ -23,7 +24,7 @@ from jtc.space.region import Region
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
-_SCORED_CELLS, _SHORTLIST, _MAX_BATCH = 20_000, 300, 100
+_STRATEGIES = {"best": best_cell.next_cells, "map": whole_map.next_cells}
 
 
 class Search:
@@ -57,7 +58,7 @@ class Search:
         store: Store | None = None,
     ) -> None:
         check_seed(seed)
-        check_choice("strategy", strategy, ("best", "map", "paper"))
+        check_choice("strategy", strategy, (*_STRATEGIES, "paper"))
         self.grid = space if isinstance(space, Grid) else Grid(space)
         if store is not None and (journal is not None or store.grid is not self.grid):
             raise InputError(
@@ -94,7 +95,7 @@ class Search:
         started: list[Trial] = []
         with self._lock, threadpoolctl.threadpool_limits(1, "blas"):
             while True:
-                offer = Offer(self.grid, region, self._where, self.store.trials())
+                offer = Offer(self.grid, region, self._where, self.store.trials(), self._sign)
                 for source in (self._from_interrupted, self._from_model, self._from_design):
                     if wanted := count - len(started) - len(offer.cells):
                         source(offer, wanted)
@@ -160,59 +161,23 @@ class Search:
     def _from_design(self, offer: Offer, count: int) -> None:
         spare = design.at_random(offer.region, count + 64, offer.is_free, self._random)
         wanted = len(offer.cells) + count
-        for _ in range(0 if self._strategy == "paper" else min(count, len(spare), _MAX_BATCH)):
+        for _ in range(0 if self._strategy == "paper" else min(count, len(spare), acquisition.MAX_BATCH)):
             offer.add(design.balanced(offer, spare[:256], self._random))
         offer.add([cell for cell in spare if offer.is_free(cell)][: wanted - len(offer.cells)])
 
     def _from_model(self, offer: Offer, count: int) -> None:
-        # Sorted, so that the order in which parallel evaluations end changes nothing.
-        results = sorted(offer.results, key=lambda trial: trial.cell)
-        values = self._sign * np.array([trial.value for trial in results])
+        values = np.array([trial.value for trial in offer.results])
         known = values[~np.isnan(values)]
         informative = known.size and (np.ptp(known) > 0 or known.size < values.size or self._history)
-        if len(results) < self._initial or not informative:
+        if len(values) < self._initial or not informative:
             return
         if self._strategy == "paper":
-            return self._from_first_completion(offer, count)
+            self._first_completion = self._first_completion or self.completion
+            return offer.add(paper.next_cells(self._first_completion, offer, count))
         if self._surrogate is None:
-            history = [
-                Observations(past.index, self._sign * past.value, past.weight, past.shape)
-                for past in self._history
-            ]
-            self._surrogate = Surrogate(self.grid, history, self._random)
-        index, encode = offer.index(trial.cell for trial in results), self._surrogate.encode
-        processes = self._surrogate.processes(index, values)
-
-        size = 1 if count == 1 and not offer.pending else max(_SHORTLIST, count)
-        worth: acquisition.Worth = acquisition.variance_removed
-        if self._strategy == "map":
-            cells = design.at_random(offer.region, max(_SHORTLIST, count), offer.is_free, self._random)
-        else:
-            improvement = worth = acquisition.Improvement(processes, 1.0)
-            cells = self._top(
-                offer, lambda cells: improvement.alone(encode(cells)), size, index[np.argsort(-values)[:8]]
-            )
-        pending = encode(offer.index(offer.pending)[-_MAX_BATCH:])
-        chosen = acquisition.choose(
-            processes, worth, encode(cells[:_SHORTLIST]), pending, min(count, _MAX_BATCH)
-        )
-        offer.add([*cells[chosen], *np.delete(cells, chosen, axis=0)][:count])
-
-    def _top(
-        self, offer: Offer, score: Callable[[np.ndarray], np.ndarray], count: int, best_so_far: np.ndarray
-    ) -> np.ndarray:
-        if offer.region.size <= _SCORED_CELLS:
-            return offer.region.best(score, count, offer.is_free)
-        starts = [offer.region.sample(2000, self._random), offer.region.neighbours(best_so_far, self._random)]
-        return offer.region.climb(score, count, offer.is_free, np.concatenate(starts), self._random, beam=8)
-
-    def _from_first_completion(self, offer: Offer, count: int) -> None:
-        first = self._first_completion = self._first_completion or self.completion
-        with warnings.catch_warnings(action="ignore"):  # That the top of a large grid is approximate.
-            top = first.top(
-                min(count, 10_000), self._sign > 0, where=lambda cell: offer.is_free(self.grid.index(cell))
-            )
-        offer.add(inputs.index_of([cell for cell, _ in top], self.grid))
+            self._surrogate = ProcessSurrogate(self.grid, self._sign, self._history, self._random)
+        self._surrogate.condition(offer.by_cell())
+        offer.add(_STRATEGIES[self._strategy](self._surrogate, offer, count, self._random))
 
     def _successes(self) -> Observations | None:
         done = [trial for trial in self.store.trials() if trial.state == "done"]

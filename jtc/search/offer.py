@@ -15,6 +15,7 @@ class Offer:
 
     Attributes:
       region: where the cells must lie.
+      sign: 1 if higher values are better, and else -1.
       results: the trials that have ended.
       pending: the cells that are running, and then those chosen here.
     """
@@ -25,8 +26,9 @@ class Offer:
         region: Region,
         where: Callable[[dict[str, Any]], object] | None,
         trials: Sequence[Trial],
+        sign: int,
     ) -> None:
-        self.grid, self.region, self._where = grid, region, where
+        self.grid, self.region, self.sign, self._where = grid, region, sign, where
         self.cells: list[Cell] = []
         self.results = [trial for trial in trials if trial.has_ended]
         self.interrupted = [trial for trial in trials if trial.state == "interrupted"]
@@ -43,6 +45,16 @@ class Offer:
         self.cells += cells
         self.pending += cells
         self._taken.update(cells)
+
+    def leaders(self, count: int) -> np.ndarray:
+        """The cells of the best results."""
+        results = self.by_cell()
+        order = np.argsort([-self.sign * trial.value for trial in results])
+        return self.index(results[row].cell for row in order[:count])
+
+    def by_cell(self) -> list[Trial]:
+        """The results sorted by cell, so that the order in which parallel evaluations end changes nothing."""
+        return sorted(self.results, key=lambda trial: trial.cell)
 
     def index(self, cells: Iterable[Cell]) -> np.ndarray:
         """(cells, axes), also where there is no cell."""

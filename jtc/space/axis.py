@@ -69,9 +69,16 @@ class Axis:
             return Geometry(self.kind, place, (even + _spacing(np.sort(self.positions))) / 2)
         place = np.arange(len(self.levels))
         if self.kind == "unknown":  # Numbers go by value. Other levels, such as None, stay where they are.
-            numeric = [i for i, level in enumerate(self.levels) if is_number(level) and not math.isnan(level)]
+            numeric = np.flatnonzero(self.is_placed)
             place[sorted(numeric, key=self.levels.__getitem__)] = numeric
         return Geometry(self.kind, place, even)
+
+    @functools.cached_property
+    def is_placed(self) -> np.ndarray:
+        """Whether each level has neighbours: all do if the axis is ordered, and numbers if it is unknown."""
+        if self.kind == "unknown":
+            return np.array([is_number(level) and not math.isnan(level) for level in self.levels])
+        return np.full(len(self.levels), self.kind == "ordered")
 
     @property
     def reordering(self) -> tuple[int, ...]:

@@ -8,11 +8,11 @@ from scipy.stats import multivariate_normal
 
 from jtc import Grid, Observations
 from jtc.bayes.data import Data, Unit
-from jtc.bayes.gp import kernel, langevin
+from jtc.bayes.gp import kernel, langevin, priors
 from jtc.bayes.gp import process as gaussian_process
 from jtc.bayes.low_rank.factor_priors import Choice, DensePrior, MarkovPrior
 
-TEMPER = kernel.Temper(1.0, 1.0, 1.0, 1.0)
+PRIOR = priors.Prior(1.0, 1.0, 1.0, 1.0)
 
 
 @pytest.fixture(scope="module")
@@ -24,18 +24,18 @@ def data(smooth_tensor):
 
 
 def process_at(latent, data):
-    own = kernel.from_latent(jnp.asarray(latent), kernel.layout(data.axes, sum(data.shape)), TEMPER)
-    own = jax.tree.map(lambda leaf: np.asarray(leaf, float), own)
-    return gaussian_process.GaussianProcess(own, data.shape, data.index, data.target, data.precision)
+    drawn = kernel.from_latent(jnp.asarray(latent), kernel.layout(data.axes, sum(data.shape)), PRIOR)
+    drawn = jax.tree.map(lambda leaf: np.asarray(leaf, float), drawn)
+    return gaussian_process.GaussianProcess(drawn, data.shape, data.index, data.target, data.precision)
 
 
-def plain_covariance(own, left, right):
+def plain_covariance(drawn, left, right):
     """The kernel's docstring, a pair of cells at a time. The axes start at levels 0, 6 and 13."""
 
     def entry(i, j):
-        amplitudes = np.exp(own.log_amplitude[i].sum() + own.log_amplitude[j].sum())
-        product = own.product * np.exp(own.log_similarity[i, j]).prod() + own.constant
-        return amplitudes * product + own.additive[i, j].sum() + 1
+        amplitudes = np.exp(drawn.log_amplitude[i].sum() + drawn.log_amplitude[j].sum())
+        product = drawn.product * np.exp(drawn.log_similarity[i, j]).prod() + drawn.constant
+        return amplitudes * product + drawn.additive[i, j].sum() + 1
 
     starts = np.array([0, 6, 13])
     return np.array([[entry(i + starts, j + starts) for j in right] for i in left])
@@ -75,7 +75,7 @@ def test_the_gradient_is_that_of_the_log_posterior(data):
     levels = gaussian_process.one_hot(data.index, data.shape).toarray()
     batch = langevin.Batch(*(jnp.asarray(column) for column in (levels, data.target, data.precision)))
     layout = kernel.layout(data.axes, 18)
-    gradient = jax.jit(langevin.log_posterior_gradient)(jnp.asarray(latent), batch, layout, TEMPER)
+    gradient = jax.jit(langevin.log_posterior_gradient)(jnp.asarray(latent), batch, layout, PRIOR)
     slope = (log_posterior(latent + 0.005 * direction) - log_posterior(latent - 0.005 * direction)) / 0.01
     assert float(gradient @ direction) == pytest.approx(slope, rel=0.01)
 

@@ -1,4 +1,4 @@
-"""The Gaussian process's kernel, and the prior over it.
+"""The Gaussian process's kernel, as a function of latents whose prior is the standard normal.
 
 Levels of all the axes are numbered in one sequence, and a cell is a row with a 1 at each of its levels.
 A product over axes is then one matrix product, whatever the order of the tensor.
@@ -11,11 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jtc.bayes.gp import priors
 from jtc.bayes.warp import Warp
 from jtc.space.axis import Geometry
 
-# By an axis's kind, the prior means of the log lengths of its ordered and its unordered embedding.
-_LOG_LENGTHS = {"unknown": (0.0, -2.0), "ordered": (0.0, -3.0), "categorical": (-20.0, -1.3)}
 _LEVEL_ROWS, _AXIS_ROWS, _GLOBALS = 6, 6, 7
 
 
@@ -46,17 +45,7 @@ class Kernel(NamedTuple):
         xp = self.additive.__array_namespace__()
         prior = xp.exp(2 * (cells @ self.log_amplitude)) * (self.product + self.constant)
         prior = prior + cells @ xp.diagonal(self.additive) + 1
-        # The floor keeps a Cholesky factor within single precision.
-        return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + 1e-4 * prior
-
-
-class Temper(NamedTuple):
-    """How freely a chain's kernel may vary. At 0 the first three switch a part of the prior off."""
-
-    uneven: Any  # Amplitude and noise that differ between levels.
-    warped: Any
-    gap_spread: Any  # Of the log gaps between an ordered axis's levels.
-    temperature: Any  # 1 samples the posterior, and less stays near its mode.
+        return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + priors.NOISE_FLOOR * prior
 
 
 class Layout(NamedTuple):
@@ -71,11 +60,11 @@ def layout(axes: Sequence[Geometry], padded_levels: int) -> Layout:
     result = Layout(np.arange(padded_levels), np.zeros(padded_levels, "f"), np.zeros((2, padded_levels), "f"))
     start = 0
     for axis in axes:
-        own = slice(start, start + len(axis.place))
-        result.first[own] = start
-        result.gap[own] = np.diff(axis.position, prepend=0)
-        result.log_lengths[:, own] = np.array(_LOG_LENGTHS[axis.kind])[:, None]
-        start = own.stop
+        levels = slice(start, start + len(axis.place))
+        result.first[levels] = start
+        result.gap[levels] = np.diff(axis.position, prepend=0)
+        result.log_lengths[:, levels] = np.array(priors.LOG_LENGTHS[axis.kind])[:, None]
+        start = levels.stop
     return result
 
 
@@ -83,8 +72,7 @@ def latent_size(levels: int) -> int:
     return (_LEVEL_ROWS + _AXIS_ROWS) * levels + _GLOBALS
 
 
-def from_latent(latent: jax.Array, axes: Layout, temper: Temper) -> Kernel:
-    """The kernel for a latent vector, whose prior is the standard normal."""
+def from_latent(latent: jax.Array, axes: Layout, prior: priors.Prior) -> Kernel:
     table = latent[:-_GLOBALS].reshape(_LEVEL_ROWS + _AXIS_ROWS, -1)
     gap, free_x, free_y, private, amplitude, noise = table[:_LEVEL_ROWS]
     ordered_size, free_size, private_size, additive_size, amplitude_size, trend = table[
@@ -100,29 +88,36 @@ def from_latent(latent: jax.Array, axes: Layout, temper: Temper) -> Kernel:
 
     # A level lies on a line, with log-normal gaps; in a free plane; and along a direction of its own.
     # The data decide how much each counts, and so whether the axis is ordered.
-    gap = axes.gap * jnp.exp(temper.gap_spread * gap)
+    gap = axes.gap * jnp.exp(prior.gap_spread * gap)
     position = jnp.tril(same_axis) @ gap / (same_axis @ gap + 1e-6)
-    ordered = jnp.exp(2 * (axes.log_lengths[0] + ordered_size))[:, None] * squared_distances(position)
-    free = jnp.exp(2 * (axes.log_lengths[1] + 1.3 * free_size))[:, None]
-    free = free * (squared_distances(free_x) + squared_distances(free_y))
-    own = jnp.exp(2 * (axes.log_lengths[1] + 1.3 * private_size + 0.5 * private))
-    distance = jnp.sqrt(3 * (ordered + free + (1 - jnp.eye(len(own))) * (own[:, None] + own[None])) + 1e-8)
+    line_length = priors.LogNormal(axes.log_lengths[0], priors.LINE_SPREAD)
+    off_line_length = priors.LogNormal(axes.log_lengths[1], priors.OFF_LINE_SPREAD)
+    ordered = line_length.squared(ordered_size)[:, None] * squared_distances(position)
+    free = off_line_length.squared(free_size)[:, None] * (
+        squared_distances(free_x) + squared_distances(free_y)
+    )
+    log_private = axes.log_lengths[1] + priors.OFF_LINE_SPREAD * private_size
+    apart = priors.LogNormal(log_private, priors.ODD_LEVEL_SPREAD).squared(private)
+    apart = (1 - jnp.eye(len(apart))) * (apart[:, None] + apart[None])
+    distance = jnp.sqrt(3 * (ordered + free + apart) + 1e-8)
     log_similarity = jnp.log1p(distance) - distance  # Matérn 3/2
 
-    log_amplitude = (
-        0.35 * temper.uneven * centred(amplitude * jnp.exp(0.5 * amplitude_size - 0.5) + 2 * trend * position)
+    amplitude = (
+        amplitude * priors.AMPLITUDE_SCATTER(amplitude_size) + priors.AMPLITUDE_TREND * trend * position
     )
+    log_amplitude = priors.AMPLITUDE_SPREAD * prior.uneven * centred(amplitude)
+    log_additive = 2 * (priors.ADDITIVE_SIZE.mean + priors.ADDITIVE_SIZE.deviation * additive_size[:, None])
     product, constant, noise_size, *warp = latent[-_GLOBALS:]
     return Kernel(
         log_similarity=same_axis * log_similarity,
-        additive=same_axis * jnp.exp(2 * (additive_size[:, None] - 1.5) + log_similarity),
+        additive=same_axis * jnp.exp(log_additive + log_similarity),
         log_amplitude=log_amplitude,
-        log_noise=log_amplitude + 0.5 * temper.uneven * centred(noise),
-        product=jnp.exp(1.4 * product),
-        constant=jnp.exp(2 * constant),
-        noise=jnp.exp(2 * (noise_size - 2.3)),
+        log_noise=log_amplitude + priors.NOISE_SPREAD * prior.uneven * centred(noise),
+        product=priors.PRODUCT_VARIANCE(product),
+        constant=priors.CONSTANT_SIZE.squared(constant),
+        noise=priors.NOISE_SIZE.squared(noise_size),
         warp=Warp(
-            *(temper.warped * jnp.exp(1.5 * z - 2) for z in warp[:2]),
-            *(0.02 + 0.1 * jnp.exp(z) for z in warp[2:]),
+            *(prior.warped * priors.STRETCH(z) for z in warp[:2]),
+            *(priors.LEAST_MARGIN + priors.USUAL_MARGIN * jnp.exp(z) for z in warp[2:]),
         ),
     )

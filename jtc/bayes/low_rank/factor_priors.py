@@ -11,12 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 
+from jtc.bayes.low_rank import priors
+from jtc.bayes.low_rank.priors import MEAN_VARIANCE, SCALES
 from jtc.models import draws
 from jtc.space.axis import Geometry
-
-_SCALES = np.array([0.02, 0.07, 0.2, 0.5, 1.2], np.float32)
-_MEAN_VARIANCE = 0.5
-_EXCLUDED = -1e9
 
 
 class Choice(NamedTuple):
@@ -34,13 +32,14 @@ class DensePrior(NamedTuple):
     @classmethod
     def of(cls, axis: Geometry, padded_levels: int) -> "DensePrior":
         levels = len(axis.position)
-        # Many hyperparameters matter most at their first levels, and then saturate.
-        saturating = np.log1p(1.5 * (levels - 1) * axis.position) / np.log1p(1.5 * max(levels - 1, 1))
+        stretch = priors.SATURATION * max(levels - 1, 1)
+        saturating = np.log1p(stretch * axis.position) / np.log1p(stretch)
         even, early = (np.abs(position[:, None] - position) for position in (axis.position, saturating))
-        smooth = [(1 + distance / 0.35) * np.exp(-distance / 0.35) for distance in (even, early)]
-        families = np.array([np.eye(levels), np.exp(-even / 0.7), *smooth]) + 2e-3 * np.eye(levels)
-        covariance = np.tile(np.eye(padded_levels), (len(families), len(_SCALES), 1, 1))
-        covariance[..., :levels, :levels] = _SCALES[:, None, None] ** 2 * families[:, None] + _MEAN_VARIANCE
+        smooth = [(1 + far) * np.exp(-far) for far in np.array([even, early]) / priors.SMOOTH_LENGTH]
+        rough = np.exp(-even / priors.ROUGH_LENGTH)
+        families = np.array([np.eye(levels), rough, *smooth]) + priors.NUGGET * np.eye(levels)
+        covariance = np.tile(np.eye(padded_levels), (len(families), len(SCALES), 1, 1))
+        covariance[..., :levels, :levels] = SCALES[:, None, None] ** 2 * families[:, None] + MEAN_VARIANCE
         tables = (
             np.linalg.inv(covariance),
             np.linalg.slogdet(covariance)[1],
@@ -76,7 +75,8 @@ class MarkovPrior(NamedTuple):
     @classmethod
     def of(cls, axis: Geometry, padded_levels: int) -> "MarkovPrior":
         levels = len(axis.position)
-        correlation = np.array([0, np.exp(-1 / (0.1 * levels)), np.exp(-1 / (0.7 * levels))]).clip(max=0.999)
+        lengths = levels * np.array([priors.SHORT_LENGTH, priors.ROUGH_LENGTH])
+        correlation = np.array([0, *np.exp(-1 / lengths)]).clip(max=priors.MOST_CORRELATION)
         tables = (correlation, np.arange(padded_levels) < levels, _log_family(axis, len(correlation)))
         return cls(*(table.astype(np.float32) for table in tables))
 
@@ -98,10 +98,10 @@ class MarkovPrior(NamedTuple):
 
         rho, variance = (
             jnp.asarray(self.correlation)[choice.family],
-            jnp.asarray(_SCALES)[choice.scales][None] ** 2,
+            jnp.asarray(SCALES)[choice.scales][None] ** 2,
         )
         pull = apply_precision(used, rho) / variance
-        certainty = pull.sum(axis=0, keepdims=True) + 1 / _MEAN_VARIANCE
+        certainty = pull.sum(axis=0, keepdims=True) + 1 / MEAN_VARIANCE
         mean = jnp.sum(pull * factor, axis=0, keepdims=True) / certainty
         mean += draws.normal(draws.subkey(key, 1), (1, rank)) / jnp.sqrt(certainty)
 
@@ -114,17 +114,17 @@ class MarkovPrior(NamedTuple):
 
         def log_likelihood(rho: jax.Array) -> jax.Array:
             quadratic = jnp.sum((factor - mean) * apply_precision(factor - mean, rho), axis=0, keepdims=True)
-            log_determinant = (used.sum() - 1) * jnp.log1p(-(rho**2)) + 2 * used.sum() * np.log(_SCALES)[
-                :, None
-            ]
-            return -(quadratic / _SCALES[:, None] ** 2 + log_determinant) / 2
+            log_determinant = (used.sum() - 1) * jnp.log1p(-(rho**2)) + 2 * used.sum() * np.log(
+                SCALES[:, None]
+            )
+            return -(quadratic / SCALES[:, None] ** 2 + log_determinant) / 2
 
         return factor, _choose(key, jax.vmap(log_likelihood)(jnp.asarray(self.correlation)), self.log_family)
 
 
 def _log_family(axis: Geometry, families: int) -> np.ndarray:
     """Family 0 has independent levels, and the others are smooth."""
-    independent, smooth = {"unknown": (0, 0), "ordered": (-3, 0), "categorical": (0, _EXCLUDED)}[axis.kind]
+    independent, smooth = priors.LOG_FAMILY[axis.kind]
     return np.array([independent] + [smooth] * (families - 1))
 
 

@@ -7,17 +7,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jtc.bayes.low_rank import priors
 from jtc.bayes.low_rank.factor_priors import Choice, DensePrior, MarkovPrior
+from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
 from jtc.models import draws
-
-DEGREES_OF_FREEDOM = 4
 
 
 class Group(NamedTuple):
     """Axes padded to one length. They are scanned, so that compile time does not grow with the order."""
 
     priors: DensePrior | MarkovPrior  # Stacked over the axes.
-    modes: np.ndarray  # Each axis's place among those of all groups. `_sweep` reads it by unpacking.
+    modes: np.ndarray  # Each axis's place among those of all groups.
     places: np.ndarray  # (axes, cells)
 
 
@@ -52,36 +52,40 @@ def run(
     def chain(factors: list[jax.Array], key_data: jax.Array, target: jax.Array, early: jax.Array) -> Sample:
         key = jax.random.wrap_key_data(key_data, impl="threefry2x32")
 
-        def sweep(number: jax.Array, state: State) -> State:
-            # Noise starts high and may fall only slowly, so that a chain does not freeze where it began.
-            cap = jnp.minimum(2 * 1.06 ** jnp.minimum(number, 200), 1e4)
-            own = jnp.where(number < early_sweeps, early, weight)
-            moved = _sweep(draws.subkey(key, number), state, groups, target, own, cap)
+        def step(number: jax.Array, state: State) -> State:
+            cap = jnp.minimum(
+                priors.FIRST_PRECISION * priors.COOLING ** jnp.minimum(number, 200), priors.MOST_PRECISION
+            )
+            weights = jnp.where(number < early_sweeps, early, weight)
+            moved = sweep(draws.subkey(key, number), state, groups, target, weights, cap)
             finite = jnp.isfinite(moved.intercept + moved.noise_precision)
             return jax.tree.map(lambda new, old: jnp.where(finite, new, old), moved, state)
 
         def thinned(state: State, sample: jax.Array) -> tuple[State, Sample]:
-            state = jax.lax.fori_loop(sample * thinning, (sample + 1) * thinning, sweep, state)
+            state = jax.lax.fori_loop(sample * thinning, (sample + 1) * thinning, step, state)
             return state, Sample(state.factors, state.intercept, state.noise_precision)
 
         choices = [
-            Choice(jnp.zeros(len(each), int), jnp.full((len(each), each.shape[2]), 3)) for each in factors
+            Choice(jnp.zeros(len(group), int), jnp.full((len(group), group.shape[2]), 3)) for group in factors
         ]
-        state = State(factors, choices, jnp.zeros(()), jnp.full((), 2.0), jnp.ones_like(target))
+        state = State(
+            factors, choices, jnp.zeros(()), jnp.full((), priors.FIRST_PRECISION), jnp.ones_like(target)
+        )
         return jax.lax.scan(thinned, state, jnp.arange(samples))[1]
 
     with jax.default_matmul_precision("highest"):
         return jax.vmap(chain)(starts, keys, targets, early_weights)
 
 
-def _sweep(
+def sweep(
     key: jax.Array, state: State, groups: list[Group], target: jax.Array, weight: jax.Array, cap: jax.Array
 ) -> State:
+    """Draws each part of the state once, given the others. The noise precision stays at most `cap`."""
     precision = weight * state.cell_precision * state.noise_precision
     rows = jnp.concatenate(
         [
-            jax.vmap(lambda factor, at: factor[at])(each, group.places)
-            for each, group in zip(state.factors, groups, strict=True)
+            jax.vmap(lambda factor, places: factor[places])(factors_of_group, group.places)
+            for factors_of_group, group in zip(state.factors, groups, strict=True)
         ]
     )
 
@@ -90,7 +94,7 @@ def _sweep(
     ) -> tuple[jax.Array, tuple[jax.Array, Choice]]:
         (prior, mode, places), factor, choice = axis
         others = functools.reduce(
-            jnp.multiply, [jnp.where(mode == at, 1.0, row) for at, row in enumerate(rows)]
+            jnp.multiply, [jnp.where(mode == other, 1.0, row) for other, row in enumerate(rows)]
         )
         # One sum by level gives the Gram matrices and, in the last column, the moments.
         regressed = jnp.column_stack([others, target - state.intercept])
@@ -107,12 +111,12 @@ def _sweep(
 
     noise = draws.normal(draws.subkey(key, len(rows)), (len(target) + 1, DEGREES_OF_FREEDOM + 1))
     residual = target - rows.prod(axis=0).sum(axis=1)
-    certainty = precision.sum() + 0.1
+    certainty = precision.sum() + priors.INTERCEPT_PRECISION
     intercept = jnp.sum(precision * residual) / certainty + noise[-1, 0] / jnp.sqrt(certainty)
     squares = weight * (residual - intercept) ** 2
     cell_precision = jnp.sum(noise[:-1] ** 2, axis=1) / (DEGREES_OF_FREEDOM + state.noise_precision * squares)
     # Wilson and Hilferty's cube of a normal: close to a Gamma draw, with no rejection loop to compile.
-    shape = 1 + jnp.sum(weight > 0) / 2
+    shape = priors.NOISE_SHAPE + jnp.sum(weight > 0) / 2
     gamma = shape * jnp.maximum(1 - 1 / (9 * shape) + noise[-1, 1] / jnp.sqrt(9 * shape), 0.05) ** 3
-    noise_precision = jnp.minimum(gamma / (0.001 + jnp.sum(cell_precision * squares) / 2), cap)
+    noise_precision = jnp.minimum(gamma / (priors.NOISE_RATE + jnp.sum(cell_precision * squares) / 2), cap)
     return State(factors, choices, intercept, noise_precision, cell_precision)

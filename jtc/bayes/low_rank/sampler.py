@@ -12,6 +12,7 @@ from jtc.bayes import programs
 from jtc.bayes.data import CHAINS, Data, random_keys
 from jtc.bayes.low_rank import gibbs
 from jtc.bayes.low_rank.factor_priors import DensePrior, MarkovPrior
+from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
 from jtc.bayes.warp import Warp
 from jtc.engine.batch import pad, padded_length
 
@@ -40,7 +41,7 @@ class FactorSamples:
         """(count, cells): measurements that the posterior expects."""
         # Evenly spaced quantiles, dealt out in a fixed shuffle.
         quantiles = (np.argsort(np.arange(count) * 0.618034 % 1) + 0.5) / count
-        noise = np.resize(self.noise, count) * stdtrit(gibbs.DEGREES_OF_FREEDOM, quantiles)
+        noise = np.resize(self.noise, count) * stdtrit(DEGREES_OF_FREEDOM, quantiles)
         return self._unwarped(self._latent(index, count) + noise[:, None])
 
     def _latent(self, index: np.ndarray, count: int) -> np.ndarray:
@@ -51,8 +52,8 @@ class FactorSamples:
         return latent[np.arange(count) % len(latent)]
 
     def _unwarped(self, latent: np.ndarray) -> np.ndarray:
-        for at, warp in enumerate(self.warps):
-            latent[at :: len(self.warps)] = warp.invert(latent[at :: len(self.warps)])
+        for first, warp in enumerate(self.warps):
+            latent[first :: len(self.warps)] = warp.invert(latent[first :: len(self.warps)])
         return latent
 
 
@@ -89,18 +90,22 @@ def sample(data: Data, random: np.random.Generator) -> tuple[FactorSamples, np.n
     trace = programs.run(
         gibbs.run, starts, random_keys(random), targets, *weights, groups, early_sweeps, thinning, _SAMPLES
     )
-    by_mode = [group[:, :, at] for group in trace.factors for at in range(group.shape[2])]
-    factors = [by_mode[order.index(at)][:, :, axis.place] for at, axis in enumerate(data.axes)]
+    by_mode = [group[:, :, mode] for group in trace.factors for mode in range(group.shape[2])]
+    factors = [by_mode[order.index(mode)][:, :, axis.place] for mode, axis in enumerate(data.axes)]
 
     def select(chains: slice, samples: slice) -> FactorSamples:
         def flat(leaf: np.ndarray) -> np.ndarray:  # Latest first, with the chains interleaved.
             return np.concatenate(leaf[chains, samples].swapaxes(0, 1)[::-1])
 
-        own = [np.ascontiguousarray(flat(factor).swapaxes(0, 1)) for factor in factors]
-        return FactorSamples(own, flat(trace.intercept), flat(trace.noise_precision) ** -0.5, warps[chains])
+        by_level = [np.ascontiguousarray(flat(factor).swapaxes(0, 1)) for factor in factors]
+        return FactorSamples(
+            by_level, flat(trace.intercept), flat(trace.noise_precision) ** -0.5, warps[chains]
+        )
 
     held_out = np.empty((_HELD_OUT.stop - _HELD_OUT.start, cells))
     for chain in range(CHAINS):
-        own = data.fold == chain
-        held_out[:, own] = select(slice(chain, chain + 1), _HELD_OUT).centres(data.index[own], len(held_out))
+        in_fold = data.fold == chain
+        held_out[:, in_fold] = select(slice(chain, chain + 1), _HELD_OUT).centres(
+            data.index[in_fold], len(held_out)
+        )
     return select(slice(None), _FINAL), held_out
