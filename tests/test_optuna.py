@@ -25,6 +25,20 @@ def test_both_directions(direction, sign):
     assert study.best_params == {"x": 8, "y": 3}
 
 
+def test_the_brackets_of_hyperband_repeat_no_cell():
+    def objective(trial):
+        for step in range(3):
+            trial.report(bowl(trial), step)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return bowl(trial)
+
+    pruner = optuna.pruners.HyperbandPruner(max_resource=9)
+    study = optuna.create_study(study_name="s", sampler=CompletionSampler(SMALL), pruner=pruner)
+    study.optimize(objective, n_trials=6)
+    assert len(set(cells(study))) == 6
+
+
 def test_threads_repeat_no_cell():
     study = optuna.create_study(sampler=CompletionSampler(SPACE))
     study.optimize(bowl, n_trials=24, n_jobs=4)

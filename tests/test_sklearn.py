@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import check_estimator
 
 from jtc import InputError
@@ -121,13 +122,21 @@ def test_an_interrupted_fit_resumes_from_its_journal(tmp_path):
 def test_it_passes_the_estimator_checks_that_grid_search_passes(estimator, grid):
     ours, theirs = (
         {
-            each["check_name"]
-            for each in check_estimator(kind(estimator, grid, cv=2, error_score="raise"), on_fail=None)
-            if each["status"] == "failed"
+            check["check_name"]
+            for check in check_estimator(kind(estimator, grid, cv=2, error_score="raise"), on_fail=None)
+            if check["status"] == "failed"
         }
         for kind in (CompletionSearchCV, GridSearchCV)
     )
     assert ours <= theirs and len(theirs) < 5
+
+
+def test_the_notebook_view_fits_no_completion(monkeypatch):
+    search = CompletionSearchCV(SVC(), {"C": [0.01, 0.1, 1, 10, 100]}, n_iter=3, cv=2).fit(X, y)
+    completed = []
+    monkeypatch.setattr("jtc.sklearn.complete", lambda measured, **options: completed.append(measured))
+    assert "best_params_" in estimator_html_repr(search) and not completed
+    assert hasattr(search, "completion_") and len(completed) == 1
 
 
 def test_folds_run_on_a_dask_cluster():

@@ -88,8 +88,8 @@ def test_levels_are_any_objects_and_survive_a_journal(tmp_path):
         return {"a": [1, 1.0, True, None], "b": [(8, 4), {"w": 2}, SVC(C=2), np.tanh]}
 
     with jtc.Search(space(), journal=tmp_path / "j", initial=16) as search:
-        for at, params in enumerate(search.ask(99)):
-            search.tell(params, at)
+        for value, params in enumerate(search.ask(99)):
+            search.tell(params, value)
     assert len({repr(params) for params, _ in search.results}) == 16
     with jtc.Search(space(), journal=tmp_path / "j") as again:
         assert repr(again.results) == repr(search.results) and again.ask() == []
@@ -108,7 +108,7 @@ def test_a_warm_start():
 
 
 def test_a_vast_grid_with_a_long_axis():
-    space = {"long": range(5000), **{f"a{at}": range(10) for at in range(8)}}
+    space = {"long": range(5000), **{f"a{axis}": range(10) for axis in range(8)}}
     search = jtc.optimize(lambda params: params["long"] / 500 + params["a0"], space, 22, progress=False)
     assert search.best_value > 18.5
 

@@ -1,0 +1,190 @@
+"""`CompletionSearchCV`: scikit-learn's `GridSearchCV`, on a budget."""
+
+import collections
+import functools
+import itertools
+import math
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils import check_random_state, parallel
+from sklearn.utils.validation import check_is_fitted
+
+from jtc.completion import Completion, complete
+from jtc.search import Search, design
+from jtc.search.evaluation import as_finished
+from jtc.search.stores import Store, open_store
+from jtc.search.trial import Trial
+from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold
+from jtc.space import levels
+from jtc.space.grid import Cell, Grid
+from jtc.space.levels import INACTIVE
+from jtc.space.region import Region
+
+__all__ = ["CompletionSearchCV"]
+
+
+class CompletionSearchCV(BudgetedSearchCV):
+    """Cross-validates `n_iter` candidates of `param_grid`, each chosen from the results before it.
+
+    The other arguments and the attributes are `GridSearchCV`'s. `cv_results_` holds measured scores only,
+    in the grid's order, and `completion_` has the predicted ones. Of several metrics, the search follows
+    the one that `refit` names, or else the first.
+
+    Args:
+      batch_size: the candidates in each round after the first. Raise it to occupy more workers than folds.
+      journal: a file that keeps every finished candidate. The same fit resumes from it.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        *,
+        n_iter: int = 50,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Any = None,
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        batch_size: int = 1,
+        journal: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(
+            estimator,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.param_grid = param_grid
+        self.n_iter = n_iter
+        self.random_state = random_state
+        self.batch_size = batch_size
+        self.journal = journal
+
+    @property
+    def completion_(self) -> Completion:
+        """The mean test score of every candidate, measured or predicted. Computed on first use."""
+        check_is_fitted(self)
+        return self._surface.completion
+
+    def __dir__(self) -> list[str]:
+        """Leaves out `completion_`, since a notebook's view reads every attribute that is listed."""
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return [name for name in object.__dir__(self) if name != "completion_" and hasattr(self, name)]
+
+    def _evaluate(
+        self, data: Any, splits: Sequence[Any], by_split: Sequence[Mapping[str, Any]], task: Any
+    ) -> tuple[list[dict[str, Any]], list[Fold]]:
+        parts = ParameterGrid(self.param_grid).param_grid
+        grid = Grid(parts if any(parts) else {"": [INACTIVE]})
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        with open_store(
+            grid, self.journal, None if self.journal is None else self._job(data, splits)
+        ) as store:
+            self._search(store, seed, by_split, task)
+        trials = sorted(store.results(), key=_grid_order(grid, parts))
+        self._surface = _Surface(grid, [(trial.cell, trial.value) for trial in trials], seed)
+        return [grid.params(trial.cell) for trial in trials], [
+            fold for trial in trials for fold in trial.details
+        ]
+
+    def _job(self, data: Any, splits: Sequence[Any]) -> dict[str, Any]:
+        """All that decides a candidate's record, but for the grid."""
+        return {
+            "estimator": levels.identity(self.estimator),
+            "data": joblib.hash(data),
+            "folds (give a shuffling cv a random_state)": joblib.hash(splits),
+            "scoring": levels.identity([self.scoring, self.refit if isinstance(self.refit, str) else None]),
+            "error_score": levels.identity(self.error_score),
+            "return_train_score": self.return_train_score,
+        }
+
+    def _search(self, store: Store, seed: int, by_split: Sequence[Mapping[str, Any]], root: Any) -> None:
+        grid, ended, size = store.grid, len(store.results()), Region.of(store.grid).size
+        budget, splits = min(self.n_iter, size), range(len(by_split))
+        initial = budget if budget == size else design.size(grid)  # To cover the grid needs no model.
+        search, left = Search(grid, seed=seed, initial=initial, store=store), max(budget - ended, 0)
+        if self.verbose:
+            print(f"Fitting {len(splits)} folds for each of {left} candidates")
+        task = root.subcontext(task_name="search", max_subtasks=left * len(splits), sequential_subtasks=False)
+        task.call_on_fit_task_begin(estimator=self)
+        task_ids = itertools.count()
+
+        def call(cell: Cell, split: int) -> Any:
+            subtask = task.subcontext(task_name="candidate-split-evaluation", task_id=next(task_ids))
+            estimator, params = clone(self.estimator), grid.params(cell)
+            return parallel.delayed(fit_fold)((cell, split), estimator, params, subtask, by_split[split])
+
+        while ended < budget:
+            started = search.reserve(min(max(self.batch_size, initial - ended), budget - ended))
+            if not started:
+                break
+            # A list, since a subcontext made while `self` is being pickled would break the pickling.
+            calls = [call(trial.cell, split) for trial in started for split in splits]
+            finished = as_finished(calls, self.n_jobs, parallel.Parallel, pre_dispatch=self.pre_dispatch)
+            folds: dict[Cell, dict[int, Fold]] = collections.defaultdict(dict)
+            for (cell, split), fold in finished:
+                folds[cell][split] = fold
+                if len(folds[cell]) == len(splits):
+                    store.finish(self._trial(cell, [folds[cell][split] for split in splits]))
+            ended += len(started)
+        task.call_on_fit_task_end(estimator=self)
+
+    def _trial(self, cell: Cell, folds: Sequence[Fold]) -> Trial:
+        """A failed fit is a failure to the search, whatever `error_score` puts in `cv_results_`."""
+        details = [{name: _plain(entry) for name, entry in fold.items()} for fold in folds]
+        error = next((fold["fit_error"] for fold in folds if fold["fit_error"]), None)
+        scores = [fold["test_scores"] for fold in details]
+        if isinstance(scores[0], dict) and not error:
+            metric = self.refit if self.refit in scores[0] else next(iter(scores[0]))
+            scores = [score[metric] for score in scores]
+        return Trial.ended(cell, math.nan if error else float(np.mean(scores)), error, details)
+
+
+class _Surface:
+    def __init__(self, grid: Grid, measured: list[tuple[Cell, float]], seed: int) -> None:
+        self._grid, self._measured, self._seed = grid, measured, seed
+
+    @functools.cached_property
+    def completion(self) -> Completion:
+        return complete(self._measured, grid=self._grid, seed=self._seed)
+
+
+def _plain(entry: Any) -> Any:
+    if isinstance(entry, dict):
+        return {name: float(score) for name, score in entry.items()}
+    return entry if entry is None or isinstance(entry, str) else float(entry)
+
+
+def _grid_order(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> Callable[[Trial], list[int]]:
+    """`ParameterGrid`'s order, so that a tie goes to the candidate that `GridSearchCV` would choose."""
+    boxes = [Region([box]) for box in Region.of(grid).boxes]
+    listed = [
+        {
+            grid.names.index(name): [grid.level_index(name, level) for level in part[name]]
+            for name in sorted(part)
+        }
+        for part in parts
+    ]
+
+    def key(trial: Trial) -> list[int]:
+        part = next(part for part, box in enumerate(boxes) if box.contains(np.array([trial.cell]))[0])
+        return [part, *(order.index(trial.cell[axis]) for axis, order in listed[part].items())]
+
+    return key
