@@ -11,10 +11,13 @@ from typing import Any
 
 import jax
 
+from jtc import backend
+
 _LOCK = threading.Lock()
 
 
 def run(program: Callable[..., Any], *arguments: Any) -> Any:
+    backend.start()
     # The samplers are tuned to single precision, whatever mode the user's own JAX code is in.
     with _LOCK, jax.enable_x64(False):
         return jax.device_get(program(*arguments))

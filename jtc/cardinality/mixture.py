@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from jtc import backend
 from jtc.cardinality import buckets
 from jtc.engine.batch import pad, padded_length
 from jtc.tasks import QueryTask
@@ -71,6 +72,7 @@ class Mixture:
         size = padded_length(max(self._budget, len(cells)))
         data = [pad(array, size) for array in (cells, counts, np.ones(len(cells)))]
         batches = np.stack([self._random.permutation(size)[:_CELLS_PER_STEP] for _ in range(_STEPS)])
+        backend.start()
         with jax.enable_x64(False):  # The same estimates whatever precision the user has set.
             self._params = _train(self._layout, self._table, data, start, batches)
 

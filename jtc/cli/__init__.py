@@ -1,12 +1,16 @@
 """The `jtc` command. A subcommand's module is imported only when it runs."""
 
-import importlib
+import contextlib
+import importlib.metadata
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 
-import platformdirs
+from tqdm import tqdm
 
+from jtc.cli import compile_cache
+from jtc.cli.command import HELP, help_page
 from jtc.errors import InputError, check_choice
 
 _COMMANDS = {
@@ -21,14 +25,16 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in ("-h", "--help"):
-        listing = "\n".join(f"  {name:13}{purpose}" for name, purpose in _COMMANDS.items())
-        print(f"Usage: jtc COMMAND [--help]\n\nTensor completion for data science pipelines.\n\n{listing}")
-        return
+    if command in HELP:
+        about = "Tensor completion for data science pipelines."
+        return print(help_page("jtc COMMAND [--help], or jtc --version", about, _COMMANDS))
+    if command == "--version":
+        return print(f"jtc {importlib.metadata.version('jtc')}")
     try:
         check_choice("command", command, _COMMANDS)
-        _keep_compiled_programs()
-        importlib.import_module(f"jtc.cli.{command}").main(arguments)
+        compile_cache.enable()
+        with _plain_warnings():
+            importlib.import_module(f"jtc.cli.{command}").COMMAND(f"jtc {command}", arguments)
     except (InputError, OSError) as error:
         sys.exit(f"jtc: {error}")
     except KeyboardInterrupt:
@@ -36,12 +42,22 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(130)
 
 
-def _keep_compiled_programs() -> None:
-    """Through the environment, so that JAX need not be loaded yet and the user's own choice stands."""
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(platformdirs.user_cache_path("jtc") / "programs")
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**29))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Shows each warning once, without Python's file name and source line."""
+    shown = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        failure = compile_cache.FAILURE.match(str(message))
+        text = compile_cache.mend(failure) if failure else str(message)
+        if text not in shown:
+            shown.add(text)
+            tqdm.write(f"jtc: warning: {text}", file=sys.stderr)  # On a line apart from any progress bar.
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("always", compile_cache.FAILURE.pattern)
+        warnings.showwarning = show
+        yield
 
 
 def use_every_core() -> None:

@@ -1,18 +1,11 @@
-"""Usage: jtc cardinality fit FILE --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [OPTIONS]
-       jtc cardinality fit --config=NAME_OR_FILE [--config.FIELD=VALUE ...] [OPTIONS]
-       jtc cardinality estimate MODEL.npz 'a <= 33' 'b >= 2024-01-31' ... [--level=0.9]
-       jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
+"""Estimates the counts of SQL queries from a few of them.
 
-`fit` runs a few of a grid's COUNT queries, completes the others, and saves the model. FILE is a CSV, Parquet,
-DuckDB or SQLite file, and is only read. After an interruption, the same command goes on where it stopped.
+  jtc cardinality fit FILE --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [--quantiles=5]
+  jtc cardinality fit --config=NAME_OR_FILE [--config.FIELD=VALUE ...]
+  jtc cardinality estimate MODEL.npz 'a <= 33' 'b >= 2024-01-31' ... [--level=0.9]
+  jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
 
-  --quantiles=5    with FILE: the thresholds for each column, each compared with <= and >=
-  --fraction=0.05  the share of the grid's queries to run
-  --seed=0
-  --out=FILE.npz   by default NAME_model.npz in the current folder
-
-`estimate` prints a count and its interval, as CSV. A file of queries has a column for each axis, and cells
-such as "<= 33".
+`fit` also takes --fraction, --seed and --out.
 """
 
 import re
@@ -21,11 +14,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from absl import flags
-
 from jtc import cardinality
 from jtc.cli import configs
-from jtc.cli.generate import plain_warnings, to_task
+from jtc.cli.command import CONFIG, Actions, Command, Given, Option
+from jtc.cli.generate import to_task
 from jtc.errors import InputError, check_choice
 from jtc.io import delimited, parsing
 from jtc.tasks.generation import journal_beside
@@ -35,80 +27,57 @@ from jtc.tasks.sql.predicates import Predicate
 _COMPARISON = r"\s*(<=|>=|<>|!=|==|=|<|>)\s*(.*?)\s*"
 
 
-def main(arguments: Sequence[str]) -> None:
-    if not arguments or {"-h", "--help"} & set(arguments):
-        print(__doc__)
-        return
-    actions = {"fit": _fit, "estimate": _estimate}
-    check_choice("action", arguments[0], actions)
-    actions[arguments[0]](arguments[1:])
+def _fit(given: Given) -> None:
+    """Runs a few of a grid's COUNT queries, completes the others, and saves the model.
 
-
-def _fit(arguments: Sequence[str]) -> None:
-    values = flags.FlagValues()
-    out = flags.DEFINE_string("out", None, "The .npz file to write.", flag_values=values)
-    fraction = flags.DEFINE_float("fraction", 0.05, "The share of the queries.", flag_values=values)
-    seed = flags.DEFINE_integer("seed", 0, "Chooses the queries.", flag_values=values)
-    if any(argument.startswith("--config") for argument in arguments):
-        path, config = configs.parse(arguments, values, "data", __doc__)
-        if config.setdefault("task", "sql") != "sql":
-            raise InputError(f"{path.name} describes the task {config['task']!r}, and not SQL queries.")
+    After an interruption, the same command goes on where it stopped.
+    """
+    if given.config is None:
+        path, config = _config_of_flags(given)
+    elif any(flag is not None for flag in (given.where, given.tables, given.distinct, given.quantiles)):
+        raise InputError("--where, --tables, --distinct and --quantiles go with a file, not with --config.")
     else:
-        path, config = _config_of_flags(arguments, values)
+        path, config = configs.load(given.config, given.overrides, "data")
+    if config.setdefault("task", "sql") != "sql":
+        raise InputError(f"{path.name} describes the task {config['task']!r}, and not SQL queries.")
 
-    target = Path(out.value or f"{path.stem}_model.npz")
+    target = Path(given.out or f"{path.stem}_model.npz")
     journal = journal_beside(target)
-    with to_task(config) as task, plain_warnings():
+    with to_task(config) as task:
         print(task.description, file=sys.stderr)
-        model = cardinality.fit(task, fraction.value, seed=seed.value, journal=journal, progress=True)
+        model = cardinality.fit(task, given.fraction, seed=given.seed, journal=journal, progress=True)
     model.save(target)
-    for name, own in model.predicates.items():
-        print(f"{name} {' or '.join(own.comparisons)} {', '.join(map(str, own.thresholds))}")
+    for name, predicate in model.predicates.items():
+        print(f"{name} {' or '.join(predicate.comparisons)} {', '.join(map(str, predicate.thresholds))}")
     print(f"Wrote {target}: {model.counts.size:,} cells from {model.queries:,} queries.")
 
 
-def _config_of_flags(arguments: Sequence[str], values: flags.FlagValues) -> tuple[Path, dict[str, Any]]:
-    where = flags.DEFINE_string("where", "", "Columns, joined by AND and OR.", flag_values=values)
-    tables = flags.DEFINE_string("tables", "", "The table of a database.", flag_values=values)
-    distinct = flags.DEFINE_string("distinct", "", "The column whose values to count.", flag_values=values)
-    quantiles = flags.DEFINE_integer("quantiles", 5, "Thresholds for each column.", flag_values=values)
-    sources = _positional(arguments, values)
-    if len(sources) != 1 or not where.value:
+def _config_of_flags(given: Given) -> tuple[Path, dict[str, Any]]:
+    if given.file is None or not given.where:
         raise InputError("Give one file and --where='a AND b AND c', or --config=FILE.")
-    return Path(sources[0]), {
-        "task": "sql",
-        "source": sources[0],
-        "tables": tables.value or (),
-        "where": where.value,
-        "axes": {name: {"quantiles": quantiles.value} for name in formula.names(formula.parse(where.value))},
-        "distinct": distinct.value,
+    quantiles = 5 if given.quantiles is None else given.quantiles
+    return Path(given.file), {
+        "source": given.file,
+        "tables": given.tables or (),
+        "where": given.where,
+        "axes": {name: {"quantiles": quantiles} for name in formula.names(formula.parse(given.where))},
+        "distinct": given.distinct or "",
     }
 
 
-def _estimate(arguments: Sequence[str]) -> None:
-    values = flags.FlagValues()
-    level = flags.DEFINE_float("level", 0.9, "The interval's probability.", flag_values=values)
-    queries = flags.DEFINE_string("queries", None, "A table of queries.", flag_values=values)
-    given = _positional(arguments, values)
-    if not given or bool(given[1:]) == bool(queries.value):
+def _estimate(given: Given) -> None:
+    """Prints the count of each query and its interval, as CSV."""
+    if bool(given.predicate) == bool(given.queries):
         raise InputError("Give a model, and then either a predicate for each axis or --queries=FILE.")
-    model = cardinality.load(given[0])
-    if queries.value:
-        table = delimited.read_table(queries.value)
+    model = cardinality.load(given.model)
+    if given.queries:
+        table = delimited.read_table(given.queries)
         cells = {name: table.column(name) for name in model.predicates}
     else:
-        cells = _by_axis(given[1:], [*model.predicates])
-    query = {name: _pairs(name, own, model.predicates[name]) for name, own in cells.items()}
-    rows = zip(*model.estimate(query, level.value), strict=True)
+        cells = _by_axis(given.predicate, [*model.predicates])
+    query = {name: _pairs(name, texts, model.predicates[name]) for name, texts in cells.items()}
+    rows = zip(*model.estimate(query, given.level), strict=True)
     print("\n".join(["estimate,low,high", *(",".join(map(str, row)) for row in rows)]))
-
-
-def _positional(arguments: Sequence[str], values: flags.FlagValues) -> list[str]:
-    values.set_gnu_getopt(True)
-    try:
-        return values(["jtc", *arguments])[1:]
-    except flags.Error as error:
-        raise InputError(str(error)) from error
 
 
 def _by_axis(predicates: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
@@ -127,7 +96,7 @@ def _by_axis(predicates: Sequence[str], names: Sequence[str]) -> dict[str, list[
     return cells
 
 
-def _pairs(name: str, cells: Sequence[str], own: Predicate) -> tuple[list[str], list[Any]]:
+def _pairs(name: str, cells: Sequence[str], predicate: Predicate) -> tuple[list[str], list[Any]]:
     """The comparisons and the thresholds in cells such as "<= 33". Text that does not convert stays text."""
     comparisons, texts = [], []
     for cell in cells:
@@ -136,8 +105,35 @@ def _pairs(name: str, cells: Sequence[str], own: Predicate) -> tuple[list[str], 
         quoted = re.fullmatch("'(.*)'", match[2], re.DOTALL)
         comparisons.append(match[1])
         texts.append(quoted[1].replace("''", "'") if quoted else match[2])
-    if own.kind == "number":
+    if predicate.kind == "number":
         numbers = zip(texts, parsing.numbers(texts), strict=True)
         return comparisons, [text if number is None else number for text, number in numbers]
-    truth = {"true": True, "false": False} if own.kind == "boolean" else {}
+    truth = {"true": True, "false": False} if predicate.kind == "boolean" else {}
     return comparisons, [truth.get(text.lower(), text) for text in texts]
+
+
+_FIT = [
+    Option("FILE", "a CSV, Parquet, DuckDB or SQLite file, which is only read"),
+    Option("--where=FORMULA", "with FILE: columns, joined by AND and OR"),
+    Option("--tables=NAME", "with FILE: the table of a database"),
+    Option("--distinct=COLUMN", "with FILE: count this column's distinct values"),
+    Option("--quantiles=N", "with FILE: thresholds a column, compared with <= and >=; default: 5", int),
+    CONFIG,
+    Option("--fraction=SHARE", "the share of the grid's queries to run", float, 0.05),
+    Option("--seed=N", "chooses the queries", int, 0),
+    Option("--out=FILE.npz", "by default NAME_model.npz in the current folder"),
+]
+_ESTIMATE = [
+    Option("MODEL", "a file that fit wrote", required=True),
+    Option("PREDICATE", "one for each axis, such as 'a <= 33'", repeatable=True),
+    Option("--queries=FILE", "a table with a column for each axis, and cells such as <= 33"),
+    Option("--level=P", "the interval's probability", float, 0.9),
+]
+COMMAND = Actions(
+    __doc__,
+    {
+        "fit": Command(_fit, _FIT, config_folder="data", status=1),
+        "estimate": Command(_estimate, _ESTIMATE, status=1),
+    },
+    status=1,
+)

@@ -1,47 +1,34 @@
-"""Usage: jtc generate --config=NAME_OR_FILE [--out=FILE.npz] [--fraction=1] [--seed=0] [--jobs=1]
-                    [--config.FIELD=VALUE ...]
+"""`jtc generate`."""
 
-Evaluates the cells of a grid of models, networks or SQL queries, and saves the tensor, by default as
-NAME.npz in the current folder. The same command goes on after an interruption, or with a larger fraction.
-
-  --fraction  the share of the cells to evaluate, drawn with --seed
-  --jobs      models or networks to train at once; -1 for one on each core
-
-  --config.dataset=mine.csv  --config.target=label  --config.axes.max_depth='(2,4,None)'
-"""
-
-import contextlib
 import inspect
 import sys
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from absl import flags
 
 from jtc import tasks
 from jtc.cli import configs
+from jtc.cli.command import CONFIG, Command, Given, Option
 from jtc.errors import InputError, check_choice
 
 _TASKS = {"sklearn": "EstimatorTask", "networks": "NetworkTask", "sql": "QueryTask"}
 
 
-def main(arguments: Sequence[str]) -> None:
-    values = flags.FlagValues()
-    out = flags.DEFINE_string("out", None, "The .npz file to write.", flag_values=values)
-    fraction = flags.DEFINE_float("fraction", 1.0, "The share of the cells.", flag_values=values)
-    seed = flags.DEFINE_integer("seed", 0, "Chooses the cells.", flag_values=values)
-    jobs = flags.DEFINE_integer("jobs", 1, "Evaluations at once.", flag_values=values)
-    path, config = configs.parse(arguments, values, "data", __doc__)
+def _generate(given: Given) -> None:
+    """Evaluates the cells of a grid of models, networks or SQL queries, and saves the tensor.
 
-    target, task = Path(out.value or f"{path.stem}.npz"), to_task(config)
+    The same command goes on after an interruption, or with a larger fraction. To change a config:
+
+      --config.dataset=mine.csv  --config.target=label  --config.axes.max_depth='(2,4,None)'
+    """
+    path, config = configs.load(given.config, given.overrides, "data")
+    target, task = Path(given.out or f"{path.stem}.npz"), to_task(config)
     print(task.description, file=sys.stderr)
-    with plain_warnings():
-        tensor = tasks.generate(
-            task, target, fraction=fraction.value, seed=seed.value, n_jobs=jobs.value, progress=True
-        )
+    tensor = tasks.generate(
+        task, target, fraction=given.fraction, seed=given.seed, n_jobs=given.jobs, progress=True
+    )
     known = np.count_nonzero(~np.isnan(tensor.values))
     print(f"Wrote {target}: {tensor.grid}, {known:,} of {tensor.grid.size:,} cells.")
 
@@ -60,16 +47,15 @@ def to_task(config: Mapping[str, Any]) -> Any:
     return make(**fields)
 
 
-@contextlib.contextmanager
-def plain_warnings() -> Iterator[None]:
-    """Shows each warning once, without Python's file name and source line."""
-    shown = set()
-
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            print(f"\njtc: warning: {message}", file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show
-        yield
+COMMAND = Command(
+    _generate,
+    [
+        CONFIG,
+        Option("--out=FILE.npz", "by default NAME.npz in the current folder"),
+        Option("--fraction=SHARE", "the share of the cells to evaluate", float, 1.0),
+        Option("--seed=N", "chooses the cells", int, 0),
+        Option("--jobs=N", "models or networks to train at once, or -1 for one on each core", int, 1),
+    ],
+    config_folder="data",
+    status=1,
+)

@@ -1,37 +1,32 @@
 """The flags that `jtc complete` and `jtc suggest` share, and the reading of their table."""
 
-import argparse
 import re
 from typing import TYPE_CHECKING
+
+from jtc.cli.command import Given, Option
 
 if TYPE_CHECKING:
     from jtc.tables import Table
 
 _USUALLY_MINIMISED = re.compile(r"(?<![a-z])(loss|error|r?mse|mae|perplexity|latency)(?![a-z])")
 
-
-def parser(command: str, description: str | None) -> argparse.ArgumentParser:
-    flags = argparse.ArgumentParser(f"jtc {command}", description=description, allow_abbrev=False)
-    flags.add_argument("file", help="a CSV, TSV or Parquet table with a row for each run")
-    flags.add_argument("--target", metavar="COLUMN", help="the column of scores")
-    flags.add_argument(
-        "--axes", metavar="A,B", help="the parameters' columns; found from the table unless given"
-    )
-    flags.add_argument("--minimize", action="store_true", help="lower scores are better")
-    flags.add_argument(
-        "--grid", metavar="FILE", help="the whole space, as JSON or as a CSV column for each axis"
-    )
-    flags.add_argument("--seed", type=int, default=0)
-    return flags
+OPTIONS = (
+    Option("FILE", "a CSV, TSV or Parquet table with a row for each run", required=True),
+    Option("--target=COLUMN", "the column of scores"),
+    Option("--axes=A,B", "the parameters' columns; found from the table unless given"),
+    Option("--minimize", "lower scores are better"),
+    Option("--grid=FILE", "the whole space, as JSON or as a CSV column for each axis"),
+    Option("--seed=N", "of the random draws", int, 0),
+)
 
 
-def read(options: argparse.Namespace) -> tuple["Table", str]:
+def read(given: Given) -> tuple["Table", str]:
     """The table, and what was understood of it."""
     from jtc import tables
 
-    axes = None if options.axes is None else [name.strip() for name in options.axes.split(",")]
-    table = tables.read(options.file, options.target, axes=axes, grid=options.grid)
-    direction = f"{'Lower' if options.minimize else 'Higher'} {table.target} is better."
-    if not options.minimize and _USUALLY_MINIMISED.search(table.target.casefold()):
+    axes = None if given.axes is None else [name.strip() for name in given.axes.split(",")]
+    table = tables.read(given.file, given.target, axes=axes, grid=given.grid)
+    direction = f"{'Lower' if given.minimize else 'Higher'} {table.target} is better."
+    if not given.minimize and _USUALLY_MINIMISED.search(table.target.casefold()):
         direction += " Its name suggests otherwise: if so, add --minimize."
     return table, f"{table}\n{direction}"

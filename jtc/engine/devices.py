@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jtc import backend
+
 # On a CPU a chunk is fastest while it stays in the core's cache.
 _CPU_CHUNK_BYTES = 2**22
 _CPU_CHUNK_MEMBERS = 32
@@ -17,6 +19,7 @@ _REPACKED_CHUNK_MEMBERS = 1024
 
 def chunk_size(members: int, member_bytes: int, repacked: bool = False) -> int:
     """How many members run at once, on all the devices. `repacked` if finished ones will leave the chunks."""
+    backend.start()
     devices = jax.local_devices()
     capacity = min(_capacity(devices[0], member_bytes), _REPACKED_CHUNK_MEMBERS if repacked else members)
     return min(capacity, math.ceil(members / len(devices))) * len(devices)
@@ -28,6 +31,7 @@ def map_members(function: Callable[[Any], Any], members: Iterator[Any], size: in
     `function` must be hashable: equal functions share compiled code. While the devices work on one chunk,
     the host builds the next, and no more are held.
     """
+    backend.start()
     program, previous = _program(function, tuple(jax.local_devices())), None
     while chunk := list(itertools.islice(members, size)):
         padded = chunk + chunk[-1:] * (size - len(chunk))

@@ -1,1 +1,1 @@
-"""Experiments: tensors × fractions × seeds × methods, scored on the hidden cells."""
+"""Sweeps of methods and seeds over tensors or a graph, and the one runner of both."""

@@ -1,16 +1,20 @@
 """An experiment as plain values, and the methods that its settings expand to."""
 
 import dataclasses
-import itertools
+import hashlib
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.experiments.settings import Settings, alternatives, combinations, is_sweep
 from jtc.models import Model, registry
+from jtc.report.tables import MEASURES
+from jtc.space import levels
 
-Settings = Mapping[str, Any]
 MAX_ROWS = 10**7
 _RESERVED_COLUMNS = ("tensor", "model", "fraction", "seed", "mae", "status", "parameters", "seconds")
 
@@ -32,6 +36,22 @@ class Method:
     def rank(self) -> str:
         return "+".join(str(vars(member)["rank"]) for member in self.members if "rank" in vars(member))
 
+    def settings(self) -> dict[str, Any]:
+        """Every setting, defaults included. A fork's source counts as one."""
+        members = []
+        for member in self.members:
+            about = {"model": registry.name_of(member), "training": vars(self.training.for_model(member))}
+            about["fields"] = {name: levels.encode(value) for name, value in member.fields().items()}
+            if about["model"] not in registry.BUILT_IN:
+                about["source"] = hashlib.sha256(Path(inspect.getfile(type(member))).read_bytes()).hexdigest()
+            members.append(about)
+        return {"name": self.name, **(vars(self.estimator) if self.estimator else {}), "members": members}
+
+    def defaults(self) -> dict[str, Any]:
+        """The default of each of `settings` that has one."""
+        members = [{"training": vars(Training()), "fields": _defaults(member)} for member in self.members]
+        return {**(vars(Ensemble(self.members)) if self.estimator else {}), "members": members}
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Experiment:
@@ -48,12 +68,23 @@ class Experiment:
     timed: bool
     top: int
     maximize: bool
+    measure: str
+    plot_by: str
+
+    @classmethod
+    def of(cls, config: Settings) -> Self:
+        models = [("", config["model"])]
+        for label, fields in config["peers"].items():
+            if not isinstance(fields, Mapping):
+                raise InputError(f"peers.{label} must hold a model's fields, not {fields!r}.")
+            models.append((label, {"name": label, **fields}))
+        names = {field.name for field in dataclasses.fields(cls)} - {"methods"}
+        methods = expand_methods(models, config["training"], config["ensemble"])
+        return cls(methods=methods, **{name: config[name] for name in names})
 
     def __post_init__(self) -> None:
         for field in ("tensors", "fractions", "history_fractions"):
-            values = getattr(self, field)
-            if not values or len(set(map(repr, values))) < len(values):
-                raise InputError(f"{field} needs at least one entry, and none twice.")
+            _check_distinct(field, getattr(self, field))
         for name in (*self.tensors, *self.history):
             if not isinstance(name, str):
                 raise InputError(f"A tensor is a name or a path, not {name!r}.")
@@ -67,6 +98,13 @@ class Experiment:
         check_choice("score_on", self.score_on, ("hidden", "all"))
         if self.seeds * len(self.tensors) * len(self.fractions) * len(self.methods) > MAX_ROWS:
             raise InputError(f"An experiment has at most {MAX_ROWS:,} rows. Split it with first_seed.")
+        check_choice(
+            "measure", self.measure, [name for name in MEASURES if self.timed or "seconds" not in name]
+        )
+        columns = ["model", "rank", "fraction", "history_fraction"]
+        for method in self.methods:
+            columns += [*(name for member in method.members for name in member.fields()), *method.swept]
+        check_choice("plot_by", self.plot_by, dict.fromkeys(columns))
 
 
 def expand_methods(
@@ -83,7 +121,7 @@ def expand_methods(
         Method(label or "auto", None, Training(), {}) for label, fields in models if fields["name"] == "auto"
     ]
     models = [(label, fields) for label, fields in models if fields["name"] != "auto"]
-    for training_choice, training_swept in _combinations(training):
+    for training_choice, training_swept in _choices(training):
         settings = Training(**training_choice)
         pooled: list[Model] = []
         for label, fields in models:
@@ -95,20 +133,14 @@ def expand_methods(
                     continue
                 swept = {**swept, **training_swept}
                 pooled += members
-                across_ranks = (
-                    [] if ensemble["mixed"] or len(members) == 1 else [*_ensembles(members, ensemble)]
-                )
+                across_ranks = []
+                if len(members) > 1 and not ensemble["mixed"]:
+                    across_ranks = [*_ensembles(name, members, ensemble, settings, swept)]
                 if ensemble["show_members"] or not (across_ranks or ensemble["mixed"]):
                     methods += [Method(name, Ensemble([member]), settings, swept) for member in members]
-                methods += [
-                    Method(f"tensemble_{name}_{whole.aggregate}", whole, settings, {**swept, **own})
-                    for whole, own in across_ranks
-                ]
+                methods += across_ranks
         if ensemble["mixed"] and pooled:
-            methods += [
-                Method(f"tensemble_mixed_{whole.aggregate}", whole, settings, {**training_swept, **own})
-                for whole, own in _ensembles(pooled, ensemble)
-            ]
+            methods += _ensembles("mixed", pooled, ensemble, settings, training_swept)
     return methods
 
 
@@ -120,33 +152,39 @@ def _rank_families(fields: Settings) -> Iterator[tuple[list[Model], Settings]]:
     for field in dataclasses.fields(model_class):  # type: ignore[arg-type]
         given = fields.get(field.name)
         # A field that holds a tuple itself is swept only by a tuple of tuples.
-        if "tuple" in str(field.type) and _is_sweep(given) and not any(map(_is_sweep, given or ())):
+        if "tuple" in str(field.type) and is_sweep(given) and not any(map(is_sweep, given or ())):
             fields[field.name] = (tuple(given or ()),)
-    ranks = [choice for choice, _ in _combinations({"rank": fields.pop("rank")} if "rank" in fields else {})]
-    for choice, swept in _combinations(fields):
+    ranks = [choice for choice, _ in _choices({"rank": fields.pop("rank")} if "rank" in fields else {})]
+    for choice, swept in _choices(fields):
         columns = {f"model_{key}" if key in _RESERVED_COLUMNS else key: value for key, value in swept.items()}
         yield [registry.create(name, **choice, **rank) for rank in ranks], columns
 
 
-def _ensembles(members: Sequence[Model], settings: Settings) -> Iterator[tuple[Ensemble, Settings]]:
+def _ensembles(
+    name: str, members: Sequence[Model], settings: Settings, training: Training, swept: Settings
+) -> Iterator[Method]:
     for aggregate in settings["aggregate"]:
         options = {"folds": settings["folds"]}
         if Ensemble(members, aggregate).is_learned:
             options["finetune"] = settings["finetune"]
-        for choice, swept in _combinations(options):
-            yield Ensemble(members, aggregate, **choice), swept
+        for choice, also_swept in _choices(options):
+            ensemble = Ensemble(members, aggregate, **choice)
+            yield Method(f"tensemble_{name}_{aggregate}", ensemble, training, {**swept, **also_swept})
 
 
-def _is_sweep(value: Any) -> bool:
-    return isinstance(value, tuple | list)
+def _choices(settings: Settings) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each combination of the settings, and the part of it that had alternatives."""
+    for name, value in settings.items():
+        _check_distinct(name, alternatives(value))
+    for choice in combinations(settings):
+        yield choice, {name: value for name, value in choice.items() if len(alternatives(settings[name])) > 1}
 
 
-def _combinations(settings: Settings) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each choice of one value a setting, and the part of it that had alternatives."""
-    options = {name: value if _is_sweep(value) else [value] for name, value in settings.items()}
-    for name, values in options.items():
-        if not values or len(set(map(repr, values))) < len(values):
-            raise InputError(f"{name} needs at least one value, and none twice.")
-    for values in itertools.product(*options.values()):
-        choice = dict(zip(options, values, strict=True))
-        yield choice, {name: value for name, value in choice.items() if len(options[name]) > 1}
+def _check_distinct(name: str, values: Sequence[Any]) -> None:
+    if not values or len(set(map(repr, values))) < len(values):
+        raise InputError(f"{name} needs at least one value, and none twice.")
+
+
+def _defaults(model: Any) -> dict[str, Any]:
+    fields = [field for field in dataclasses.fields(model) if field.default is not dataclasses.MISSING]
+    return {field.name: levels.encode(field.default) for field in fields}

@@ -49,15 +49,14 @@ class Problem:
 
     def hidden(self, observed: Observations) -> np.ndarray:
         """Which of `cells` were not observed."""
-        own = observed.index[observed.index[:, 0] == 0, 1:] if self.history else observed.index
+        seen = observed.index[observed.index[:, 0] == 0, 1:] if self.history else observed.index
         hidden = np.ones(self.tensor.grid.shape, bool)
-        hidden[tuple(own.T)] = False
+        hidden[tuple(seen.T)] = False
         return hidden[~np.isnan(self.tensor.values)]
 
     def checksum(self) -> str:
-        return hashlib.sha256(
-            b"".join(each.values.tobytes() for each in (self.tensor, *self.history))
-        ).hexdigest()
+        tensors = (self.tensor, *self.history)
+        return hashlib.sha256(b"".join(tensor.values.tobytes() for tensor in tensors)).hexdigest()
 
 
 def load_problems(

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jtc import backend
 from jtc.errors import InputError
 from jtc.graph import ranking
 from jtc.graph.extensions.terms import Vocabulary
@@ -65,6 +66,7 @@ def fit_many(
     graph: Graph, members: Sequence[Settings], devices: Sequence[Any] | None = None
 ) -> Iterator[tuple[int, Matcher]]:
     """Yields each member's position and matcher. Those that differ only in seed and strengths are batched."""
+    backend.start()
     members = [member.for_graph(graph) for member in members]
     structures = [_structure(member) for member in members]
     for first, structure in enumerate(structures):

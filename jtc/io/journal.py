@@ -92,6 +92,14 @@ class Journal:
         return records
 
 
+def recorded_job(path: Path) -> Any:
+    """The job in a journal's header, or None if there is none."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return (_parse(file.readline()) or {}).get("job")
+
+
 def _parse(line: bytes) -> dict[str, Any] | None:
     try:
         record = json.loads(line)

@@ -74,17 +74,14 @@ def _bars(panel: Axes, methods: dict[str, Any]) -> None:
 
 
 def _curves(panel: Axes, methods: dict[str, Any]) -> None:
-    for at, (method, scores) in enumerate(methods.items()):
-        colour, places = f"C{at}", sorted(scores)
+    for number, (method, scores) in enumerate(methods.items()):
+        colour, places = f"C{number}", sorted(scores)
         mean, deviation = np.transpose([_mean_and_deviation(scores[place]) for place in places])
+        low, high = mean - deviation, mean + deviation
         if places == [None]:
             panel.axhline(mean[0], color=colour, linestyle="--", label=method)
-            panel.axhspan(
-                mean[0] - deviation[0], mean[0] + deviation[0], color=colour, alpha=0.12, linewidth=0
-            )
+            panel.axhspan(low[0], high[0], color=colour, alpha=0.12, linewidth=0)
         else:
             panel.plot(places, mean, color=colour, marker="o", markersize=3, label=method)
-            panel.fill_between(
-                places, mean - deviation, mean + deviation, color=colour, alpha=0.15, linewidth=0
-            )
+            panel.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0)
     panel.set_ylim(bottom=0)

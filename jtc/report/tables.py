@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,13 @@ def to_csv(rows: Sequence[Row]) -> str:
     writer.writerow(map(inert, columns))
     writer.writerows([inert(row.get(name, "")) for name in columns] for row in rows)
     return text.getvalue()
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
 
 
 def label(row: Row, without: str = "") -> str:
@@ -57,22 +64,14 @@ def summary(rows: Sequence[Row], measure: str) -> str:
 
 def best_cells(best: Sequence[Row]) -> str:
     sections = []
-    for tensor in dict.fromkeys(row["tensor"] for row in best):
-        own = [row for row in best if row["tensor"] == tensor]
-        lines = [
-            [
-                *row["cell"].values(),
-                f"{row['predicted']:.4f}",
-                f"{row['true']:.4f}",
-                row["true_rank"],
-                row["observed"],
-            ]
-            for row in own
-        ]
-        table = markdown([*own[0]["cell"], "predicted", "true", "true rank", "observed"], lines)
-        sections.append(
-            f"Best predicted cells of {tensor} ({own[0]['model']}, first seed, unclipped):\n\n{table}"
-        )
+    for tensor, rows in grouped(best, lambda row: row["tensor"]).items():
+        lines = []
+        for row in rows:
+            values = f"{row['predicted']:.4f}", f"{row['true']:.4f}"
+            lines.append([*row["cell"].values(), *values, row["true_rank"], row["observed"]])
+        table = markdown([*rows[0]["cell"], "predicted", "true", "true rank", "observed"], lines)
+        title = f"Best predicted cells of {tensor} ({rows[0]['model']}, first seed, unclipped)"
+        sections.append(f"{title}:\n\n{table}")
     return "\n\n".join(sections)
 
 

@@ -16,6 +16,7 @@ import numpy as np
 import optax
 from sklearn.metrics import f1_score
 
+from jtc import backend
 from jtc.errors import check_choice, check_count, check_number
 from jtc.search.evaluation import as_finished
 from jtc.search.trial import Trial
@@ -105,6 +106,7 @@ class NetworkTask(Task):
         epochs = max(settings["epochs"] for settings in group)
         batches = self._batches(shared["batch_size"], random)[:epochs]
         start = _initial_weights(network, features.shape[2], random)
+        backend.start()
         with jax.enable_x64(False):  # The same scores whatever precision the user has set.
             predicted = np.asarray(_train(network, start, jnp.float32(rates), batches, features, labels))
         f1 = functools.partial(f1_score, average="binary" if classes == 2 else "weighted", zero_division=0)

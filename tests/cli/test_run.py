@@ -126,13 +126,53 @@ def test_reconstruction_agrees_with_tensorly(tmp_path):
 
 @pytest.mark.parametrize("config", sorted(path.stem for path in files.bundled("configs").glob("*.py")))
 def test_every_config_plans(config, tmp_path, monkeypatch, data_dir):
-    def stop(sweep, journal):
-        raise SystemExit(f"planned {len(sweep.experiment.methods)} methods")
+    def stop(sweep, *_):
+        raise SystemExit(f"planned {sweep.fit_count} fits")
 
-    monkeypatch.setattr("jtc.experiments.sweep.Sweep.run", stop)
-    monkeypatch.setattr("jtc.graph.sweep.Sweep.run", lambda own, _: sys.exit(f"planned {len(own.members)}"))
+    monkeypatch.setattr("jtc.experiments.runner.run", stop)
     with pytest.raises(SystemExit, match=r"planned [1-9]"):
         run(tmp_path, f"--config={config}")
+
+
+@pytest.mark.parametrize(
+    ("field", "flag"),
+    [
+        ('"window": 3, ', "--config.model.window=5"),
+        ('"batch_size": null, ', "--config.training.batch_size=8"),
+        ('"score_on": "hidden", ', "--config.score_on=all"),
+        (', "show_members": true', "--noconfig.ensemble.show_members"),
+    ],
+)
+def test_a_journal_from_before_a_field_resumes_only_at_its_default(repository, tmp_path, field, flag):
+    whole = (repository / "tests/fixtures/sweep_format_1.jsonl").read_text()
+    older = whole.replace(field, "")
+    assert older != whole
+    (tmp_path / "journal.jsonl").write_text(older)
+    with pytest.raises(SystemExit, match="another job"):
+        run(tmp_path, *SMALL, flag)
+    assert len(run(tmp_path, *SMALL)) == 12
+    assert (tmp_path / "journal.jsonl").read_text() == older
+
+
+def test_a_config_loads_without_load_module(tmp_path, monkeypatch):
+    monkeypatch.setattr("importlib.machinery.SourceFileLoader.load_module", None, raising=False)
+    assert len(run(tmp_path, *SMALL)) == 12
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def get_config(:", "line 1"),
+        ("def get_config(): return {}", "must return a ConfigDict"),
+        ("raise ValueError('too small')", "too small"),
+        ("open('absent.txt')", "absent.txt"),
+        ("", "get_config"),
+    ],
+)
+def test_a_broken_config_is_named(tmp_path, source, message):
+    (tmp_path / "broken.py").write_text(source)
+    with pytest.raises(SystemExit, match=message):
+        run(tmp_path / "out", f"--config={tmp_path / 'broken.py'}")
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ import sys
 import time
 
 import pytest
+from jax._src import clusters
 
-from jtc.experiments.hosts import HEARTBEAT_SECONDS
+from jtc import InputError
+from jtc.experiments import hosts
 
 SWEEP = [
     "--config=nas_cpds",
@@ -47,7 +49,10 @@ def test_four_devices_and_two_processes_agree_with_one_device_and_a_kill_loses_n
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             cluster = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"]
-        return [start(tmp_path / f"process_{at}", *SWEEP, *cluster, f"--process_id={at}") for at in range(2)]
+        return [
+            start(tmp_path / f"process_{number}", *SWEEP, *cluster, f"--process_id={number}")
+            for number in range(2)
+        ]
 
     for process in [start(tmp_path / str(devices), *SWEEP, devices=devices) for devices in (1, 4)]:
         finish(process)
@@ -61,7 +66,7 @@ def test_four_devices_and_two_processes_agree_with_one_device_and_a_kill_loses_n
         while writer.poll() is None and not (journal.exists() and journal.read_text().count("\n") > 1):
             time.sleep(0.01)
         other.kill()
-        writer.communicate(timeout=3 * HEARTBEAT_SECONDS)
+        writer.communicate(timeout=3 * hosts.HEARTBEAT_SECONDS)
     finally:
         for process in (writer, other):
             process.kill()
@@ -80,3 +85,28 @@ def test_a_second_run_compiles_nothing(start, tmp_path):
     first, second = (finish(start(tmp_path / name, *flags, **cache)) for name in ("first", "second"))
     assert "PERSISTENT COMPILATION CACHE MISS" in first
     assert "PERSISTENT COMPILATION CACHE MISS" not in second
+
+
+@pytest.fixture
+def joined(monkeypatch):
+    """What JAX would be started with. No cluster but Slurm is looked for, and nothing listens."""
+    calls = []
+    monkeypatch.setattr(clusters.ClusterEnv, "_cluster_types", [clusters.SlurmCluster])
+    monkeypatch.setattr("jax.distributed.initialize", lambda *given, **named: calls.append((given, named)))
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    return calls
+
+
+def test_the_coordinator_listens_only_on_its_address(joined, monkeypatch):
+    with pytest.raises(InputError, match="found no cluster"):
+        hosts.join("auto", None, None)
+    hosts.join("127.0.0.1:7777", 2, 0)
+    slurm = {"JOB_ID": "1", "STEP_NODELIST": "localhost", "NTASKS": "4", "PROCID": "3", "LOCALID": "1"}
+    for name, value in slurm.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    monkeypatch.setenv("JAX_COORDINATOR_PORT", "7778")
+    hosts.join("auto", None, None)
+    assert [(given, named["coordinator_bind_address"]) for given, named in joined] == [
+        (("127.0.0.1:7777", 2, 0, None), "127.0.0.1:7777"),
+        (("localhost:7778", 4, 3, [1]), "localhost:7778"),
+    ]

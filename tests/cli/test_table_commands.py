@@ -24,7 +24,7 @@ def loss(kind, shift, depth):
 def sweep(tmp_path_factory):
     path = tmp_path_factory.mktemp("sweep") / "sweep.csv"
     with path.open("w", newline="") as file:
-        rows = [[*cell, loss(*cell), "finished"] for at, cell in enumerate(CELLS) if at % 7 < 4]
+        rows = [[*cell, loss(*cell), "finished"] for number, cell in enumerate(CELLS) if number % 7 < 4]
         unscored = [[*CELLS[4], "", "running"], [*CELLS[5], "0", "failed"]]
         csv.writer(file).writerows([["kind", "shift", "depth", "loss", "state"], *rows, *unscored])
     return path
@@ -75,7 +75,7 @@ def test_the_page_and_its_figures_hold_levels_as_text(out):
     figure.savefig(io.BytesIO())  # $x^$ would not parse as mathematics.
     assert "$x^$" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
     assert len(figure.axes[0].collections[0].get_offsets()) == len(
-        {cell[:2] for at, cell in enumerate(CELLS) if at % 7 < 4}
+        {cell[:2] for number, cell in enumerate(CELLS) if number % 7 < 4}
     )
 
 
@@ -107,7 +107,9 @@ def test_suggest_prints_only_untried_cells_as_they_were_spelt(sweep, capsys):
     main(["suggest", str(sweep), "--target=loss", "--minimize", "--count=99"])
     header, *rows = csv.reader(io.StringIO(capsys.readouterr().out))
     assert header == ["kind", "shift", "depth"]
-    assert sorted(map(tuple, rows)) == sorted(cell for at, cell in enumerate(CELLS) if at % 7 >= 4 and at > 5)
+    assert sorted(map(tuple, rows)) == sorted(
+        cell for number, cell in enumerate(CELLS) if number % 7 >= 4 and number > 5
+    )
     assert loss(*rows[0]) == min(loss(*row) for row in rows)
     main(["suggest", str(sweep), "--target=loss", "--minimize", "--count=99", "--format=jsonl"])
     lines = capsys.readouterr().out.splitlines()

@@ -17,7 +17,9 @@ from jtc.space.observations import Observations, unstack
 _count_parameters = functools.lru_cache(maxsize=1024)(count_parameters)
 
 
-class Trial(NamedTuple):
+class Case(NamedTuple):
+    """A method with the cells that it sees: one row of the results."""
+
     method: Method
     estimator: Ensemble | None  # The method's, resolved for the problem's grid.
     fraction: float
@@ -33,25 +35,25 @@ class Outcome(NamedTuple):
     parameters: int = 0
 
 
-def run_trials(problem: Problem, trials: Sequence[Trial], progress: Progress | None = None) -> list[Outcome]:
-    """The paper's models train as one batch, and the default model one trial at a time."""
+def fit_cases(problem: Problem, cases: Sequence[Case], progress: Progress | None = None) -> list[Outcome]:
+    """The paper's models train as one batch, and the default model one case at a time."""
     index = problem.cells()[0]
     runs = [
-        EnsembleRun(trial.estimator, trial.observed, trial.seed, trial.method.training)
-        for trial in trials
-        if trial.estimator
+        EnsembleRun(case.estimator, case.observed, case.seed, case.method.training)
+        for case in cases
+        if case.estimator
     ]
     fits = fit_ensembles(runs, progress)
-    trained = (_outcome(*own, index) for own in zip(fits, predict_ensembles(fits, index), strict=True))
-    return [next(trained) if trial.estimator else _default(problem, trial, progress) for trial in trials]
+    trained = (_outcome(*pair, index) for pair in zip(fits, predict_ensembles(fits, index), strict=True))
+    return [next(trained) if case.estimator else _default(problem, case, progress) for case in cases]
 
 
-def time_alone(problem: Problem, trial: Trial, may_compile: bool) -> dict[str, float]:
+def time_alone(problem: Problem, case: Case, may_compile: bool) -> dict[str, float]:
     """Seconds to train and predict with no other run in the batch. A first pass takes the compilation."""
     seconds = []
     for _ in range(1 + may_compile):
         start = time.perf_counter()
-        run_trials(problem, [trial])
+        fit_cases(problem, [case])
         seconds.append(time.perf_counter() - start)
     return {"seconds": seconds[-1], "compile_seconds": max(0.0, seconds[0] - seconds[-1])}
 
@@ -66,10 +68,10 @@ def _outcome(fit: EnsembleFit, predicted: np.ndarray, index: np.ndarray) -> Outc
     )
 
 
-def _default(problem: Problem, trial: Trial, progress: Progress | None) -> Outcome:
-    own, *history = unstack(trial.observed) if problem.history else [trial.observed]
-    result = complete(own, grid=problem.tensor.grid, seed=trial.seed, history=history, clip=False)
+def _default(problem: Problem, case: Case, progress: Progress | None) -> Outcome:
+    observed, *history = unstack(case.observed) if problem.history else [case.observed]
+    result = complete(observed, grid=problem.tensor.grid, seed=case.seed, history=history, clip=False)
     predicted = result.values[~np.isnan(problem.tensor.values)]
     if progress:
         progress(1)
-    return Outcome(predicted.clip(own.value.min(), own.value.max()), lambda: predicted)
+    return Outcome(predicted.clip(observed.value.min(), observed.value.max()), lambda: predicted)

@@ -1,0 +1,127 @@
+"""Runs a sweep in a work folder. Finished work goes to the journal, so a killed sweep resumes."""
+
+import importlib.metadata
+import json
+import platform
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import jax
+from tqdm import tqdm
+
+from jtc.errors import InputError
+from jtc.experiments import hosts
+from jtc.io import files
+from jtc.io.journal import Journal, recorded_job
+from jtc.report import tables
+
+Row = dict[str, Any]  # Of results.csv.
+Record = dict[str, Any]  # Of the journal.
+Block = tuple[int, list[int]]  # Fits that run together: a tensor and some seeds, or a fold and some settings.
+_OUTPUTS = ("results.csv", "results.md", "config.json", "figure.png")
+_PACKAGES = ("jtc", "jax", "jaxlib", "optax", "flax", "numpy")
+
+
+class Results(NamedTuple):
+    rows: list[Row]
+    markdown: str
+    figure: Any = None
+
+
+class Sweep(Protocol):
+    """Making one loads the data and checks every setting, before anything is trained or written."""
+
+    about: dict[str, Any]  # For config.json.
+    identity: dict[str, Any]  # All that decides the results. A journal of another identity is refused.
+    defaults: dict[str, Any]  # Of the fields of `identity`, nested in the same way.
+    fit_count: int
+
+    def fits_in(self, record: Record) -> int: ...
+
+    def blocks(self, records: Sequence[Record]) -> list[Block]:
+        """The work that `records` do not hold."""
+
+    def run(self, block: Block, progress: Callable[[int], Any]) -> Iterator[Record]:
+        """A sweep that several processes may share yields exactly one record for each block."""
+
+    def results(self, records: Sequence[Record]) -> Results: ...
+
+
+def run(sweep: Sweep, folder: str | None, name: str) -> None:
+    """Without a `folder`, makes one after `name`. Of several processes, only the first writes."""
+    if len(set(hosts.gather(json.dumps(sweep.identity)))) > 1:
+        raise InputError("The processes were given different configs or tensors.")
+    if not hosts.is_writer():
+        return _run_blocks(sweep, None)
+    workdir = Path(folder) if folder else _new_workdir(name)
+    with _open_journal(sweep, workdir) as journal:
+        print(f"Work folder: {workdir}", file=sys.stderr)
+        about = {**sweep.about, "versions": _versions()}
+        files.write_text(workdir / "config.json", json.dumps(about, indent=2) + "\n")
+        _run_blocks(sweep, journal)
+        jax.distributed.shutdown()  # The others would not wait long for the figure to be drawn.
+        results = sweep.results(journal.records)
+        files.write_text(workdir / "results.csv", tables.to_csv(results.rows))
+        files.write_text(workdir / "results.md", results.markdown + "\n")
+        if results.figure:
+            with files.replacing(workdir / "figure.png") as file:
+                results.figure.savefig(file, format="png", dpi=120)
+    print(f"{results.markdown}\n\nResults: {workdir / 'results.csv'}")
+
+
+def _run_blocks(sweep: Sweep, journal: Journal | None) -> None:
+    """Each round, every process takes a block, and the one with the journal keeps all their records."""
+    records = journal.records if journal else []
+    blocks = hosts.gather(sweep.blocks(records) if journal else None)[0]
+    done = sum(map(sweep.fits_in, records))
+    with tqdm(total=sweep.fit_count, initial=done, unit="fit", desc="Training", disable=not journal) as bar:
+        for first in range(0, len(blocks), jax.process_count()):
+            number = first + jax.process_index()
+            for record in sweep.run(blocks[number], bar.update) if number < len(blocks) else [None]:
+                for finished in hosts.gather(record):
+                    if journal and finished:
+                        journal.append(finished)
+                        done += sweep.fits_in(finished)
+                        bar.update(done - bar.n)
+
+
+def _new_workdir(name: str) -> Path:
+    Path("runs").mkdir(exist_ok=True)
+    made = tempfile.mkdtemp(prefix=f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-", dir="runs")
+    return Path("runs", Path(made).name)
+
+
+def _open_journal(sweep: Sweep, workdir: Path) -> Journal:
+    path = workdir / "journal.jsonl"
+    for name in () if path.exists() else _OUTPUTS:
+        if (workdir / name).exists():
+            raise InputError(f"{workdir} already holds another run's {name}. Choose another --workdir.")
+    identity, defaults = json.loads(json.dumps([sweep.identity, sweep.defaults]))
+    return Journal(path, _without_new_fields(identity, defaults, recorded_job(path)))
+
+
+def _without_new_fields(identity: Any, defaults: Any, recorded: Any) -> Any:
+    """Drops the fields that are at their defaults and that an older journal does not have.
+
+    So a field that is added to a config, a model or `Training` must by default change no result.
+    """
+    parts = identity, defaults, recorded
+    if all(isinstance(part, list) and len(part) == len(identity) for part in parts):
+        return list(map(_without_new_fields, *parts))
+    if not all(isinstance(part, dict) for part in parts):
+        return identity
+    return {
+        name: _without_new_fields(value, defaults.get(name), recorded.get(name))
+        for name, value in identity.items()
+        if name in recorded or (name, value) not in defaults.items()
+    }
+
+
+def _versions() -> dict[str, Any]:
+    packages = {name: importlib.metadata.version(name) for name in _PACKAGES}
+    devices = [device.device_kind for device in jax.devices()]
+    return {**packages, "python": platform.python_version(), "devices": devices}

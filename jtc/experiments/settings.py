@@ -1,0 +1,42 @@
+"""A sweep's settings as plain values: their defaults, and the combinations that tuples expand to."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jtc.errors import InputError, check_choice
+
+Settings = Mapping[str, Any]
+# The other groups of fields, such as a model's, take names that their defaults do not list.
+_CLOSED_GROUPS = ("ensemble",)
+
+
+def with_defaults(config: Settings, defaults: Settings, prefix: str = "") -> dict[str, Any]:
+    """Refuses unknown fields. Where the default is a tuple, a single value becomes one too."""
+    merged = dict(defaults)
+    for name, value in config.items():
+        check_choice("field of the config:", f"{prefix}{name}", [f"{prefix}{known}" for known in defaults])
+        default = defaults[name]
+        if isinstance(default, dict):
+            if not isinstance(value, dict):
+                raise InputError(f"{name} holds fields of its own, as in --config.{name}.FIELD=VALUE.")
+            value = with_defaults(value, default, f"{name}.") if name in _CLOSED_GROUPS else default | value
+        merged[name] = alternatives(value) if isinstance(default, tuple) else value
+    return merged
+
+
+def is_sweep(value: Any) -> bool:
+    return isinstance(value, tuple | list)
+
+
+def alternatives(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if is_sweep(value) else (value,)
+
+
+def combinations(settings: Settings) -> Iterator[dict[str, Any]]:
+    """Each choice of one value for every setting. The last setting changes fastest."""
+    for name, value in settings.items():
+        if not alternatives(value):
+            raise InputError(f"{name} needs at least one value.")
+    for values in itertools.product(*map(alternatives, settings.values())):
+        yield dict(zip(settings, values, strict=True))
