@@ -39,3 +39,10 @@ def test_the_wheel_runs_a_bundled_config_from_any_folder(repository, tmp_path):
     assert {"results.csv", "results.md", "config.json", "figure.png"} <= {
         file.name for file in workdir.iterdir()
     }
+
+
+def test_documented_names_need_only_import_jtc():
+    names = "jtc.config.experiment, jtc.report.plots.heat_maps, jtc.observations.sample_stack"
+    program = f"import jtc; print(*(function.__name__ for function in ({names})))"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["experiment", "heat_maps", "sample_stack"]
