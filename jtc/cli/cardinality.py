@@ -117,7 +117,7 @@ _FIT = [
     Option("--where=FORMULA", "with FILE: columns, joined by AND and OR"),
     Option("--tables=NAME", "with FILE: the table of a database"),
     Option("--distinct=COLUMN", "with FILE: count this column's distinct values"),
-    Option("--quantiles=N", "with FILE: thresholds a column, compared with <= and >=; default: 5", int),
+    Option("--quantiles=N", "with FILE: thresholds per column, used with <= and >=; default: 5", int),
     CONFIG,
     Option("--fraction=SHARE", "the share of the grid's queries to run", float, 0.05),
     Option("--seed=N", "chooses the queries", int, 0),

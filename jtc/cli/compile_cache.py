@@ -31,7 +31,8 @@ def mend(failure: re.Match[str]) -> str:
         if cause.startswith("FileNotFoundError") and "-atime" in cause:
             for entry in folder.glob("*-cache"):
                 entry.with_name(entry.name.removesuffix("cache") + "atime").touch()
-        else:  # The warning does not give the hash, so all versions of the program go.
+        elif not cause.startswith("Timeout"):  # A busy lock is no damage.
+            # The warning does not give the hash, so all versions of the program go.
             for file in (*folder.glob(f"{program}-*-cache"), *folder.glob(f"{program}-*-atime")):
                 file.unlink(missing_ok=True)
-    return f"The cache in {folder} is damaged, full or read-only, so some programs are compiled again."
+    return f"The cache in {folder} is damaged, full, busy or read-only, so some programs are compiled again."
