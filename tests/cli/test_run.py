@@ -143,14 +143,15 @@ def test_every_config_plans(config, tmp_path, monkeypatch, data_dir):
         (', "show_members": true', "--noconfig.ensemble.show_members"),
     ],
 )
-def test_a_journal_from_before_a_field_resumes_only_at_its_default(repository, tmp_path, field, flag):
-    whole = (repository / "tests/fixtures/sweep_format_1.jsonl").read_text()
+def test_a_journal_from_before_a_field_resumes_only_at_its_default(tmp_path, field, flag):
+    rows = run(tmp_path, *SMALL)
+    whole = (tmp_path / "journal.jsonl").read_text()
     older = whole.replace(field, "")
     assert older != whole
     (tmp_path / "journal.jsonl").write_text(older)
     with pytest.raises(SystemExit, match="another job"):
         run(tmp_path, *SMALL, flag)
-    assert len(run(tmp_path, *SMALL)) == 12
+    assert run(tmp_path, *SMALL) == rows
     assert (tmp_path / "journal.jsonl").read_text() == older
 
 
