@@ -84,6 +84,13 @@ def test_a_sql_source_as_people_save_it(encoding, tmp_path, sql_rows):
     ]
 
 
+def test_true_and_false_in_a_streamed_source(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
+    (tmp_path / "t.csv").write_text("a,b\ntrue,0.5\nFALSE,nan\nNA,NULL\n")
+    with sources.connect(tmp_path / "t.csv", ()).connection as connection:
+        assert connection.execute("FROM t").fetchall() == [(True, 0.5), (False, None), (None, None)]
+
+
 def test_the_last_row_counts_towards_a_columns_type(tmp_path, sql_rows):
     (tmp_path / "t.csv").write_text("a,b,c,d\n" + "1,1,1,\n" * 3000 + "1.5,007,x,4\n")
     assert sql_rows(tmp_path / "t.csv")[-2:] == [(1.0, "1", "1", None), (1.5, "007", "x", 4)]

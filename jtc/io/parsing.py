@@ -11,6 +11,8 @@ from jtc.errors import InputError
 # In place of a decimal mark: where semicolons separate the cells, 1.500 may well be fifteen hundred.
 EITHER_MARK = "?"
 MISSING = frozenset({"", "-", "–", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"})
+WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)  # That fits in 64 bits.
+CODE = re.compile(r"0\d+|\d{19,}", re.ASCII)  # As numbers, two such codes could merge.
 
 
 def is_missing(cell: str) -> bool:

@@ -126,9 +126,9 @@ def _typed(cells: Sequence[str], mark: str | None) -> tuple[str, Sequence[Any]]:
     """A column's SQL type and its values. An empty cell is NULL."""
     distinct = {cell for cell in set(cells) if not parsing.is_missing(cell)}
     known = [cell if cell in distinct else "" for cell in cells]
-    if distinct and all(map(streaming.WHOLE_NUMBER.fullmatch, distinct)):
+    if distinct and all(map(parsing.WHOLE_NUMBER.fullmatch, distinct)):
         return "BIGINT", known
-    if not distinct or any(map(streaming.CODE.fullmatch, distinct)):
+    if not distinct or any(map(parsing.CODE.fullmatch, distinct)):
         return "VARCHAR", cells
     with contextlib.suppress(InputError):  # 1,234 is ambiguous, and matters only if the column is used.
         numbers = parsing.numbers(known, mark)

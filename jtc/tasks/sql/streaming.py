@@ -1,6 +1,5 @@
 """Has DuckDB stream a large CSV file, with the encoding, separator and header that its first rows show."""
 
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,8 +10,6 @@ import duckdb
 from jtc.io import delimited, parsing
 from jtc.tasks.sql.formula import quote
 
-WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
-CODE = re.compile(r"0\d+|\d{19,}", re.ASCII)  # As numbers, two such codes could merge.
 _MISSING = ", ".join(f"'{word}'" for word in sorted(parsing.MISSING))
 
 
@@ -38,14 +35,12 @@ def load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         source = path if encoding.lower().startswith("utf-8") else _as_utf8(path, encoding, Path(folder))
         dialect = {"sep": opening.separator, "skiprows": opening.header_row}
         text = rows(connection, source, dict.fromkeys(names, "VARCHAR"), **dialect)
-        text = text.project("nullif(trim(COLUMNS(*)), '') AS '\\0'")
-        is_header = " AND ".join(
-            f"{cell} IS NOT DISTINCT FROM {duckdb.ConstantExpression(names[cell])}" for cell in marks
-        )
-        text = text.filter(f"coalesce({', '.join(names)}) IS NOT NULL AND NOT ({is_header})")
+        is_header = " AND ".join(f"trim({cell}) = {duckdb.ConstantExpression(names[cell])}" for cell in marks)
+        text = text.filter(f"CASE WHEN {is_header} THEN false ELSE coalesce({', '.join(names)}) NOTNULL END")
+        text = text.project("trim(COLUMNS(*)) AS '\\0'")
         [found] = text.aggregate(", ".join(_types(cell, mark) for cell, mark in marks.items())).fetchall()
         values = (
-            f"{_value(cell, set(types) - {None})} AS {quote(names[cell])}"
+            f"{_value(cell, set(types or ()) - {None})} AS {quote(names[cell])}"
             for cell, types in zip(marks, found, strict=True)
         )
         text.project(", ".join(values)).create(quote(path.stem))
@@ -63,20 +58,23 @@ def _types(cell: str, mark: str | None) -> str:
     point = "," if mark == "," else "."
     unsettled = r"|[-+]?[1-9]\d{0,2}\.\d{3}" * (mark == parsing.EITHER_MARK)
     return rf"""list(DISTINCT CASE
-        WHEN regexp_full_match({cell}, '{WHOLE_NUMBER.pattern}') THEN 'BIGINT'
+        WHEN regexp_full_match({cell}, '{parsing.WHOLE_NUMBER.pattern}') THEN 'BIGINT'
         WHEN {cell} IS NULL OR lower({cell}) IN ({_MISSING}) THEN NULL
-        WHEN regexp_full_match({cell}, '{CODE.pattern}{unsettled}') THEN 'VARCHAR'
+        WHEN regexp_full_match({cell}, '{parsing.CODE.pattern}{unsettled}') THEN 'VARCHAR'
         WHEN regexp_full_match({cell}, '(?i)[-+]?((\d+[{point}]?\d*|[{point}]\d+)(e[-+]?\d+)?|inf(inity)?)')
             THEN 'DOUBLE'
-        WHEN regexp_matches({cell}, '^\d{{4}}-') AND try_cast({cell} AS TIMESTAMP) NOTNULL THEN 'TIMESTAMP'
+        WHEN regexp_matches({cell}, '^\d{{4}}-') AND try_cast({cell} AS TIMESTAMP) NOTNULL
+            THEN if(regexp_matches({cell}, ':.*[-+A-Za-z]'), 'TIMESTAMPTZ', 'TIMESTAMP')
         WHEN lower({cell}) IN ('true', 'false') THEN 'BOOLEAN'
         ELSE 'VARCHAR' END)"""
 
 
 def _value(cell: str, types: set[str]) -> str:
-    known = f"CASE WHEN lower({cell}) NOT IN ({_MISSING}) THEN {cell} END"
-    if types == {"TIMESTAMP"}:  # A plain cast would drop a time's zone, and not apply it.
-        return f"CAST(CAST({known} AS TIMESTAMPTZ) AS TIMESTAMP)"
+    """SQL for a column's values. Only the words for a missing value can fail a cast, and so become NULL."""
     if types in ({"DOUBLE"}, {"DOUBLE", "BIGINT"}):
-        return f"CAST(replace({known}, ',', '.') AS DOUBLE)"
-    return f"CAST({known} AS {types.pop()})" if types in ({"BIGINT"}, {"BOOLEAN"}) else cell
+        return f"nullif(try_cast(replace({cell}, ',', '.') AS DOUBLE), 'NaN')"
+    if types in ({"TIMESTAMPTZ"}, {"TIMESTAMPTZ", "TIMESTAMP"}):  # A plain cast would ignore the zone.
+        return f"try_cast({cell} AS TIMESTAMPTZ)::TIMESTAMP"
+    if len(types) == 1 and types != {"VARCHAR"}:
+        return f"try_cast({cell} AS {types.pop()})"
+    return f"nullif({cell}, '')"
