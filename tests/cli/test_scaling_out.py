@@ -82,6 +82,7 @@ def test_four_devices_and_two_processes_agree_with_one_device_and_a_kill_loses_n
 def test_a_second_run_compiles_nothing(start, tmp_path):
     flags = ["--config=nas_cpds", "--config.seeds=1", "--config.training.steps=2", "--config.peers={}"]
     cache = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache"), "JAX_EXPLAIN_CACHE_MISSES": "1"}
+    cache["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     first, second = (finish(start(tmp_path / name, *flags, **cache)) for name in ("first", "second"))
     assert "PERSISTENT COMPILATION CACHE MISS" in first
     assert "PERSISTENT COMPILATION CACHE MISS" not in second
