@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from jtc.space.grid import Cell
@@ -50,6 +50,10 @@ class Trial:
     @property
     def error(self) -> str | None:
         return self.note if self.state == "failed" else None
+
+    def __iter__(self) -> Iterator[Any]:
+        """A task's results unpack as (cell, value, error, details)."""
+        return iter((self.cell, self.value, self.error, self.details))
 
     def __repr__(self) -> str:
         facts = [
