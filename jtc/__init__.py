@@ -37,7 +37,7 @@ __getattr__ = lazy.attributes(
 )
 _DOCUMENTED_MODULES = (
     *("cardinality", "config", "datasets", "engine", "ensemble", "graph", "models", "observations"),
-    *("optuna", "report", "sklearn", "tables", "tasks", "testing"),
+    *("optuna", "pure", "report", "sklearn", "tables", "tasks", "testing"),
 )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from jtc.engine import Training
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
 from jtc.errors import InputError
+from jtc.space.bounds import checked_bounds, limits
 from jtc.space.observations import Observations
 
 _FOLDS = 5
@@ -33,7 +34,7 @@ class Calibrated:
         # The conformal quantile: with few residuals, a higher one than `level`.
         share = min(1.0, level * (1 + 1 / len(self.residuals)))
         reach = np.quantile(self.residuals, share, method="inverted_cdf")
-        return self.point(index) + np.array([[-reach], [reach]])
+        return np.clip(self.point(index) + np.array([[-reach], [reach]]), *limits(self.fit.members[0].bounds))
 
 
 def fit(
@@ -41,6 +42,9 @@ def fit(
 ) -> tuple[Calibrated, np.ndarray]:
     """The fit to all the cells, and a held-out prediction of each. `stacked` starts with `cells`."""
     observed = cells if stacked is None else stacked
+    # History that was rescaled to these cells may have left their bounds.
+    past = observed.value[len(cells) :].clip(*limits(checked_bounds(training.bounds)))
+    observed = dataclasses.replace(observed, value=np.concatenate([cells.value, past]))
     fold = cells.folds(_FOLDS, seed)
     left_out = [np.pad(fold == number, (0, len(observed) - len(cells))) for number in range(_FOLDS)]
     splits = [observed, *map(observed.without, left_out)]

@@ -62,7 +62,7 @@ RECORDS = {
     "kernel": _record(Kernel, "log_similarity additive log_amplitude log_noise product constant noise warp"),
     "calibrated": _record(Calibrated, "fit residuals stacked"),
     "ensemble_fit": _record(EnsembleFit, "members aggregate aggregator scale clip"),
-    "fit": _record(Fit, "model shape params scale clip steps validation_loss status"),
+    "fit": _record(Fit, "model shape params scale clip steps validation_loss status bounds losses"),
     "scale": _record(Scale, "offset unit low high"),
     "mlp": _record(MLP, "width"),
     "cnn": _record(CNN, "width"),

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jtc import pure
 from jtc.engine import devices
 from jtc.engine.run import Fit, Run, Scale, Training
-from jtc.engine.train import Member, Outcome, Trainer, loss
+from jtc.engine.train import Member, Outcome, Trainer, curve_stride
 from jtc.errors import InputError, check_seed
-from jtc.models import base, checks
+from jtc.models import base, checks, link
+from jtc.space.bounds import OPEN, check_inside, limits
 from jtc.space.observations import checked_index
 
 _CELLS_PER_QUERY = 4096
@@ -33,11 +35,12 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
     for number, run in enumerate(runs):
         settings, shape = run.training, run.observations.shape
         program = (
-            _structure((run.model, run.start)),
+            _structure((_linked_model(run), run.start)),
             shape,
             settings.steps,
             settings.batch_size,
             not settings.patience,
+            settings.keep_losses,
         )
         groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(number)
 
@@ -73,7 +76,7 @@ def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.
     groups = defaultdict(list)
     for number, fit in enumerate(fits):
         if fit.status != "diverged" and len(indices[number]):
-            groups[_structure((fit.model, fit.params)), len(fit.shape)].append(number)
+            groups[_structure((fit.linked_model, fit.params)), len(fit.shape)].append(number)
 
     for places in groups.values():
         cells = min(_CELLS_PER_QUERY, padded_length(max(len(indices[number]) for number in places), bits=1))
@@ -85,7 +88,7 @@ def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.
 
         def make(piece: tuple[int, slice], cells: int = cells) -> _Query:
             number, part = piece
-            return _Query(fits[number].model, fits[number].params, pad(indices[number][part], cells))
+            return _Query(fits[number].linked_model, fits[number].params, pad(indices[number][part], cells))
 
         size = devices.chunk_size(len(pieces), _cached_bytes(_predict, _Outline(make(pieces[0]))))
         for (number, part), scaled in zip(
@@ -93,6 +96,7 @@ def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.
         ):
             scale, target = fits[number].scale, predictions[number][part]
             target[:] = scale.offset + scale.unit * scaled[: len(target)].astype(np.float64)
+            np.clip(target, *limits(fits[number].bounds), out=target)  # Against rounding.
     return predictions
 
 
@@ -126,6 +130,7 @@ def _train(runs: Sequence[Run]) -> Iterator[tuple[int, Outcome]]:
         int(settings.steps or 0),
         settings.batch_size,
         bool(settings.patience),
+        settings.keep_losses,
     )
     cells = padded_length(max(len(run.observations) for run in runs))
     first = _member(runs[0], cells)
@@ -153,7 +158,7 @@ class _Query(NamedTuple):
 
 
 def _predict(query: _Query) -> jax.Array:
-    return jax.vmap(lambda index: query.model.predict(query.params, index))(query.cells)
+    return pure.predict(*query)
 
 
 def _checked(runs: Sequence[Run]) -> list[Run]:
@@ -168,6 +173,8 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
         if key not in resolved:
             model = checks.checked(run.model, run.observations.shape)
             resolved[key] = model, run.training.for_model(model)
+        if bounds := resolved[key][1].bounds:
+            check_inside(bounds, run.observations)
         checked.append(Run(resolved[key][0], run.observations, run.seed, resolved[key][1], run.start))
     return checked
 
@@ -175,7 +182,7 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
 def _split(run: Run) -> tuple[np.ndarray, np.ndarray, Scale]:
     """The training weights, the validation weights, and the scale of the cells with either."""
     observed, share = run.observations, run.training.validation
-    scale = Scale.of(observed.value[observed.weight > 0], run.training.scaling)
+    scale = Scale.of(observed.value[observed.weight > 0], run.training.scaling, run.training.bounds)
     held_out = np.zeros(len(observed), bool)
     if share:
         place = observed.folds(max(len(observed), 2), run.seed)  # One fold for each distinct cell.
@@ -186,13 +193,17 @@ def _split(run: Run) -> tuple[np.ndarray, np.ndarray, Scale]:
     return observed.weight * ~held_out, observed.weight * held_out, scale
 
 
+def _linked_model(run: Run) -> base.Model:
+    return link.within(run.model, run.training.bounds or OPEN)
+
+
 def _member(run: Run, cells: int) -> Member:
     observed, settings = run.observations, run.training
     weight, validation_weight, scale = _split(run)
     # A left-out value must not reach the program: 0 times an overflow is NaN.
     value = np.where(observed.weight > 0, (observed.value - scale.offset) / scale.unit, 0.0)
     return Member(
-        run.model,
+        _linked_model(run),
         np.uint32(run.seed),
         pad(observed.index, cells),
         np.int32(len(observed)),
@@ -209,6 +220,7 @@ def _member(run: Run, cells: int) -> Member:
 def _fit(run: Run, outcome: Outcome) -> Fit:
     scale, steps = _split(run)[2], int(outcome.steps)
     stopped = run.model.learns and steps != run.training.steps
+    kept_steps = np.arange(0, steps, curve_stride(run.training.steps or 1))
     return Fit(
         run.model,
         run.observations.shape,
@@ -218,6 +230,10 @@ def _fit(run: Run, outcome: Outcome) -> Fit:
         steps,
         float(outcome.validation_loss) * scale.unit * scale.unit,
         "diverged" if not outcome.finite else "stopped" if stopped else "finished",
+        run.training.bounds or OPEN,
+        np.column_stack([kept_steps, outcome.losses[: len(kept_steps)]])
+        if run.training.keep_losses
+        else None,
     )
 
 
@@ -249,7 +265,14 @@ class _FirstLoss:
     trainer: Trainer
 
     def __call__(self, member: Member) -> jax.Array:
-        return loss(self.trainer.init(member), member, jax.random.key(0))
+        return pure.loss(
+            member.model,
+            self.trainer.init(member),
+            member.cells,
+            member.value,
+            member.weight,
+            jax.random.key(0),
+        )
 
 
 def _training_bytes(trainer: Trainer, member: Member) -> int:

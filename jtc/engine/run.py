@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from jtc.errors import check_choice, check_count, check_flag, check_number
+from jtc.models import link
 from jtc.models.base import Model, Params, changed_fields
+from jtc.space.bounds import OPEN, Bounds, checked_bounds
 from jtc.space.observations import Observations
 
 _COMMON_SETTINGS = {"steps": 600, "learning_rate": 0.02, "weight_decay": 0.001, "scaling": "range"}
@@ -25,6 +27,9 @@ class Training:
         tensor's rank; "none" leaves them.
       batch_size: draw this many cells for each step. None takes them all.
       clip: hold point predictions to the observed range.
+      bounds: (low, high), with None for an open end. The model is trained through a link that keeps it
+        inside them, and they take the place of `scaling`.
+      keep_losses: keep the training loss along the way, in `Fit.losses`.
     """
 
     steps: int | None = None
@@ -35,6 +40,8 @@ class Training:
     scaling: Literal["range", "magnitude", "none"] | None = None
     batch_size: int | None = None
     clip: bool = True
+    bounds: Bounds | None = None
+    keep_losses: bool = False
 
     def __repr__(self) -> str:
         return f"Training({changed_fields(self)})"
@@ -55,6 +62,9 @@ class Training:
         if self.patience is not None:
             check_count("patience", self.patience, most=10**8)
             check_number("validation, with early stopping,", settings["validation"], above=0)
+        check_flag("keep_losses", self.keep_losses)
+        bounds = checked_bounds(self.bounds)
+        settings["bounds"] = None if bounds == OPEN else bounds
         if not model.learns:
             settings |= {"patience": None, "validation": 0.0}
         return type(self)(**settings)
@@ -80,8 +90,13 @@ class Scale(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, values: np.ndarray, scaling: str | None = "range") -> Self:
+    def of(cls, values: np.ndarray, scaling: str | None = "range", bounds: Bounds | None = None) -> Self:
         low, high = float(values.min()), float(values.max())
+        floor, ceiling = bounds or OPEN
+        if floor is not None:
+            return cls(floor, (high if ceiling is None else ceiling) - floor or 1.0, low, high)
+        if ceiling is not None:  # Turned over, since a link's one bound is a floor.
+            return cls(ceiling, low - ceiling or -1.0, low, high)
         if scaling == "range":
             return cls(low, high - low or abs(high) or 1.0, low, high)
         return cls(0.0, max(-low, high) or 1.0 if scaling == "magnitude" else 1.0, low, high)
@@ -92,7 +107,8 @@ class Fit:
     """A trained run. `params` are in scaled units, and padded at least to the largest rank in the batch.
 
     `validation_loss` is the mean squared error on the held-out cells in the data's units, or NaN
-    without any. A diverged fit predicts NaN.
+    without any. A diverged fit predicts NaN. `losses`, if kept, has rows of (step, `jtc.pure.loss` before
+    that step), in scaled units, at up to 1,000 steps.
     """
 
     model: Model
@@ -103,6 +119,13 @@ class Fit:
     steps: int
     validation_loss: float
     status: Literal["finished", "stopped", "diverged"]
+    bounds: Bounds = OPEN
+    losses: np.ndarray | None = None
+
+    @property
+    def linked_model(self) -> Model:
+        """The model that `params` belong to in `jtc.pure`: with bounds, `model` behind their link."""
+        return link.within(self.model, self.bounds)
 
     def __repr__(self) -> str:
         return f"Fit({self.model} on shape {self.shape}, {self.status} after {self.steps:,} steps)"

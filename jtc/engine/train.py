@@ -1,46 +1,46 @@
-"""Trains one run. `batch` vmaps this over many."""
+"""Trains one run with the step of `jtc.pure`, adding minibatches and early stopping. `batch` vmaps this."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import optax
 
+from jtc import pure
 from jtc.models import draws
-from jtc.models.base import Context, Model, Params, Shape
+from jtc.models.base import Model, Params, Shape
 
 _LEAST_STEPS_BETWEEN_PAUSES = 64
+MAX_CURVE_POINTS = 1000
 
 
-class _State(NamedTuple):
-    step: jax.Array
-    params: Params
-    optimiser: optax.OptState
+class _Running(NamedTuple):
+    state: pure.State
+    losses: jax.Array  # Empty unless they are kept, and NaN past the steps taken.
 
 
 class Pause(NamedTuple):
     """Where a run that may stop early stands. `best` has the weights with the `lowest` validation loss."""
 
-    state: _State
-    best: _State
+    running: _Running
+    best: pure.State
     lowest: jax.Array
 
 
 class Member(NamedTuple):
-    """All that may differ between the runs of one program."""
+    """All that may differ between the runs of one program. The arrays are NumPy's until they are traced."""
 
     model: Model
-    seed: chex.Array
-    cells: chex.Array
-    length: chex.Array  # Of the cells, without padding.
-    value: chex.Array
-    weight: chex.Array
-    validation_weight: chex.Array
-    learning_rate: chex.Array
-    weight_decay: chex.Array
-    patience: chex.Array
+    seed: Any
+    cells: Any
+    length: Any  # Of the cells, without padding.
+    value: Any
+    weight: Any
+    validation_weight: Any
+    learning_rate: Any
+    weight_decay: Any
+    patience: Any
     start: Params | None
     pause: Pause | None = None  # With early stopping; all zeros at first.
 
@@ -49,6 +49,7 @@ class Outcome(NamedTuple):
     params: Params
     steps: jax.Array
     validation_loss: jax.Array
+    losses: jax.Array
     finite: jax.Array
     pause: Pause | None
     goes_on: jax.Array
@@ -66,92 +67,94 @@ class Trainer:
     steps: int
     batch_size: int | None
     stops_early: bool
+    keeps_losses: bool
 
     def __call__(self, member: Member) -> Outcome:
-        chex.assert_equal_shape([member.value, member.weight, member.validation_weight])
-        chex.assert_shape(member.cells, (len(member.value), len(self.shape)))
         pause, goes_on = None, jnp.zeros((), bool)
         if self.stops_early:
             pause = self._next_pause(member)
+            running, goes_on = pause.running, self._goes_on(member, pause)
             # A NaN loss would otherwise pass for a run that merely stopped improving.
-            params = optax.tree.where(jnp.isnan(pause.lowest), pause.state.params, pause.best.params)
-            steps, goes_on = pause.state.step, self._goes_on(member, pause)
+            params = optax.tree.where(jnp.isnan(pause.lowest), running.state.params, pause.best.params)
         else:
-            state = self._first_state(member)
+            running = self._begin(member)
             if member.model.learns:
-                state = jax.lax.fori_loop(0, self.steps, lambda _, state: self._step(member, state), state)
-            params, steps = state.params, state.step
+                running = jax.lax.fori_loop(0, self.steps, lambda _, now: self._step(member, now), running)
+            params = running.state.params
         errors = _squared_errors(member, params)
         finite = jnp.all(jnp.stack([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves((params, errors))]))
-        return Outcome(
-            params, steps, jnp.average(errors, weights=member.validation_weight), finite, pause, goes_on
-        )
+        validation_loss = jnp.average(errors, weights=member.validation_weight)
+        return Outcome(params, running.state.step, validation_loss, running.losses, finite, pause, goes_on)
 
     def init(self, member: Member) -> Params:
         if member.start is not None:
             return member.start
-        context = Context(self.max_rank, jnp.asarray(member.value), jnp.asarray(member.weight))
-        return member.model.init(draws.subkey(jax.random.key(member.seed), 0), self.shape, context)
+        key = jax.random.key(member.seed)
+        return pure.init(member.model, key, member.value, member.weight, self.shape, self.max_rank)
 
     def first_pause(self, member: Member) -> Pause:
-        state = self._first_state(member)
-        return Pause(state, state._replace(optimiser=()), _validation_loss(member, state))
+        running = self._begin(member)
+        return Pause(running, running.state._replace(optimizer=()), _validation_loss(member, running.state))
 
-    def _first_state(self, member: Member) -> _State:
-        params = self.init(member)
-        return _State(jnp.zeros((), jnp.int32), params, optax.scale_by_adam().init(params))
-
-    def _step(self, member: Member, state: _State) -> _State:
-        key = draws.subkey(jax.random.key(member.seed), state.step + 1)
-        gradient = jax.grad(loss)(state.params, self._minibatch(member, key), key)
-        direction, optimiser = optax.scale_by_adam().update(gradient, state.optimiser)
-        rate = member.learning_rate * optax.cosine_decay_schedule(1.0, self.steps)(state.step)
-        return _State(state.step + 1, optax.tree.add_scale(state.params, -rate, direction), optimiser)
-
-    def _minibatch(self, member: Member, key: jax.Array) -> Member:
-        """Cells drawn with replacement, and weighted to stand for all of them."""
-        if self.batch_size is None:
-            return member
-        rows = draws.below(key, member.length, (self.batch_size,))
-        cells, value, weight = (
-            jnp.asarray(column)[rows] for column in (member.cells, member.value, member.weight)
+    def _optimizer(self, member: Member) -> optax.GradientTransformation:
+        """Adam with cosine decay. The gradient of weight_decay · Σ parameter² joins that of the loss."""
+        decay = optax.cosine_decay_schedule(1.0, self.steps)
+        return optax.chain(
+            optax.add_decayed_weights(2 * member.weight_decay),
+            optax.adam(lambda step: member.learning_rate * decay(step)),
         )
-        return member._replace(cells=cells, value=value, weight=weight * member.length / self.batch_size)
+
+    def _begin(self, member: Member) -> _Running:
+        losses = jnp.full(min(self.steps, MAX_CURVE_POINTS) * self.keeps_losses, jnp.nan)
+        return _Running(pure.State.first(self.init(member), self._optimizer(member)), losses)
+
+    def _step(self, member: Member, running: _Running) -> _Running:
+        state, losses = running
+        key = pure.step_key(jax.random.key(member.seed), state)
+        moved, loss = pure.step(member.model, self._optimizer(member), state, key, *self._cells(member, key))
+        if self.keeps_losses:
+            stride = curve_stride(self.steps)
+            losses = losses.at[jnp.where(state.step % stride, len(losses), state.step // stride)].set(
+                loss, mode="drop"
+            )
+        return _Running(moved, losses)
+
+    def _cells(self, member: Member, key: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """All of them, or a minibatch drawn with replacement and weighted to stand for all."""
+        if self.batch_size is None:
+            return member.cells, member.value, member.weight
+        rows = draws.below(key, member.length, (self.batch_size,))
+        return member.cells[rows], member.value[rows], member.weight[rows] * member.length / self.batch_size
 
     def _goes_on(self, member: Member, pause: Pause) -> jax.Array:
-        return (pause.state.step < self.steps) & (pause.state.step - pause.best.step < member.patience)
+        step = pause.running.state.step
+        return (step < self.steps) & (step - pause.best.step < member.patience)
 
     def _next_pause(self, member: Member) -> Pause:
         def step(pause: Pause) -> Pause:
-            state = self._step(member, pause.state)
-            latest = _validation_loss(member, state)
-            best = optax.tree.where(latest < pause.lowest, state._replace(optimiser=()), pause.best)
-            return Pause(state, best, jnp.minimum(latest, pause.lowest))
+            running = self._step(member, pause.running)
+            latest = _validation_loss(member, running.state)
+            best = optax.tree.where(latest < pause.lowest, running.state._replace(optimizer=()), pause.best)
+            return Pause(running, best, jnp.minimum(latest, pause.lowest))
 
         assert member.pause is not None
-        start = optax.tree.where(member.pause.state.step == 0, self.first_pause(member), member.pause)
+        start = optax.tree.where(member.pause.running.state.step == 0, self.first_pause(member), member.pause)
         # Half as many steps again each time: pauses stay few, and a finished run idles only briefly.
-        end = start.state.step + jnp.maximum(start.state.step // 2, _LEAST_STEPS_BETWEEN_PAUSES)
+        taken = start.running.state.step
+        end = taken + jnp.maximum(taken // 2, _LEAST_STEPS_BETWEEN_PAUSES)
         return jax.lax.while_loop(
-            lambda pause: self._goes_on(member, pause) & (pause.state.step < end), step, start
+            lambda pause: self._goes_on(member, pause) & (pause.running.state.step < end), step, start
         )
 
 
-def loss(params: Params, member: Member, key: jax.Array | None) -> jax.Array:
-    """Equation 2 of the paper, plus weight decay."""
-    fit = jnp.sum(member.weight * _squared_errors(member, params, key))
-    return fit + member.model.penalty(params) + member.weight_decay * optax.tree.norm(params, squared=True)
+def curve_stride(steps: int) -> int:
+    """The steps between the losses that are kept."""
+    return -(-steps // MAX_CURVE_POINTS)
 
 
-def _validation_loss(member: Member, state: _State) -> jax.Array:
+def _validation_loss(member: Member, state: pure.State) -> jax.Array:
     return jnp.sum(member.validation_weight * _squared_errors(member, state.params))
 
 
-def _squared_errors(member: Member, params: Params, key: jax.Array | None = None) -> jax.Array:
-    def predict(index: jax.Array, position: jax.Array) -> jax.Array:
-        # Keyed by position, so that padding the cells changes no draw.
-        return member.model.predict(params, index, None if key is None else draws.subkey(key, position))
-
-    predicted = jax.vmap(predict)(jnp.asarray(member.cells), jnp.arange(len(member.cells)))
-    chex.assert_equal_shape([predicted, member.value])
-    return (predicted - member.value) ** 2
+def _squared_errors(member: Member, params: Params) -> jax.Array:
+    return (pure.predict(member.model, params, member.cells) - member.value) ** 2

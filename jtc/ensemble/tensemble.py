@@ -11,6 +11,7 @@ from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.ensemble.aggregators import CNN, MLP, Joint
 from jtc.errors import InputError, check_choice, check_count
 from jtc.models import Model, create
+from jtc.space.bounds import limits
 from jtc.space.grid import Grid
 from jtc.space.observations import Observations
 
@@ -155,10 +156,19 @@ def predict_ensembles(fits: Sequence[EnsembleFit], index: Any, *, clip: bool | N
             predictions[number] = _aggregate(fit.aggregate, members)
     aggregated = predict_each([pair[0] for pair in learned.values()], [pair[1] for pair in learned.values()])
     for number, values in zip(learned, aggregated, strict=True):
-        predictions[number] = (
-            values.clip(fits[number].scale.low, fits[number].scale.high) if clips[number] else values
-        )
+        scale, bounds = fits[number].scale, fits[number].members[0].bounds
+        predictions[number] = values.clip(*((scale.low, scale.high) if clips[number] else limits(bounds)))
     return predictions
+
+
+def predict_cautiously(fit: EnsembleFit, index: Any, maximize: bool = True) -> np.ndarray:
+    """Scores that rank cells: the members' mean, made worse by their standard deviation. Unclipped.
+
+    Where one member overshoots, the others disagree, and the cell drops in the ranking.
+    """
+    members = predict_many(fit.members, index, clip=False)
+    sound = members[~np.isnan(members).any(axis=1)] if not np.isnan(members).all() else members
+    return sound.mean(axis=0) - (1 if maximize else -1) * sound.std(axis=0)
 
 
 def _replicas(ensemble: Ensemble) -> int:
@@ -208,7 +218,9 @@ def _joint_run(run: EnsembleRun, fit: EnsembleFit) -> Run:
         ((member.scale.offset - fit.scale.offset) / fit.scale.unit, member.scale.unit / fit.scale.unit)
         for member in fit.members
     )
-    joint = Joint(tuple(member.model for member in fit.members), fit.aggregator.model, conversions, fit.clip)
+    joint = Joint(
+        tuple(member.linked_model for member in fit.members), fit.aggregator.model, conversions, fit.clip
+    )
     start = {"members": [member.params for member in fit.members], "aggregator": fit.aggregator.params}
     return Run(joint, run.observations, run.seed, start=start)
 

@@ -1,0 +1,150 @@
+"""Fitting as plain JAX functions, for `jit`, `vmap` and `grad`. Nothing is scaled or checked.
+
+`index` is (cells, order) integers, and `value` and `weight` are (cells,).
+"""
+
+import warnings
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.typing import ArrayLike
+
+from jtc.models import draws
+from jtc.models.base import Context, Model, Params, Shape
+
+__all__ = ["fit", "loss", "predict"]
+
+_TRACED_RANK_LIMIT = 32
+
+
+def predict(model: Model, params: Params, index: ArrayLike, key: jax.Array | None = None) -> jax.Array:
+    """The value of each cell. A `key` turns dropout on."""
+    params, index = jax.tree.map(jnp.asarray, params), jnp.asarray(index)
+
+    def predict_cell(cell: jax.Array, position: jax.Array) -> jax.Array:
+        # Keyed by position, so that padding the cells changes no draw.
+        predicted = model.predict(params, cell, None if key is None else draws.subkey(key, position))
+        return jnp.reshape(predicted, ())
+
+    return jax.vmap(predict_cell)(index, jnp.arange(len(index)))
+
+
+def loss(
+    model: Model,
+    params: Params,
+    index: ArrayLike,
+    value: ArrayLike,
+    weight: ArrayLike,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """Equation 2 of Pakala et al. 2024: Σ weight · (prediction − value)², plus the model's penalty."""
+    errors = predict(model, params, index, key) - _known(value, weight)
+    return jnp.sum(weight * errors**2) + model.penalty(params)
+
+
+def fit(
+    model: Model,
+    key: jax.Array,
+    index: ArrayLike,
+    value: ArrayLike,
+    weight: ArrayLike,
+    *,
+    shape: Shape,
+    optimizer: optax.GradientTransformation,
+    steps: int,
+    max_rank: int | None = None,
+) -> Params:
+    """The parameters after `steps` full-batch steps on `loss`, from the model's own start.
+
+    `max_rank` pads the parameters, so that the model's rank may be traced.
+    """
+    params = init(model, key, value, weight, tuple(shape), max_rank)
+    if not model.learns:
+        return params
+
+    def advance(state: State, _: None) -> tuple[State, None]:
+        return step(model, optimizer, state, step_key(key, state), index, value, weight)[0], None
+
+    return jax.lax.scan(advance, State.first(params, optimizer), length=steps)[0].params
+
+
+# The engine builds its loops from the rest of this file.
+
+
+class State(NamedTuple):
+    step: jax.Array
+    params: Params
+    optimizer: optax.OptState
+
+    @classmethod
+    def first(cls, params: Params, optimizer: optax.GradientTransformation) -> "State":
+        return cls(jnp.zeros((), jnp.int32), params, optimizer.init(params))
+
+
+def init(
+    model: Model, key: jax.Array, value: ArrayLike, weight: ArrayLike, shape: Shape, max_rank: int | None
+) -> Params:
+    rank = getattr(model, "rank", 1)
+    if max_rank is None and isinstance(rank, jax.core.Tracer):
+        max_rank = _TRACED_RANK_LIMIT
+        warnings.warn(
+            f"The model's rank is traced, so it is padded to {max_rank}, which is slow, and a higher rank "
+            "gives NaN. Give `max_rank`, or make the rank a constant.",
+            stacklevel=3,
+        )
+    max_rank = int(rank) if max_rank is None else max_rank
+    params = model.init(
+        draws.subkey(key, 0), shape, Context(max_rank, _known(value, weight), jnp.asarray(weight))
+    )
+    # In JAX's default precision, and NaN where the rank does not fit, which must not pass for a lower one.
+    poison = jnp.where(rank > max_rank, jnp.nan, 1.0).astype(float)
+    return jax.tree.map(
+        lambda leaf: leaf * poison if jnp.issubdtype(jnp.result_type(leaf), jnp.floating) else leaf, params
+    )
+
+
+def step_key(key: jax.Array, state: State) -> jax.Array:
+    return draws.subkey(key, state.step + 1)
+
+
+def step(
+    model: Model,
+    optimizer: optax.GradientTransformation,
+    state: State,
+    key: jax.Array,
+    index: ArrayLike,
+    value: ArrayLike,
+    weight: ArrayLike,
+) -> tuple[State, jax.Array]:
+    """The next state, and the loss before it."""
+
+    def objective(params: Params) -> jax.Array:
+        return loss(model, params, index, value, weight, key)
+
+    before, gradient = jax.value_and_grad(objective)(state.params)
+    gradient = jax.tree.map(_finite_at_zero, gradient)
+    # Line searches, as in L-BFGS, need the objective too. Other optimisers pass over it.
+    updates, carried = optax.with_extra_args_support(optimizer).update(
+        gradient, state.optimizer, state.params, value=before, grad=gradient, value_fn=objective
+    )
+    return State(state.step + 1, optax.apply_updates(state.params, updates), carried), before
+
+
+def _known(value: ArrayLike, weight: ArrayLike) -> jax.Array:
+    """A cell of weight 0 may hold NaN, which would spoil every sum that it enters."""
+    return jnp.where(jnp.isfinite(value) | (jnp.asarray(weight) != 0), value, 0)
+
+
+@jax.custom_vjp
+def _finite_at_zero(gradient: jax.Array) -> jax.Array:
+    """The identity. Adam and its kin divide by √(gradient²), whose derivative at 0 is NaN, and the gradient
+    is 0 for every level that was not observed. Such an entry does not move, so its derivative is made 0."""
+    return gradient
+
+
+_finite_at_zero.defvjp(
+    lambda gradient: (gradient, gradient**2 < 1e-30),
+    lambda is_zero, cotangent: (jnp.where(is_zero & ~jnp.isfinite(cotangent), 0, cotangent),),
+)
