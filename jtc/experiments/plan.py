@@ -99,7 +99,7 @@ class Experiment:
         if self.seeds * len(self.tensors) * len(self.fractions) * len(self.methods) > MAX_ROWS:
             raise InputError(f"An experiment has at most {MAX_ROWS:,} rows. Split it with first_seed.")
         check_choice(
-            "measure", self.measure, [name for name in MEASURES if self.timed or "seconds" not in name]
+            "measure", self.measure, ["mae", "relative_error", "parameters", *("seconds", "compile_seconds") * self.timed]
         )
         columns = ["model", "rank", "fraction", "history_fraction"]
         for method in self.methods:

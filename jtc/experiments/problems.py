@@ -59,6 +59,12 @@ class Problem:
         return hashlib.sha256(b"".join(tensor.values.tobytes() for tensor in tensors)).hexdigest()
 
 
+def fingerprint(observed: Observations) -> str:
+    """The same for two draws of the same cells, in any order."""
+    cells = np.unique(observed.index, axis=0).astype("<i4")
+    return hashlib.sha256(cells.tobytes()).hexdigest()[:16]
+
+
 def load_problems(
     tensors: Sequence[str], history: Sequence[str], fractions: Sequence[float]
 ) -> list[Problem]:

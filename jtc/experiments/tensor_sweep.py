@@ -12,7 +12,7 @@ from jtc.engine.batch import Progress
 from jtc.errors import InputError
 from jtc.experiments.fits import Case, Outcome, fit_cases, time_alone
 from jtc.experiments.plan import Experiment
-from jtc.experiments.problems import Problem, load_problems
+from jtc.experiments.problems import Problem, fingerprint, load_problems
 from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import Settings, with_defaults
 from jtc.models import checks
@@ -89,7 +89,12 @@ class TensorSweep:
             # The first seed and fraction of the first largest ensemble: a choice that no score informs.
             largest = int(np.argmax([len(method.members) or np.inf for method in experiment.methods]))
             best = self._best_cells(problem, cases[largest], outcomes[largest])
-        yield {"problem": number, "seeds": seeds, "rows": rows, "best": best}
+        cells = [
+            {"design": "random", "fraction": case.fraction, "seed": case.seed}
+            | {"fingerprint": fingerprint(case.observed)}
+            for case in cases[:: len(experiment.methods)]
+        ]
+        yield {"problem": number, "seeds": seeds, "rows": rows, "best": best, "cells": cells}
 
     def results(self, records: Sequence[Record]) -> Results:
         experiment = self.experiment

@@ -39,10 +39,10 @@ def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
         panel.set_title(tensor)
         if x == "model":
             _bars(panel, scores[tensor])
-            panel.set_xlabel(MEASURES[measure])
+            panel.set_xlabel(MEASURES[measure].title)
         else:
             _curves(panel, scores[tensor])
-            panel.set(xlabel=_AXIS_TITLES.get(x, x), ylabel=MEASURES[measure])
+            panel.set(xlabel=_AXIS_TITLES.get(x, x), ylabel=MEASURES[measure].title)
     for unused in panels[len(tensors) :]:
         unused.set_visible(False)
     if x != "model":

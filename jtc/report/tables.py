@@ -5,17 +5,28 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Row = Mapping[str, Any]
+
+
+class Measure(NamedTuple):
+    title: str
+    higher_is_better: bool | None = False  # None where neither is: coverage should meet its level.
+
+
 MEASURES = {
-    "mae": "Mean absolute error",
-    "relative_error": "Relative error",
-    "seconds": "Seconds to train and predict",
-    "compile_seconds": "Seconds to compile",
-    "parameters": "Parameters",
+    "mae": Measure("Mean absolute error"),
+    "relative_error": Measure("Relative error"),
+    "rmse": Measure("Root mean squared error"),
+    "rank_correlation": Measure("Rank correlation", higher_is_better=True),
+    "regret": Measure("Regret of the predicted best cell"),
+    "coverage": Measure("Coverage of the 90% intervals", higher_is_better=None),
+    "seconds": Measure("Seconds to train and predict"),
+    "compile_seconds": Measure("Seconds to compile"),
+    "parameters": Measure("Parameters"),
 }
 _NOT_SETTINGS = {"tensor", "model", "fraction", "seed", "status", "steps_taken", *MEASURES}
 
@@ -59,7 +70,7 @@ def summary(rows: Sequence[Row], measure: str) -> str:
         for line, scores in zip(lines, cells.values(), strict=True):
             line.append(f"{np.prod([np.mean(scores[name]) ** (1 / len(tensors)) for name in tensors]):.4f}")
         tensors.append("geometric mean")
-    return markdown([MEASURES[measure], *tensors], lines)
+    return markdown([MEASURES[measure].title, *tensors], lines)
 
 
 def best_cells(best: Sequence[Row]) -> str:
