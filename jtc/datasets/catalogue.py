@@ -19,6 +19,8 @@ SOURCE = (
     "7f9f656531a4af7c07d29a93c4f3cf5033d0ae79/training_tensors/"
 )
 _FOLDER = "pakala2024"
+# F1 scores, and counts.
+_PAPER_BOUNDS = {"NDL": (0, 1), "NAS": (0, 1), "QC": (0, None), "QDC": (0, None)}
 
 # Three tensors for each task, in the order of the figure's columns.
 FIGURE_3 = (
@@ -62,7 +64,9 @@ def load(name: str | os.PathLike[str]) -> Tensor:
         categorical=[axis for axis, known in axes.items() if known.get("ordered") is False],
     )
     values = tensor.read(_locate(entry["path"], entry["sha256"])).values
-    return Tensor(str(name), values, grid, entry["task"], "From Pakala et al. 2024.")
+    return Tensor(
+        str(name), values, grid, entry["task"], "From Pakala et al. 2024.", _PAPER_BOUNDS[entry["task"]]
+    )
 
 
 @functools.cache

@@ -12,6 +12,7 @@ import numpy as np
 from jtc.datasets import torch_file
 from jtc.errors import InputError
 from jtc.io import archive
+from jtc.space.bounds import OPEN, Bounds, checked_bounds, limits
 from jtc.space.grid import Grid
 from jtc.space.observations import real_array
 
@@ -19,19 +20,55 @@ KIND = archive.Kind("tensor", "format", 1, max_bytes=math.inf, needs_about=False
 SUFFIXES = (".npy", ".npz", ".pt")
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+class PresumedBounds(tuple[float | None, float | None]):
+    """Bounds that the user did not state for these values, and so are dropped if the values leave them."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Tensor:
-    """`values` has NaN where a cell is unknown. `task` is NDL, NAS, QC or QDC, or empty."""
+    """`values` has NaN where a cell is unknown. `task` is NDL, NAS, QC or QDC, or empty.
+
+    `bounds` are the least and the greatest value possible, with None for an open end.
+    """
 
     name: str
     values: np.ndarray
     grid: Grid
     task: str = ""
     description: str = ""
+    bounds: Bounds = OPEN
+
+    def __post_init__(self) -> None:
+        bounds = checked_bounds(self.bounds)
+        if (cell := first_outside(self.values, bounds)) is not None:
+            if not isinstance(self.bounds, PresumedBounds):
+                value = float(self.values[cell])
+                raise InputError(
+                    f"Cell {self.grid.params(cell)} has the value {value!r}, outside the bounds {bounds}."
+                )
+            bounds = OPEN
+        # `dataclasses.replace(tensor, values=...)` hands these on to values that they were not stated for.
+        object.__setattr__(self, "bounds", PresumedBounds(bounds))
+
+    def __repr__(self) -> str:
+        known = np.count_nonzero(~np.isnan(self.values))
+        bounds = "" if self.bounds == OPEN else f", bounds={self.bounds}"
+        return f"Tensor({self.name!r}, {known:,} of {self.grid.size:,} cells of {self.grid}{bounds})"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         about = {"axes": self.grid.to_json(), "task": self.task, "description": self.description}
-        archive.write(path, KIND, about, {"values": self.values})
+        stated = self.bounds != OPEN and first_outside(self.values, self.bounds) is None
+        archive.write(
+            path, KIND, about | ({"bounds": self.bounds} if stated else {}), {"values": self.values}
+        )
+
+
+def first_outside(values: np.ndarray, bounds: Bounds) -> tuple[int, ...] | None:
+    if bounds == OPEN:
+        return None
+    low, high = limits(bounds)
+    outside = np.less(values, low) | np.greater(values, high)
+    return tuple(map(int, np.unravel_index(outside.argmax(), outside.shape))) if outside.any() else None
 
 
 def read(path: Path) -> Tensor:
@@ -56,4 +93,5 @@ def _tensor(name: str, values: np.ndarray, about: Mapping[str, Any]) -> Tensor:
     if len(infinite := np.argwhere(np.isinf(values))):
         cell = tuple(infinite[0].tolist())
         raise InputError(f"It has an infinite value in cell {cell}. Mark unknown cells with NaN.")
-    return Tensor(name, real_array(values), grid, about.get("task", ""), about.get("description", ""))
+    task, description = about.get("task", ""), about.get("description", "")
+    return Tensor(name, real_array(values), grid, task, description, about.get("bounds", OPEN))

@@ -20,7 +20,9 @@ def load_scaled(name: str) -> datasets.Tensor:
     if tensor.task not in ("QC", "QDC"):
         return tensor
     low, high = np.nanmin(tensor.values), np.nanmax(tensor.values)
-    return dataclasses.replace(tensor, values=(tensor.values - low) / (high - low or 1))
+    span = high - low or 1
+    least, most = (None if end is None else (end - low) / span for end in tensor.bounds)
+    return dataclasses.replace(tensor, values=(tensor.values - low) / span, bounds=(least, most))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -20,6 +20,7 @@ from jtc.errors import InputError, check_choice, check_flag
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
 from jtc.space import levels as level_format
+from jtc.space.bounds import OPEN, Bounds
 from jtc.space.grid import Cell
 from jtc.tasks import samples
 from jtc.tasks.generation import Task, checked_settings
@@ -33,6 +34,13 @@ FAMILIES = {
     "svm": "sklearn.svm:SVC",
 }
 _PREPROCESSING = ("smote", "scaler", "pca")  # In the order that the paper's tensors were made with.
+# By a pattern for the scorer's name.
+_SCORE_BOUNDS: dict[str, Bounds] = {
+    r"(balanced_|top_k_)?accuracy|average_precision|(f1|jaccard|precision|recall|roc_auc)(_\w+)?": (0, 1),
+    r"matthews_corrcoef": (-1, 1),
+    r"r2|explained_variance|d2_\w+": (None, 1),
+    r"neg_\w+": (None, 0),
+}
 
 
 class EstimatorTask(Task):
@@ -67,6 +75,8 @@ class EstimatorTask(Task):
         self._splits = self._samples.splits(folds, seed, stratified)
         self._scoring = scoring or {0: "r2", 2: "f1"}.get(len(self._samples.classes), "f1_weighted")
         check_choice("scoring", self._scoring, get_scorer_names())
+        known_bounds = (ends for name, ends in _SCORE_BOUNDS.items() if re.fullmatch(name, self._scoring))
+        self.bounds = next(known_bounds, OPEN)
         self.description = (
             f"{folds}-fold {self._scoring} of {type(self._model).__name__} on {self._samples.describe()}."
         )

@@ -11,11 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 from tqdm import tqdm
 
-from jtc.datasets import Tensor
+from jtc.datasets.tensor import PresumedBounds, Tensor
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.search.stores import Store, open_store
 from jtc.search.trial import Trial
 from jtc.space.axis import Axis, apparent_kind
+from jtc.space.bounds import OPEN
 from jtc.space.grid import Cell, Grid
 from jtc.space.observations import Observations
 
@@ -23,7 +24,7 @@ MAX_CELLS = 10_000_000
 
 
 class Task(Protocol):
-    """What `generate` needs. The built-in tasks inherit from it."""
+    """What `generate` needs. The built-in tasks inherit from it. A task may also have `bounds`."""
 
     kind: str  # The paper's name for it: NDL, NAS, QC or QDC.
     grid: Grid
@@ -64,7 +65,9 @@ def generate(
         record(store, task.results(missing, n_jobs), len(cells), len(missing), progress)
         for cell, value in values_of(store).items():
             values[cell] = value
-        tensor = Tensor(Path(out or "tensor").stem, values, task.grid, task.kind, task.description)
+        # A scorer's rounding may pass a bound, which must not cost the user the tensor.
+        bounds = PresumedBounds(getattr(task, "bounds", None) or OPEN)
+        tensor = Tensor(Path(out or "tensor").stem, values, task.grid, task.kind, task.description, bounds)
         if out is not None:
             tensor.save(out)
     return tensor

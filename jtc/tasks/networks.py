@@ -50,6 +50,7 @@ class NetworkTask(Task):
     """
 
     kind = "NAS"
+    bounds = (0, 1)
 
     def __init__(
         self,

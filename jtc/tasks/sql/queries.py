@@ -56,6 +56,7 @@ class QueryTask(Task):
         self._counted = f"DISTINCT {self._database.column(distinct).sql}" if distinct else "*"
         self.distinct, self.kind = distinct, "QDC" if distinct else "QC"
         self.rows, self.most, self._ranges = self._summary()
+        self.bounds = (0, self.most or None)
         self.predicates = {name: self._predicate(name, fields[name]) for name in fields}
         self.setup_queries = self._database.queries
 
