@@ -12,7 +12,6 @@ from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.experiments.settings import Settings, alternatives, combinations, is_sweep
 from jtc.models import Model, registry
-from jtc.report.tables import MEASURES
 from jtc.space import levels
 
 MAX_ROWS = 10**7
@@ -99,7 +98,9 @@ class Experiment:
         if self.seeds * len(self.tensors) * len(self.fractions) * len(self.methods) > MAX_ROWS:
             raise InputError(f"An experiment has at most {MAX_ROWS:,} rows. Split it with first_seed.")
         check_choice(
-            "measure", self.measure, ["mae", "relative_error", "parameters", *("seconds", "compile_seconds") * self.timed]
+            "measure",
+            self.measure,
+            ["mae", "relative_error", "parameters", *("seconds", "compile_seconds") * self.timed],
         )
         columns = ["model", "rank", "fraction", "history_fraction"]
         for method in self.methods:
