@@ -14,6 +14,7 @@ def get_config() -> ConfigDict:
     config.fractions = (0.05,)
     config.seeds = 8
     config.model = {"name": "cpds", "rank": (1, 3, 5)}
+    config.training.link = ("auto",)  # Inside the tensor's bounds, if it states any.
     config.ensemble.aggregate = ("median",)
     config.peers = {"naive": {}, "median": {}}
     config.top = 5

@@ -1,12 +1,13 @@
 """The config that every experiment starts from. docs/experiments.md describes its fields."""
 
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FieldReference
 
 
 def experiment() -> ConfigDict:
     config = ConfigDict()
     config.tensors = ("nas_digits",)
     config.fractions = (0.05,)
+    config.design = FieldReference("random", field_type=object)  # A name, or a tuple of names.
     config.seeds = 5
     config.first_seed = 0
 
@@ -25,6 +26,7 @@ def experiment() -> ConfigDict:
     config.history_fractions = (0.0,)
 
     config.score_on = "hidden"
+    config.measures = ()
     config.measure = "mae"
     config.plot_by = "model"
     config.timed = False

@@ -2,14 +2,16 @@
 
 import functools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from jtc.completion import complete
+from jtc.engine import Training
 from jtc.engine.batch import Progress, count_parameters
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
+from jtc.ensemble.tensemble import predict_cautiously
+from jtc.experiments.measures import Outcome
 from jtc.experiments.plan import Method
 from jtc.experiments.problems import Problem
 from jtc.space.observations import Observations, unstack
@@ -22,24 +24,18 @@ class Case(NamedTuple):
 
     method: Method
     estimator: Ensemble | None  # The method's, resolved for the problem's grid.
+    training: Training  # Likewise, for its bounds.
+    design: str
     fraction: float
     seed: int
     observed: Observations
-
-
-class Outcome(NamedTuple):
-    predicted: np.ndarray  # Of `problem.cells()`.
-    unclipped: Callable[[], np.ndarray]
-    status: str = "finished"
-    steps: int = 0
-    parameters: int = 0
 
 
 def fit_cases(problem: Problem, cases: Sequence[Case], progress: Progress | None = None) -> list[Outcome]:
     """The paper's models train as one batch, and the default model one case at a time."""
     index = problem.cells()[0]
     runs = [
-        EnsembleRun(case.estimator, case.observed, case.seed, case.method.training)
+        EnsembleRun(case.estimator, case.observed, case.seed, case.training)
         for case in cases
         if case.estimator
     ]
@@ -61,17 +57,27 @@ def time_alone(problem: Problem, case: Case, may_compile: bool) -> dict[str, flo
 def _outcome(fit: EnsembleFit, predicted: np.ndarray, index: np.ndarray) -> Outcome:
     return Outcome(
         predicted,
-        lambda: predict_ensembles([fit], index, clip=False)[0],
-        fit.status,
-        max(member.steps for member in fit.members),
-        sum(_count_parameters(part.model, part.shape) for part in fit.parts),
+        unclipped=lambda: predict_ensembles([fit], index, clip=False)[0],
+        ranking=functools.partial(predict_cautiously, fit, index),
+        members=fit.members,
+        status=fit.status,
+        steps=max(member.steps for member in fit.members),
+        parameters=sum(_count_parameters(part.model, part.shape) for part in fit.parts),
     )
 
 
 def _default(problem: Problem, case: Case, progress: Progress | None) -> Outcome:
+    from jtc.completion import complete  # Slow to import.
+
     observed, *history = unstack(case.observed) if problem.history else [case.observed]
     result = complete(observed, grid=problem.tensor.grid, seed=case.seed, history=history, clip=False)
-    predicted = result.values[~np.isnan(problem.tensor.values)]
+    known = ~np.isnan(problem.tensor.values)
+    predicted = result.values[known]
     if progress:
         progress(1)
-    return Outcome(predicted.clip(observed.value.min(), observed.value.max()), lambda: predicted)
+    return Outcome(
+        predicted.clip(observed.value.min(), observed.value.max()),
+        unclipped=lambda: predicted,
+        ranking=lambda _: predicted,
+        interval=lambda level: np.array(result.interval(level))[:, known],
+    )

@@ -10,9 +10,12 @@ from typing import Any, Self
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.experiments import measures
+from jtc.experiments.problems import Problem
 from jtc.experiments.settings import Settings, alternatives, combinations, is_sweep
 from jtc.models import Model, registry
 from jtc.space import levels
+from jtc.space.bounds import OPEN
 
 MAX_ROWS = 10**7
 _RESERVED_COLUMNS = ("tensor", "model", "fraction", "seed", "mae", "status", "parameters", "seconds")
@@ -26,6 +29,7 @@ class Method:
     estimator: Ensemble | None
     training: Training
     swept: Settings  # Its values of the settings that take several.
+    link: bool | str = False  # Train inside the tensor's bounds. "auto" lets a tensor have none.
 
     @property
     def members(self) -> tuple[Model, ...]:
@@ -34,6 +38,17 @@ class Method:
     @property
     def rank(self) -> str:
         return "+".join(str(vars(member)["rank"]) for member in self.members if "rank" in vars(member))
+
+    def training_on(self, problem: Problem) -> Training:
+        if not self.link or self.training.bounds is not None:
+            return self.training
+        for tensor in (problem.tensor, *problem.history) if self.link is True else ():
+            if tensor.bounds == OPEN:
+                raise InputError(
+                    f"training.link needs bounds, and {tensor.name} states none. "
+                    "Give them as training.bounds, or set training.link to auto or False."
+                )
+        return dataclasses.replace(self.training, bounds=problem.bounds)
 
     def settings(self) -> dict[str, Any]:
         """Every setting, defaults included. A fork's source counts as one."""
@@ -58,6 +73,7 @@ class Experiment:
 
     tensors: Sequence[str]
     fractions: Sequence[float]
+    design: Sequence[str]
     seeds: int
     first_seed: int
     methods: Sequence[Method]
@@ -67,6 +83,7 @@ class Experiment:
     timed: bool
     top: int
     maximize: bool
+    measures: Sequence[str]
     measure: str
     plot_by: str
 
@@ -81,8 +98,21 @@ class Experiment:
         methods = expand_methods(models, config["training"], config["ensemble"])
         return cls(methods=methods, **{name: config[name] for name in names})
 
+    @property
+    def names_design(self) -> bool:
+        return tuple(self.design) != ("random",)
+
+    @property
+    def observed_cells(self) -> str:
+        """In words."""
+        if tuple(self.design) == ("one_factor",):
+            return "Cells observed one factor at a time"
+        shares = ", ".join(f"{100 * fraction:g}%" for fraction in self.fractions)
+        exception = ", except by one_factor" if "one_factor" in self.design else ""
+        return f"{shares} of the cells observed{exception}"
+
     def __post_init__(self) -> None:
-        for field in ("tensors", "fractions", "history_fractions"):
+        for field in ("tensors", "fractions", "design", "history_fractions"):
             _check_distinct(field, getattr(self, field))
         for name in (*self.tensors, *self.history):
             if not isinstance(name, str):
@@ -95,13 +125,15 @@ class Experiment:
         check_count("first_seed", self.first_seed, least=0, most=2**32 - self.seeds)
         check_count("top", self.top, least=0)
         check_choice("score_on", self.score_on, ("hidden", "all"))
-        if self.seeds * len(self.tensors) * len(self.fractions) * len(self.methods) > MAX_ROWS:
+        draws = self.seeds * len(self.tensors) * len(self.fractions) * len(self.design)
+        if draws * len(self.methods) > MAX_ROWS:
             raise InputError(f"An experiment has at most {MAX_ROWS:,} rows. Split it with first_seed.")
-        check_choice(
-            "measure",
-            self.measure,
-            ["mae", "relative_error", "parameters", *("seconds", "compile_seconds") * self.timed],
-        )
+        for name in self.measures:
+            check_choice("measure", name, [*measures.ON_REQUEST, *measures.ALWAYS])
+        if self.measure in [name for name in measures.ON_REQUEST if name not in self.measures]:
+            raise InputError(f"The measure {self.measure} is taken on request: add it to config.measures.")
+        timings = ("seconds", "compile_seconds") if self.timed else ()
+        check_choice("measure", self.measure, [*measures.ALWAYS, *self.measures, "parameters", *timings])
         columns = ["model", "rank", "fraction", "history_fraction"]
         for method in self.methods:
             columns += [*(name for member in method.members for name in member.fields()), *method.swept]
@@ -116,13 +148,18 @@ def expand_methods(
     `models` pairs a label with a model's `name` and fields. An empty label takes the model's own.
     """
     for field in training:
-        check_choice("field of training:", field, vars(Training()))
+        check_choice("field of training:", field, [*vars(Training()), "link"])
+    if is_sweep(bounds := training.get("bounds")) and not any(map(is_sweep, bounds or ())):
+        training = {**training, "bounds": (bounds,)}  # One pair, and not two values to sweep.
     # The default model has no settings, so it passes over those of the model that it replaces in a config.
     methods = [
         Method(label or "auto", None, Training(), {}) for label, fields in models if fields["name"] == "auto"
     ]
     models = [(label, fields) for label, fields in models if fields["name"] != "auto"]
     for training_choice, training_swept in _choices(training):
+        link = training_choice.pop("link", False)
+        if not isinstance(link, bool) and link != "auto":
+            raise InputError(f"training.link must be True, False or auto, not {link!r}.")
         settings = Training(**training_choice)
         pooled: list[Model] = []
         for label, fields in models:
@@ -136,12 +173,12 @@ def expand_methods(
                 pooled += members
                 across_ranks = []
                 if len(members) > 1 and not ensemble["mixed"]:
-                    across_ranks = [*_ensembles(name, members, ensemble, settings, swept)]
+                    across_ranks = [*_ensembles(name, members, ensemble, settings, swept, link)]
                 if ensemble["show_members"] or not (across_ranks or ensemble["mixed"]):
-                    methods += [Method(name, Ensemble([member]), settings, swept) for member in members]
+                    methods += [Method(name, Ensemble([member]), settings, swept, link) for member in members]
                 methods += across_ranks
         if ensemble["mixed"] and pooled:
-            methods += _ensembles("mixed", pooled, ensemble, settings, training_swept)
+            methods += _ensembles("mixed", pooled, ensemble, settings, training_swept, link)
     return methods
 
 
@@ -162,7 +199,12 @@ def _rank_families(fields: Settings) -> Iterator[tuple[list[Model], Settings]]:
 
 
 def _ensembles(
-    name: str, members: Sequence[Model], settings: Settings, training: Training, swept: Settings
+    name: str,
+    members: Sequence[Model],
+    settings: Settings,
+    training: Training,
+    swept: Settings,
+    link: bool | str,
 ) -> Iterator[Method]:
     for aggregate in settings["aggregate"]:
         options = {"folds": settings["folds"]}
@@ -170,7 +212,7 @@ def _ensembles(
             options["finetune"] = settings["finetune"]
         for choice, also_swept in _choices(options):
             ensemble = Ensemble(members, aggregate, **choice)
-            yield Method(f"tensemble_{name}_{aggregate}", ensemble, training, {**swept, **also_swept})
+            yield Method(f"tensemble_{name}_{aggregate}", ensemble, training, {**swept, **also_swept}, link)
 
 
 def _choices(settings: Settings) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:

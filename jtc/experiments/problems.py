@@ -8,8 +8,10 @@ import numpy as np
 
 from jtc import datasets
 from jtc.errors import InputError
+from jtc.experiments import designs
+from jtc.space.bounds import Bounds, checked_bounds, limits
 from jtc.space.grid import Grid
-from jtc.space.observations import Observations, in_slice, sample_stack
+from jtc.space.observations import Observations, in_slice, sample_stack, stack, unstack
 
 
 def load_scaled(name: str) -> datasets.Tensor:
@@ -38,11 +40,22 @@ class Problem:
         grid = self.tensor.grid
         return grid.with_dataset_mode(1 + len(self.history)) if self.history else grid
 
-    def observe(self, fraction: float, seed: int) -> Observations:
-        if not self.history:
-            return Observations.sample(self.tensor.values, fraction, seed)
+    @property
+    def bounds(self) -> Bounds:
+        """The narrowest that hold the bounds of every slice."""
+        lows, highs = zip(*(limits(tensor.bounds) for tensor in (self.tensor, *self.history)), strict=True)
+        return checked_bounds((min(lows), max(highs)))
+
+    def observe(
+        self, fraction: float, seed: int, design: designs.Design = designs.random, maximize: bool = True
+    ) -> Observations:
+        """The design chooses the tensor's cells, and does not see the history, whose cells are random."""
         slices = [tensor.values for tensor in (self.tensor, *self.history)]
-        return sample_stack(slices, [fraction] + [self.history_fraction] * len(self.history), seed)
+        fractions = [fraction] + [self.history_fraction] * len(self.history)
+        observed, *past = unstack(sample_stack(slices, fractions, seed))
+        if design is not designs.random:
+            observed = designs.observe(design, self.tensor, len(observed), seed, maximize)
+        return stack([observed, *past]) if past else observed
 
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
         """The index, on `grid`, and the true value of every cell of the tensor that has one."""

@@ -22,7 +22,7 @@ from jtc.report import tables
 Row = dict[str, Any]  # Of results.csv.
 Record = dict[str, Any]  # Of the journal.
 Block = tuple[int, list[int]]  # Fits that run together: a tensor and some seeds, or a fold and some settings.
-_OUTPUTS = ("results.csv", "results.md", "config.json", "figure.png")
+_OUTPUTS = ("results.csv", "results.md", "config.json", "figure.png", "losses.csv", "losses.png")
 _PACKAGES = ("jtc", "jax", "jaxlib", "optax", "flax", "numpy")
 
 
@@ -30,6 +30,8 @@ class Results(NamedTuple):
     rows: list[Row]
     markdown: str
     figure: Any = None
+    losses: Sequence[Row] = ()
+    losses_figure: Any = None
 
 
 class Sweep(Protocol):
@@ -67,9 +69,12 @@ def run(sweep: Sweep, folder: str | None, name: str) -> None:
         results = sweep.results(journal.records)
         files.write_text(workdir / "results.csv", tables.to_csv(results.rows))
         files.write_text(workdir / "results.md", results.markdown + "\n")
-        if results.figure:
-            with files.replacing(workdir / "figure.png") as file:
-                results.figure.savefig(file, format="png", dpi=120)
+        if results.losses:
+            files.write_text(workdir / "losses.csv", tables.to_csv(results.losses))
+        for file_name, figure in (("figure.png", results.figure), ("losses.png", results.losses_figure)):
+            if figure:
+                with files.replacing(workdir / file_name) as file:
+                    figure.savefig(file, format="png", dpi=120)
     print(f"{results.markdown}\n\nResults: {workdir / 'results.csv'}")
 
 

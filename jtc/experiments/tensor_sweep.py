@@ -10,14 +10,18 @@ import numpy as np
 
 from jtc.engine.batch import Progress
 from jtc.errors import InputError
-from jtc.experiments.fits import Case, Outcome, fit_cases, time_alone
+from jtc.experiments import designs, losses, measures
+from jtc.experiments.fits import Case, fit_cases, time_alone
+from jtc.experiments.measures import Outcome, Scoring
 from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, fingerprint, load_problems
 from jtc.experiments.runner import Block, Record, Results, Row
-from jtc.experiments.settings import Settings, with_defaults
+from jtc.experiments.settings import Settings, alternatives, with_defaults
 from jtc.models import checks
 from jtc.report import figures, tables
 from jtc.space import levels
+from jtc.space.bounds import check_inside, checked_bounds, limits
+from jtc.space.observations import Observations
 
 _RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23
@@ -31,25 +35,38 @@ class TensorSweep:
 
     def __init__(self, given: Settings, defaults: Settings) -> None:
         config = with_defaults(given, defaults)
+        config["design"] = alternatives(config["design"])
         self.experiment = experiment = Experiment.of(config)
         self.problems = load_problems(experiment.tensors, experiment.history, experiment.history_fractions)
+        self._designs = {name: designs.find(name) for name in experiment.design}
+        self._first_draws = {
+            problem: self._draws(problem, experiment.first_seed) for problem in self.problems
+        }
         for problem in self.problems:
             for case in self._cases(problem, [experiment.first_seed]):
-                if experiment.score_on == "hidden" and not problem.hidden(case.observed).any():
-                    raise InputError(
-                        f"A fraction of {case.fraction} leaves no cell of {problem.tensor.name} hidden."
-                    )
                 for member in case.estimator.members if case.estimator else ():
-                    case.method.training.for_model(checks.checked(member, problem.grid.shape))
+                    case.training.for_model(checks.checked(member, problem.grid.shape))
+                if case.training.bounds is not None:
+                    check_inside(checked_bounds(case.training.bounds), case.observed)
 
         methods = [method.settings() for method in experiment.methods]
         self.about = {"config": config, "methods": methods}
         self.identity = {name: value for name, value in config.items() if name not in _DISPLAY_FIELDS}
         self.identity["resolved models"] = methods
         self.identity["tensor values"] = [problem.checksum() for problem in self.problems]
-        self.defaults = {**defaults, "resolved models": [method.defaults() for method in experiment.methods]}
+        if any(method.link for method in experiment.methods):
+            self.identity["tensor bounds"] = [problem.bounds for problem in self.problems]
+            self.about["bounds"] = [{problem.tensor.name: problem.bounds} for problem in self.problems]
+        else:  # A link that is turned off is the same as none.
+            self.identity["training"] = {
+                name: value for name, value in config["training"].items() if name != "link"
+            }
+        if users_designs := [name for name in experiment.design if name not in designs.BUILT_IN]:
+            self.identity["design sources"] = [*map(designs.source_checksum, users_designs)]
+        self.defaults = {**defaults, "design": alternatives(defaults["design"])}
+        self.defaults["resolved models"] = [method.defaults() for method in experiment.methods]
         runs = sum(method.estimator.run_count if method.estimator else 1 for method in experiment.methods)
-        self._runs_per_seed = runs * len(experiment.fractions)
+        self._runs_per_seed = runs * len(experiment.fractions) * len(experiment.design)
         self.fit_count = self._runs_per_seed * experiment.seeds * len(self.problems)
 
     def fits_in(self, record: Record) -> int:
@@ -59,8 +76,8 @@ class TensorSweep:
         experiment, blocks = self.experiment, []
         done = {(record["problem"], seed) for record in records for seed in record["seeds"]}
         seeds = range(experiment.first_seed, experiment.first_seed + experiment.seeds)
-        # The default model is not batched over seeds, so larger blocks would only put more work at risk.
-        batched = all(method.estimator for method in experiment.methods)
+        # The default model and a search are not batched over seeds: larger blocks only put more work at risk.
+        batched = all(method.estimator for method in experiment.methods) and "search" not in experiment.design
         widening = 1 if jax.default_backend() == "cpu" else _ACCELERATOR_WIDENING
         for number, problem in enumerate(self.problems):
             runs = widening * min(_RUNS_PER_BLOCK, _PREDICTIONS_PER_BLOCK // problem.tensor.values.size)
@@ -90,36 +107,65 @@ class TensorSweep:
             largest = int(np.argmax([len(method.members) or np.inf for method in experiment.methods]))
             best = self._best_cells(problem, cases[largest], outcomes[largest])
         cells = [
-            {"design": "random", "fraction": case.fraction, "seed": case.seed}
+            {"design": case.design, "fraction": case.fraction, "seed": case.seed}
             | {"fingerprint": fingerprint(case.observed)}
             for case in cases[:: len(experiment.methods)]
         ]
-        yield {"problem": number, "seeds": seeds, "rows": rows, "best": best, "cells": cells}
+        curves = losses.curves(
+            (self._names(problem, case), outcome.members)
+            for case, outcome in zip(cases, outcomes, strict=True)
+            if case.seed < experiment.first_seed + losses.KEPT_SEEDS
+        )
+        yield {
+            "problem": number,
+            "seeds": seeds,
+            "rows": rows,
+            "best": best,
+            "cells": cells,
+            "curves": curves,
+        }
 
     def results(self, records: Sequence[Record]) -> Results:
         experiment = self.experiment
         rows, best = ([row for record in records for row in record[part]] for part in ("rows", "best"))
-        measures = [experiment.measure, *("seconds", "compile_seconds", "parameters") * experiment.timed]
-        shares = ", ".join(f"{100 * fraction:g}%" for fraction in experiment.fractions)
+        timings = ("seconds", "compile_seconds", "parameters") * experiment.timed
+        reported = [experiment.measure, *experiment.measures, *timings]
         sections = [
-            f"{shares} of the cells observed; mean ± standard deviation over {experiment.seeds} seeds.",
-            *(tables.summary(rows, measure) for measure in dict.fromkeys(measures)),
+            f"{experiment.observed_cells}; mean ± standard deviation over {experiment.seeds} seeds.",
+            *(tables.summary(rows, measure) for measure in dict.fromkeys(reported)),
             tables.best_cells(best),
         ]
         figure = figures.results_figure(rows, experiment.measure, experiment.plot_by)
-        return Results(rows, "\n\n".join(filter(None, sections)), figure)
+        results = Results(rows, "\n\n".join(filter(None, sections)), figure)
+        if curves := [curve for record in records for curve in record.get("curves", ())]:
+            return results._replace(losses=losses.table(curves), losses_figure=figures.losses_figure(curves))
+        return results
+
+    def _draws(self, problem: Problem, seed: int) -> dict[tuple[str, float], Observations]:
+        """The observed cells of each design and fraction, which every method shares."""
+        experiment, draws = self.experiment, {}
+        for design, fraction in itertools.product(experiment.design, experiment.fractions):
+            observed = problem.observe(fraction, seed, self._designs[design], experiment.maximize)
+            if experiment.score_on == "hidden" and not problem.hidden(observed).any():
+                cause = "The design one_factor" if design == "one_factor" else f"A fraction of {fraction}"
+                raise InputError(f"{cause} leaves no cell of {problem.tensor.name} hidden.")
+            draws[design, fraction] = observed
+        return draws
 
     def _cases(self, problem: Problem, seeds: Sequence[int]) -> list[Case]:
-        methods, cases = self.experiment.methods, []
-        estimators = [method.estimator and method.estimator.on_grid(problem.grid) for method in methods]
-        for seed, fraction in itertools.product(seeds, self.experiment.fractions):
-            observed = problem.observe(fraction, seed)
-            cases += [Case(*pair, fraction, seed, observed) for pair in zip(methods, estimators, strict=True)]
+        resolved = [
+            (method, method.estimator and method.estimator.on_grid(problem.grid), method.training_on(problem))
+            for method in self.experiment.methods
+        ]
+        cases = []
+        for seed in seeds:
+            is_first = seed == self.experiment.first_seed
+            draws = self._first_draws[problem] if is_first else self._draws(problem, seed)
+            for (design, fraction), observed in draws.items():
+                cases += [Case(*method, design, fraction, seed, observed) for method in resolved]
         return cases
 
-    def _row(self, problem: Problem, truth: np.ndarray, case: Case, outcome: Outcome) -> Row:
-        scored = problem.hidden(case.observed) if self.experiment.score_on == "hidden" else slice(None)
-        errors = (outcome.predicted - truth)[scored]
+    def _names(self, problem: Problem, case: Case) -> Row:
         return {
             "tensor": problem.tensor.name,
             "model": case.method.name,
@@ -127,9 +173,18 @@ class TensorSweep:
             "fraction": case.fraction,
             "seed": case.seed,
             **({"history_fraction": problem.history_fraction} if self.experiment.history else {}),
+            **({"design": case.design} if self.experiment.names_design else {}),
             **_plain(case.method.swept),
-            "mae": float(np.mean(np.abs(errors))),
-            "relative_error": float(np.linalg.norm(errors) / (np.linalg.norm(truth[scored]) or np.nan)),
+        }
+
+    def _row(self, problem: Problem, truth: np.ndarray, case: Case, outcome: Outcome) -> Row:
+        experiment, hidden = self.experiment, problem.hidden(case.observed)
+        scoring = Scoring(outcome, truth, hidden | (experiment.score_on == "all"), experiment.maximize)
+        requested = {name: take for name, take in measures.ON_REQUEST.items() if name in experiment.measures}
+        return {
+            **self._names(problem, case),
+            **({"cells_observed": int(np.sum(~hidden))} if experiment.names_design else {}),
+            **{name: take(scoring) for name, take in (measures.ALWAYS | requested).items()},
             "status": outcome.status,
             "steps_taken": outcome.steps,
             "parameters": outcome.parameters,
@@ -137,7 +192,8 @@ class TensorSweep:
 
     def _best_cells(self, problem: Problem, case: Case, outcome: Outcome) -> list[Row]:
         index, truth = problem.cells()
-        predicted, hidden = outcome.unclipped(), problem.hidden(case.observed)
+        predicted = outcome.unclipped().clip(*limits(problem.tensor.bounds))
+        ranking, hidden = outcome.ranking(self.experiment.maximize), problem.hidden(case.observed)
         sign, grid = -1 if self.experiment.maximize else 1, problem.tensor.grid
         return [
             {
@@ -149,7 +205,7 @@ class TensorSweep:
                 "true_rank": 1 + int(np.sum(sign * truth < sign * truth[cell])),
                 "observed": not hidden[cell],
             }
-            for cell in np.argsort(sign * predicted, kind="stable")[: self.experiment.top]
+            for cell in np.argsort(sign * ranking, kind="stable")[: self.experiment.top]
         ]
 
 

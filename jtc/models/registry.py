@@ -51,12 +51,7 @@ def find_class(name: str) -> type[Model]:
         check_choice("model", name, BUILT_IN)
         return BUILT_IN[name]
     source, _, class_name = name.rpartition(":")
-    try:
-        module = (
-            _run_file(Path(source).resolve()) if source.endswith(".py") else importlib.import_module(source)
-        )
-    except Exception as error:  # The user's file may raise anything.
-        raise InputError(f"Cannot load the model {name!r}: {type(error).__name__}: {error}") from error
+    module = load_module(name, "model")
     classes = {
         attribute: found
         for attribute, found in vars(module).items()
@@ -64,6 +59,17 @@ def find_class(name: str) -> type[Model]:
     }
     check_choice(f"model class in {source}:", class_name, classes)
     return classes[class_name]
+
+
+def load_module(name: str, kind: str) -> ModuleType:
+    """The module of `package.module:attribute` or `path/file.py:attribute`."""
+    source = name.rpartition(":")[0]
+    try:
+        return (
+            _run_file(Path(source).resolve()) if source.endswith(".py") else importlib.import_module(source)
+        )
+    except Exception as error:  # The user's file may raise anything.
+        raise InputError(f"Cannot load the {kind} {name!r}: {type(error).__name__}: {error}") from error
 
 
 @functools.cache

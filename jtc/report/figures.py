@@ -10,9 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jtc.report.plots import STYLE
-from jtc.report.tables import MEASURES, Row, label
+from jtc.report.tables import MEASURES, Row, grouped, label
 
+# A level such as $x$ stays text. Each label is made under this setting, and keeps it.
+STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 _AXIS_TITLES = {"fraction": "Share of cells observed", "smoothness": "Smoothness λ", "rank": "Rank"}
 
 
@@ -20,15 +21,15 @@ _AXIS_TITLES = {"fraction": "Share of cells observed", "smoothness": "Smoothness
 def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
     """Bars if `x` is "model"; otherwise a curve for each method against the column `x`."""
     tensors = list(dict.fromkeys(row["tensor"] for row in rows))
-    columns = min(len(tensors), 3 if len(tensors) > 4 else 2)
-    lines = math.ceil(len(tensors) / columns)
+    lines, columns = _layout(len(tensors))
     by_fraction = x != "fraction" and len({row["fraction"] for row in rows}) > 1
     scores: dict[str, Any] = {tensor: defaultdict(lambda: defaultdict(list)) for tensor in tensors}
-    for row in rows:
+    # A method without this measure is left out, unless that would leave nothing to draw.
+    for row in [row for row in rows if row[measure] != ""] or rows:
         place = _number(row.get(x))
         method = label(row, without="" if place is None else x)
         method += f", {100 * row['fraction']:g}%" if by_fraction else ""
-        scores[row["tensor"]][method][place].append(row[measure])
+        scores[row["tensor"]][method][place].append(math.nan if row[measure] == "" else row[measure])
 
     methods = len(scores[tensors[0]])
     height = max(2.4, 0.9 + 0.22 * methods) if x == "model" else 3.0
@@ -42,6 +43,7 @@ def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
             panel.set_xlabel(MEASURES[measure].title)
         else:
             _curves(panel, scores[tensor])
+            panel.set_ylim(bottom=None if measure == "rank_correlation" else 0)
             panel.set(xlabel=_AXIS_TITLES.get(x, x), ylabel=MEASURES[measure].title)
     for unused in panels[len(tensors) :]:
         unused.set_visible(False)
@@ -50,6 +52,37 @@ def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
             *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
         )
     return figure
+
+
+@matplotlib.rc_context(STYLE)
+def losses_figure(curves: Sequence[Row]) -> Figure:
+    """A line for each curve's `losses` against its `steps`. Seeds share a colour."""
+    by_fraction = len({curve["names"]["fraction"] for curve in curves}) > 1
+
+    def method_of(curve: Row) -> str:
+        return label(curve["names"]) + (f", {100 * curve['names']['fraction']:g}%" if by_fraction else "")
+
+    colours = {method: f"C{number}" for number, method in enumerate(grouped(curves, method_of))}
+    tensors = grouped(curves, lambda curve: curve["names"]["tensor"])
+    lines, columns = _layout(len(tensors))
+    height = min(60, 3.4 * lines + 0.25 * math.ceil(len(colours) / 2))
+    figure = Figure((4 * columns + 3, height), layout="constrained")
+    panels, handles = figure.subplots(lines, columns, squeeze=False).ravel(), {}
+    for panel, (tensor, drawn) in zip(panels, tensors.items(), strict=False):
+        for curve in drawn:
+            method = method_of(curve)
+            [handles[method]] = panel.plot(curve["steps"], curve["losses"], colours[method], linewidth=1)
+        scale = "log" if panel.dataLim.y0 > 0 else "linear"
+        panel.set(title=tensor, xlabel="Step", ylabel="Training loss", yscale=scale)
+    for unused in panels[len(tensors) :]:
+        unused.set_visible(False)
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _layout(panels: int) -> tuple[int, int]:
+    columns = min(panels, 3 if panels > 4 else 2)
+    return math.ceil(panels / columns), columns
 
 
 def _number(value: Any) -> float | None:
@@ -84,4 +117,3 @@ def _curves(panel: Axes, methods: dict[str, Any]) -> None:
         else:
             panel.plot(places, mean, color=colour, marker="o", markersize=3, label=method)
             panel.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0)
-    panel.set_ylim(bottom=0)

@@ -14,14 +14,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jtc.completion import Completion
+from jtc.report.figures import STYLE
 from jtc.space.grid import Grid
 from jtc.space.levels import is_inactive
 from jtc.space.region import Region
 
 __all__ = ["heat_maps", "held_out", "main_effects"]
 
-# A level such as $x$ stays text. Each label is made under this setting, and keeps it.
-STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 _MAX_TICKS, _MAX_LABEL, _MAX_PANELS, _MAX_PIXELS, _MAX_POINTS = 14, 22, 12, 10**6, 5000
 
 Labels = Sequence[Sequence[str]] | None

@@ -28,7 +28,7 @@ MEASURES = {
     "compile_seconds": Measure("Seconds to compile"),
     "parameters": Measure("Parameters"),
 }
-_NOT_SETTINGS = {"tensor", "model", "fraction", "seed", "status", "steps_taken", *MEASURES}
+_NOT_SETTINGS = {"tensor", "model", "fraction", "seed", "status", "steps_taken", "cells_observed", *MEASURES}
 
 
 def to_csv(rows: Sequence[Row]) -> str:
@@ -66,7 +66,7 @@ def summary(rows: Sequence[Row], measure: str) -> str:
     lines = [
         [method, *(_entry(scores[name], measure) for name in tensors)] for method, scores in cells.items()
     ]
-    if len(tensors) > 1 and measure in ("mae", "relative_error"):
+    if len(tensors) > 1 and measure in ("mae", "relative_error", "rmse"):
         for line, scores in zip(lines, cells.values(), strict=True):
             line.append(f"{np.prod([np.mean(scores[name]) ** (1 / len(tensors)) for name in tensors]):.4f}")
         tensors.append("geometric mean")
@@ -81,7 +81,7 @@ def best_cells(best: Sequence[Row]) -> str:
             values = f"{row['predicted']:.4f}", f"{row['true']:.4f}"
             lines.append([*row["cell"].values(), *values, row["true_rank"], row["observed"]])
         table = markdown([*rows[0]["cell"], "predicted", "true", "true rank", "observed"], lines)
-        title = f"Best predicted cells of {tensor} ({rows[0]['model']}, first seed, unclipped)"
+        title = f"Best predicted cells of {tensor} ({rows[0]['model']}, first seed)"
         sections.append(f"{title}:\n\n{table}")
     return "\n\n".join(sections)
 
@@ -97,7 +97,9 @@ def markdown(header: Sequence[Any], lines: Iterable[Sequence[Any]], escape: bool
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells)
 
 
-def _entry(scores: Sequence[float], measure: str) -> str:
+def _entry(scores: Sequence[Any], measure: str) -> str:
+    if "" in scores:  # The method does not have this measure.
+        return ""
     if measure == "parameters":
         return f"{scores[0]:,}"
     if measure == "compile_seconds":

@@ -10,7 +10,7 @@ import tensorly
 
 from jtc import Observations, datasets
 from jtc.cli import main
-from jtc.engine import Run, fit_many, predict_many
+from jtc.engine import Run, Training, fit_many, predict_many
 from jtc.io import files
 from jtc.models import CPDS
 from jtc.space.grid import all_cells
@@ -34,7 +34,8 @@ def test_a_row_is_the_error_on_the_hidden_cells(tmp_path):
     assert mae["median", "", "0.05", "1"] == pytest.approx(
         np.abs(values[hidden] - np.median(values[seen])).mean()
     )
-    fits = fit_many([Run(CPDS().on_grid(tensor.grid), Observations.sample(tensor.values, 0.05, 1), 1)])
+    observed = Observations.sample(tensor.values, 0.05, 1)
+    fits = fit_many([Run(CPDS().on_grid(tensor.grid), observed, 1, Training(bounds=(0, 1)))])
     [predicted] = predict_many(fits, all_cells(tensor.grid.shape))
     assert mae["cpds", "3", "0.05", "1"] == pytest.approx(np.abs(predicted - values)[hidden].mean(), abs=1e-3)
     about = json.loads((tmp_path / "config.json").read_text())
@@ -83,6 +84,7 @@ def test_a_copied_model_runs_by_path_and_its_new_field_is_swept(repository, tmp_
     flags = [
         f"--config.model.name={tmp_path / 'mine.py'}:CPD",
         "--config.model.lift=(0,50)",
+        "--config.training.link=False",
         "--config.model.rank=2",
     ]
     rows = run(tmp_path / "out", *SMALL, *flags)
