@@ -1,17 +1,20 @@
 """Tensors by name. The paper's have no licence, so jtc ships only their names, checksums and axes."""
 
+import dataclasses
 import functools
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pooch
 
-from jtc.datasets import tensor
+from jtc.datasets import table_file, tensor
 from jtc.datasets.tensor import Tensor
 from jtc.errors import InputError, check_choice
 from jtc.io import files
+from jtc.space.bounds import Bounds, checked_bounds
 from jtc.space.grid import Grid
 
 SOURCE = (
@@ -19,6 +22,7 @@ SOURCE = (
     "7f9f656531a4af7c07d29a93c4f3cf5033d0ae79/training_tensors/"
 )
 _FOLDER = "pakala2024"
+_BUNDLED_TABLES = {"zlib_sizes": (0, None)}  # The CSV files in data/ that are tensors, and their bounds.
 # F1 scores, and counts.
 _PAPER_BOUNDS = {"NDL": (0, 1), "NAS": (0, 1), "QC": (0, None), "QDC": (0, None)}
 
@@ -34,7 +38,7 @@ FIGURE_3 = (
 def names(source: str | None = None) -> list[str]:
     """The tensors that `load` knows: those of "jtc", those of "paper", or both."""
     by_source = {
-        "jtc": sorted(path.stem for path in files.bundled("data").glob("*.npz")),
+        "jtc": sorted([*(path.stem for path in files.bundled("data").glob("*.npz")), *_BUNDLED_TABLES]),
         "paper": [*_paper()],
     }
     if source is None:
@@ -43,13 +47,42 @@ def names(source: str | None = None) -> list[str]:
     return by_source[source]
 
 
-def load(name: str | os.PathLike[str]) -> Tensor:
-    """A tensor by name, or from a `.npy`, `.npz` or `.pt` file.
+def load(
+    name: str | os.PathLike[str],
+    *,
+    target: str | None = None,
+    axes: Sequence[str] | None = None,
+    bounds: Bounds | None = None,
+) -> Tensor:
+    """A tensor by name, from a `.npy`, `.npz` or `.pt` file, or from a table with a row for each cell.
 
     The paper's tensors come from `JTC_DATA_DIR`, or else are downloaded once to the user's cache.
+
+    Args:
+      target, axes: the columns of a CSV, TSV or Parquet table. They are needed where the table leaves doubt.
+      bounds: the least and the greatest value possible, in place of any that the tensor states.
     """
+    if name in _BUNDLED_TABLES:
+        bounds = _BUNDLED_TABLES[str(name)] if bounds is None else bounds
+        name = files.bundled("data") / f"{name}.csv"
+    if is_table(name):
+        return table_file.read(Path(name), target, axes, checked_bounds(bounds))
+    if target is not None or axes is not None:
+        raise InputError(f"{name} is not a CSV, TSV or Parquet file, so it takes no target or axes.")
+    found = _load_array(name)
+    return found if bounds is None else dataclasses.replace(found, bounds=checked_bounds(bounds))
+
+
+def is_table(name: str | os.PathLike[str]) -> bool:
+    return name in _BUNDLED_TABLES or Path(name).suffix.lower() in table_file.SUFFIXES
+
+
+def _load_array(name: str | os.PathLike[str]) -> Tensor:
     if Path(name).suffix.lower() in tensor.SUFFIXES:
         return tensor.read(Path(name))
+    if Path(name).suffix and Path(name).is_file():
+        known = ", ".join((*table_file.SUFFIXES, *tensor.SUFFIXES))
+        raise InputError(f"Cannot read {name} as a tensor. Its name must end in one of: {known}.")
     check_choice("tensor", name, names())
     if name not in _paper():
         return tensor.read(files.bundled("data") / f"{name}.npz")

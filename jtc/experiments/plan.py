@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from jtc.datasets.entries import Entry
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_count, check_number
@@ -71,13 +72,13 @@ class Method:
 class Experiment:
     """The fields are those of a config, which docs/experiments.md describes."""
 
-    tensors: Sequence[str]
+    tensors: Sequence[Entry]
     fractions: Sequence[float]
     design: Sequence[str]
     seeds: int
     first_seed: int
     methods: Sequence[Method]
-    history: Sequence[str]
+    history: Sequence[Entry]
     history_fractions: Sequence[float]
     score_on: str
     timed: bool
@@ -114,9 +115,6 @@ class Experiment:
     def __post_init__(self) -> None:
         for field in ("tensors", "fractions", "design", "history_fractions"):
             _check_distinct(field, getattr(self, field))
-        for name in (*self.tensors, *self.history):
-            if not isinstance(name, str):
-                raise InputError(f"A tensor is a name or a path, not {name!r}.")
         for fraction in self.fractions:
             check_number("A fraction", fraction, above=0, most=1)
         for fraction in self.history_fractions:

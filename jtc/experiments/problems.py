@@ -2,11 +2,15 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from jtc import datasets
+from jtc.datasets import catalogue, entries
+from jtc.datasets.entries import Entry
 from jtc.errors import InputError
 from jtc.experiments import designs
 from jtc.space.bounds import Bounds, checked_bounds, limits
@@ -14,11 +18,11 @@ from jtc.space.grid import Grid
 from jtc.space.observations import Observations, in_slice, sample_stack, stack, unstack
 
 
-def load_scaled(name: str) -> datasets.Tensor:
+def load_scaled(entry: Entry) -> datasets.Tensor:
     """A tensor as the paper scores it: query counts are mapped to [0, 1], and scores left alone."""
-    tensor = datasets.load(name)
+    tensor = entries.load(entry)
     if np.isnan(tensor.values).all():
-        raise InputError(f"{name} has no cell with a value.")
+        raise InputError(f"{entries.path_of(entry)} has no cell with a value.")
     if tensor.task not in ("QC", "QDC"):
         return tensor
     low, high = np.nanmin(tensor.values), np.nanmax(tensor.values)
@@ -81,22 +85,45 @@ def fingerprint(observed: Observations) -> str:
 
 
 def load_problems(
-    tensors: Sequence[str], history: Sequence[str], fractions: Sequence[float]
+    tensors: Sequence[Entry], history: Sequence[Entry], fractions: Sequence[float]
 ) -> list[Problem]:
     """Each tensor at each history fraction. Its history is the other listed tensors on the same axes."""
-    earlier = {name: load_scaled(name) for name in history}
+    loaded = {repr(entry): (entries.path_of(entry), load_scaled(entry)) for entry in (*tensors, *history)}
+    for path, tensor in loaded.values():
+        if catalogue.is_table(path):
+            print(f"{path}:", *tensor.description.splitlines(), sep="\n  ", file=sys.stderr)
+    earlier = [loaded[key] for key in dict.fromkeys(map(repr, history))]
     problems: list[Problem] = []
-    for name in tensors:
-        tensor = load_scaled(name)
-        if any(problem.tensor.name == tensor.name for problem in problems):
-            tensor = dataclasses.replace(tensor, name=name)  # Two files of one name, in different folders.
-        axes = (tensor.grid.names, tensor.grid.shape)
-        alike = [
-            past
-            for key, past in earlier.items()
-            if key != name and (past.grid.names, past.grid.shape) == axes
-        ]
+    for entry, name in zip(tensors, _names(tensors), strict=True):
+        path, tensor = loaded[repr(entry)]
+        tensor = dataclasses.replace(tensor, name=name)
+        alike = [*filter(None, (_as_history(path, tensor, *past) for past in earlier))]
         if any(fractions) and not alike:
-            raise InputError(f"No tensor in history has the axes of {name}: {tensor.grid}.")
+            raise InputError(f"No tensor in history has the axes of {path}: {tensor.grid}.")
         problems += [Problem(tensor, alike if fraction else (), fraction) for fraction in fractions]
     return problems
+
+
+def _names(tensors: Sequence[Entry]) -> list[str]:
+    """A different name for each entry, since results of one name are pooled."""
+    paths, names = [*map(entries.path_of, tensors)], list[str]()
+    for path, entry in zip(paths, tensors, strict=True):
+        target = entry.get("target") if isinstance(entry, Mapping) and paths.count(path) > 1 else None
+        suffix = f":{target}" if target else ""
+        choices = (Path(path).stem + suffix, path + suffix, f"{path}{suffix} ({len(names) + 1})")
+        names.append(next(name for name in choices if name not in names))
+    return names
+
+
+def _as_history(
+    path: str, tensor: datasets.Tensor, past_path: str, past: datasets.Tensor
+) -> datasets.Tensor | None:
+    if not (catalogue.is_table(path) or catalogue.is_table(past_path)):
+        is_alike = (past.grid.names, past.grid.shape) == (tensor.grid.names, tensor.grid.shape)
+        return past if is_alike and past_path != path else None
+    # A table has only the levels that its rows show, so equal shapes say nothing.
+    aligned = entries.on_grid(past, tensor.grid)
+    # The tensor itself, under another entry, would give its hidden cells away.
+    return (
+        None if aligned is None or np.array_equal(aligned.values, tensor.values, equal_nan=True) else aligned
+    )

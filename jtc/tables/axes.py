@@ -25,6 +25,7 @@ class Reading:
     decimal_mark: str | None
     typed: bool
     objects: Mapping[str, Any]
+    may_bin: bool = True
 
     def levels(self, name: str, cells: Sequence[str]) -> dict[str, Any]:
         """The level that each distinct cell stands for."""
@@ -91,7 +92,7 @@ class Parameter:
         levels = [reading.objects.get(first[key][1], first[key][0]) for key in keys]
         spellings = ["" if is_inactive(first[key][0]) else first[key][1] for key in keys]
         bins = None
-        if not declared and (groups := _bins(levels, spellings, rows)):
+        if reading.may_bin and not declared and (groups := _bins(levels, spellings, rows)):
             bins = [f"{levels[group[0]]:.3g} to {levels[group[-1]]:.3g}" for group in groups]
             others = range(groups[-1][-1] + 1, len(levels))
             bins += [spellings[index] for index in others]

@@ -8,6 +8,7 @@ import numpy as np
 
 from jtc.errors import InputError
 from jtc.io import parsing
+from jtc.io.delimited import TextTable
 from jtc.space.grid import MAX_AXES, Box, Cell, Grid
 from jtc.space.observations import Observations
 from jtc.tables import conditions, scores
@@ -27,6 +28,7 @@ class Table:
     running: list[Cell]
     written: np.ndarray  # (observations, axes): the text of each observation's row, before any binning.
     _account: list[str]
+    row_numbers: Sequence[int] = ()  # Of each observation, as a spreadsheet shows them.
 
     def __str__(self) -> str:
         return "\n".join(self._account)
@@ -46,7 +48,19 @@ def read(
       grid: the whole space, with levels not tried yet: as for `jtc.Grid`, or a JSON or CSV file.
     """
     speller = Speller()
-    text = speller.table(source)
+    return interpret(speller.table(source), target, axes, grid, speller)
+
+
+def interpret(
+    text: TextTable,
+    target: str | None,
+    axes: Sequence[str] | None,
+    grid: Any = None,
+    speller: Speller | None = None,
+    may_bin: bool = True,
+) -> Table:
+    """`read`, of a table that is already text. Unless it `may_bin`, every value of an axis is a level."""
+    speller = speller or Speller()
     layout = Layout.of(text, scores.state_column(text))
     target = layout.target(target)
     declared = [] if grid is None else speller.grid(grid)
@@ -57,7 +71,7 @@ def read(
     mark = mark or parsing.decimal_mark_of([*{cell for name in columns for cell in text.column(name)}])
     values, states = scores.read(layout, target, columns, mark)
     scored = ~np.isnan(values)
-    reading = Reading(mark, layout.has_params or layout.tool == "MLflow", speller.objects)
+    reading = Reading(mark, layout.has_params or layout.tool == "MLflow", speller.objects, may_bin)
     kept = np.array([state != "no run" for state, _ in states])
     cells = {
         column: np.where(kept, np.array(layout.cells(column), object), "").tolist() for column in columns
@@ -93,7 +107,16 @@ def read(
         *_ignored_account(ignored),
     ]
     written = np.array([cells[column] for column in found], object).T[scored]
-    return Table(whole, observed, target, failed, running, written, account)
+    return Table(
+        whole,
+        observed,
+        target,
+        failed,
+        running,
+        written,
+        account,
+        np.compress(scored, text.row_numbers).tolist(),
+    )
 
 
 def _columns(
