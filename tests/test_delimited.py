@@ -69,6 +69,9 @@ def test_short_text_is_decoded_rightly(encoding, tmp_path):
         "a,“b” – c\n",
         "a,b\n" * 10**5 + "café",
         "\x1b[1mé,b",
+        "a,1 °\n",
+        "a,é\n\x1a",
+        "# coding: cp1252\né,b\n",
     ):
         (tmp_path / "t.csv").write_bytes(text.encode(encoding))
         assert delimited.read_text(tmp_path / "t.csv") == text
@@ -80,7 +83,7 @@ def test_an_opening_may_end_anywhere(encoding, tmp_path, monkeypatch):
     for size in range(60, 72):
         monkeypatch.setattr(delimited, "_OPENING_BYTES", size)
         opening, found = delimited.read_opening(tmp_path / "t.csv")
-        assert (found.lower(), {*map(tuple, opening.rows)}) == (encoding, {("é", "中文")})
+        assert (found.replace("_", "-"), {*map(tuple, opening.rows)}) == (encoding, {("é", "中文")})
 
 
 def test_parquet(tmp_path):

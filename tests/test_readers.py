@@ -1,6 +1,7 @@
 """Every reader of users' files follows one rule for missing values, and a file's size changes nothing."""
 
 import datetime
+import gzip
 
 import numpy as np
 import pytest
@@ -30,9 +31,9 @@ def sql_rows(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
 
-    def rows(path):
+    def rows(path, columns="*"):
         with sources.connect(path, ()).connection as connection:
-            return connection.execute(f'FROM "{path.stem}"').fetchall()
+            return connection.execute(f'SELECT {columns} FROM "{path.stem}"').fetchall()
 
     return rows
 
@@ -78,7 +79,7 @@ def test_a_sql_source_as_people_save_it(encoding, tmp_path, sql_rows):
     first, second = "0; Liège ;0,5;007;2024-01-02T10:00+02:00", '1;"a;b";2;7;2024-01-03'
     text = f"Sales\r\n\r\n{header}{first}\r\n;;;;\r\n{header}{second}\r\n"
     (path := tmp_path / "t[1].x.csv").write_bytes(text.encode(encoding))
-    assert sql_rows(path) == [
+    assert sql_rows(path, """town, "it's ""net""\", code, "when" """) == [
         ("Liège", 0.5, "007", datetime.datetime(2024, 1, 2, 8)),
         ("a;b", 2.0, "7", datetime.datetime(2024, 1, 3)),
     ]
@@ -102,3 +103,40 @@ def test_a_bad_last_row_is_refused(last, tmp_path, sql_rows, monkeypatch):
     (tmp_path / "t.csv").write_bytes(b"a,b\n" + b"1,\xe9\n" * 3000 + last)
     with pytest.raises(InputError, match=r"3002|not text|Cannot read"):
         sql_rows(tmp_path / "t.csv")
+
+
+DAY = datetime.datetime(2024, 1, 31)
+# What release 88ff741 made of each, when streamed. A journal records the values with their types.
+STREAMED = {
+    "backslashes": ("a,b\n" + '1,"x \\"y, z\\""\n' * 3, {"a": 1, "b": 'x "y, z"'}),
+    "a late backslash": ("a,b\n" + '1,"x"\n' * 30_000 + '2,"5\\""\n', {"a": 2, "b": '5"'}),
+    "single quotes": ("a,b\n1,'x, y'\n2,'u, v'\n", {"a": 2, "b": "u, v"}),
+    "an unnamed column": (",b\n0,x\n1,y\n", {"column0": 1, "b": "y"}),
+    "one name twice": ("a,a\n1,2\n3,4\n", {"a": 3, "a_1": 4}),
+    "comments": ("a,b\n1,2\n# pause\n3,4\n", {"a": 3, "b": 4}),
+    "dates and truths": ("a,b\n2024-01-30,t\n2024-01-31,f\n", {"a": DAY, "b": False}),
+}
+
+
+def last_streamed_row(path, monkeypatch):
+    monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
+    with sources.connect(path, ()).connection as connection:
+        table = connection.sql(f'FROM "{path.stem}"')
+        return dict(zip(table.columns, table.fetchall()[-1], strict=True))
+
+
+@pytest.mark.parametrize("form", STREAMED)
+def test_a_streamed_source_may_have_any_dialect_of_duckdb(form, tmp_path, monkeypatch):
+    text, expected = STREAMED[form]
+    (tmp_path / "t.csv").write_text(text)
+    assert repr(last_streamed_row(tmp_path / "t.csv", monkeypatch)) == repr(expected)
+
+
+def test_a_streamed_source_may_be_compressed(tmp_path, monkeypatch):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"a,b\n1,NA\n2,3\n"))
+    assert last_streamed_row(tmp_path / "t.csv.gz", monkeypatch) == {"a": 2, "b": 3}
+
+
+def test_long_codes_and_unsettled_numbers_stay_text(tmp_path, sql_rows):
+    (tmp_path / "t.csv").write_text(f"a;b\n{10**20};3\n{10**20 + 1};1.500\n")
+    assert sql_rows(tmp_path / "t.csv")[-1] == (str(10**20 + 1), "1.500")

@@ -7,15 +7,16 @@ import codecs
 import collections
 import csv
 import dataclasses
-import gzip
 import io
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import chardet
+import charset_normalizer
 import clevercsv
 import duckdb
 
@@ -24,10 +25,8 @@ from jtc.io import parsing
 
 MAX_BYTES = 2**28
 _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**16, 50
-_OPENING_BYTES, _OPENING_ROWS = 2**24, 500
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
-# To chardet, a few control characters, such as a log's colour codes, would make a file binary.
-_NO_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
+_OPENING_BYTES = 2**24
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _END = "\uffff"
 
 PathLike = str | os.PathLike[str]
@@ -69,16 +68,23 @@ def read_table(path: PathLike) -> TextTable:
     if is_parquet(path):
         return _read_parquet(Path(path))
     text = read_text(path)
-    separator = _separator(path, text)
+    separator = _dialect(path, text)[0]
     return _table(path, list(_rows(path, text, separator)), separator)
 
 
 def read_opening(path: Path) -> tuple[TextTable, str]:
-    """The first rows of a table of any size, and its encoding."""
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        text, encoding = _decode(path, file.read(_OPENING_BYTES), cut=bool(file.read(1)))
-    separator = _separator(path, text)
-    return _table(path, [*itertools.islice(_rows(path, text, separator), _OPENING_ROWS)], separator), encoding
+    """The header and the first rows that are as wide, of a table of any size; and its encoding."""
+    with path.open("rb") as file:
+        data = file.read(_OPENING_BYTES) + file.readline()
+        if data.startswith(codecs.BOM_UTF16_LE):  # A line ends in the middle of a character.
+            data += file.read(len(data) % 2)
+    text, encoding = _decode(path, data)
+    separator, quoting = _dialect(path, text)
+    rows = [*itertools.islice(_rows(path, text, separator, **quoting), _SNIFFED_LINES)]
+    start, width = _header(path, rows)
+    body = {number: cells[:width] for number, cells in rows[start + 1 :] if len(cells) >= width}
+    header_row, columns = rows[start]
+    return TextTable(columns[:width], list(body.values()), list(body), separator, header_row), encoding
 
 
 def read_lines(path: Path) -> Iterator[Row]:
@@ -87,7 +93,7 @@ def read_lines(path: Path) -> Iterator[Row]:
         table = _read_parquet(path)
         return zip([0, *table.row_numbers], [table.columns, *table.rows], strict=True)
     text = read_text(path)
-    return _rows(path, text, _separator(path, text), by_line=True)
+    return _rows(path, text, _dialect(path, text)[0], by_line=True)
 
 
 def read_text(path: PathLike) -> str:
@@ -104,40 +110,36 @@ def duckdb_path(path: Path) -> str:
     return re.sub(r"([*?[])", r"[\1]", str(path.resolve()))
 
 
-def _decode(path: PathLike, data: bytes, cut: bool = False) -> tuple[str, str]:
-    """The text and its encoding. Of data that is `cut` from a longer file, only the whole lines."""
-    # Without the spaces, chardet would take a last é in Windows-1252 for half a character of UTF-8.
-    sample = data.translate(_NO_CONTROLS) + (b"" if cut else b"  ")
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
-    encoding = "utf-8" if found in (None, "ascii") else str(found)
-    try:
-        text = codecs.getincrementaldecoder(encoding)().decode(data, final=not cut)
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
+def _decode(path: PathLike, data: bytes) -> tuple[str, str]:
+    """The text and its encoding."""
+    # With a sample of one byte, no guess at the language outranks valid UTF-8. All bytes must still decode.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
-    text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
-    return text.rpartition("\n")[0] if cut else text, encoding
+    return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff")), match.encoding
 
 
-def _separator(path: PathLike, text: str) -> str:
-    """Found by CleverCSV: DuckDB's sniffer often takes a decimal comma for the separator."""
+def _dialect(path: PathLike, text: str) -> tuple[str, dict[str, Any]]:
+    """The separator, and how cells are quoted. DuckDB's sniffer often takes a decimal comma for the first."""
     if (Path(path).suffix.lower() == ".tsv" and "\t" in text) or not text.strip():
-        return "\t"
+        return "\t", {}
     sample = "".join(text[:_SNIFFED_CHARACTERS].splitlines(keepends=True)[:_SNIFFED_LINES])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise InputError(f"Cannot tell whether commas, semicolons or tabs separate the cells of {path}.")
-    return dialect.delimiter or ","
+    quoting = {"quotechar": dialect.quotechar or '"', "escapechar": dialect.escapechar or None}
+    return dialect.delimiter or ",", quoting
 
 
-def _rows(path: PathLike, text: str, separator: str, by_line: bool = False) -> Iterator[Row]:
+def _rows(path: PathLike, text: str, separator: str, by_line: bool = False, **quoting: Any) -> Iterator[Row]:
     """The rows that are not empty, numbered as in a spreadsheet or `by_line`.
 
     Lines have no fixed width to betray a stray quote, so their quoting is strict. A table's may be padded.
     """
     source = io.StringIO(f"{text}\n{_END}")  # A quote left open swallows the end mark.
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=by_line)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=by_line, **quoting)
     number = 1
     try:
         for cells in reader:
@@ -155,23 +157,32 @@ def _rows(path: PathLike, text: str, separator: str, by_line: bool = False) -> I
         ) from error
 
 
-def _table(path: PathLike, rows: list[Row], separator: str) -> TextTable:
+def _width(cells: list[str]) -> int:
+    return max(place for place, cell in enumerate(cells) if cell) + 1
+
+
+def _header(path: PathLike, rows: list[Row]) -> tuple[int, int]:
+    """Which of the rows is the header, and its width."""
     if not rows:
         raise InputError(f"{path} is empty.")
-    widths = [max(place for place, cell in enumerate(cells) if cell) + 1 for _, cells in rows]
+    widths = [_width(cells) for _, cells in rows]
     # A title is narrower than the rows of the table. Of equally common widths, the table has the largest.
     counts = collections.Counter(widths)
     usual = max(counts, key=lambda width: (counts[width], width))
-    start = next(index for index, width in enumerate(widths) if width >= usual)
-    header_row, columns = rows[start][0], rows[start][1][: widths[start]]
+    return next((index, width) for index, width in enumerate(widths) if width >= usual)
+
+
+def _table(path: PathLike, rows: list[Row], separator: str) -> TextTable:
+    start, width = _header(path, rows)
+    header_row, columns = rows[start][0], rows[start][1][:width]
     body = {}
-    for (number, cells), width in zip(rows[start:], widths[start:], strict=True):
-        if not width <= len(columns) <= len(cells):
+    for number, cells in rows[start:]:
+        if len(cells) < width or any(cells[width:]):
             raise InputError(
-                f"Row {number} of {path} has {width} cells, but the header in row {header_row} "
-                f"has {len(columns)}."
+                f"Row {number} of {path} has {_width(cells)} cells, but the header in row {header_row} "
+                f"has {width}."
             )
-        if (kept := cells[: len(columns)]) != columns:  # Joined files repeat the header.
+        if (kept := cells[:width]) != columns:  # Joined files repeat the header.
             body[number] = kept
     return TextTable(columns, list(body.values()), list(body), separator, header_row)
 

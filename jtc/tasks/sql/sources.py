@@ -16,7 +16,6 @@ import duckdb
 from jtc.errors import InputError, check_choice
 from jtc.io import delimited, parsing
 from jtc.tasks.sql import shop, streaming
-from jtc.tasks.sql.formula import quote
 from jtc.tasks.sql.predicates import threshold_of
 
 SHOP = "synthetic_shop"
@@ -118,8 +117,8 @@ def _create(
         copy = Path(folder, "table.csv")
         with copy.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(zip(*values, strict=True))
-        rows = streaming.rows(connection, copy, dict(zip(columns, types, strict=True)))
-        rows.create(quote(table))
+        typed = dict(zip(columns, types, strict=True))
+        streaming.create(connection, table, copy, columns=typed, auto_detect=False, quote='"', escape='"')
 
 
 def _typed(cells: Sequence[str], mark: str | None) -> tuple[str, Sequence[Any]]:

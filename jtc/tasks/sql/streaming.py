@@ -1,5 +1,6 @@
-"""Has DuckDB stream a large CSV file, with the encoding, separator and header that its first rows show."""
+"""Has DuckDB stream a large CSV file, and then reads the columns that it left as text by jtc's rules."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,39 +12,33 @@ from jtc.io import delimited, parsing
 from jtc.tasks.sql.formula import quote
 
 _MISSING = ", ".join(f"'{word}'" for word in sorted(parsing.MISSING))
+_FIRST_ROWS = 2000
 
 
-def rows(
-    connection: duckdb.DuckDBPyConnection, path: Path, types: dict[str, str], **dialect: Any
-) -> duckdb.DuckDBPyRelation:
-    """A UTF-8 file, of which DuckDB is to guess nothing."""
-    fixed: dict[str, Any] = {"auto_detect": False, "header": False, "quotechar": '"', "escapechar": '"'}
-    return connection.read_csv(delimited.duckdb_path(path), columns=types, **fixed, **dialect)
+def create(connection: duckdb.DuckDBPyConnection, table: str, path: Path, **options: Any) -> None:
+    """Makes a table of a UTF-8 file. `options` are those of DuckDB's `read_csv`."""
+    reader = f"read_csv($path, {', '.join(f'{quote(name)} = ${name}' for name in options)})"
+    arguments = {"path": delimited.duckdb_path(path), **options}
+    connection.execute(f"CREATE TABLE {quote(table)} AS FROM {reader}", arguments)
 
 
 def load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Reads the file twice: for each column's type, then for its values."""
     connection.execute("SET TimeZone = 'UTC'")
-    opening, encoding = delimited.read_opening(path)
-    names = {f"cell{place}": name for place, name in enumerate(opening.columns)}
-    marks = {
-        cell: parsing.decimal_mark_of(opening.column(name)) or opening.decimal_mark()
-        for cell, name in names.items()
-        if name
-    }
+    options: dict[str, Any] = {"header": True, "sample_size": -1, "dateformat": "iso"}
+    source, mark = path, None
     with tempfile.TemporaryDirectory() as folder:
-        source = path if encoding.lower().startswith("utf-8") else _as_utf8(path, encoding, Path(folder))
-        dialect = {"sep": opening.separator, "skiprows": opening.header_row}
-        text = rows(connection, source, dict.fromkeys(names, "VARCHAR"), **dialect)
-        is_header = " AND ".join(f"trim({cell}) = {duckdb.ConstantExpression(names[cell])}" for cell in marks)
-        text = text.filter(f"CASE WHEN {is_header} THEN false ELSE coalesce({', '.join(names)}) NOTNULL END")
-        text = text.project("trim(COLUMNS(*)) AS '\\0'")
-        [found] = text.aggregate(", ".join(_types(cell, mark) for cell, mark in marks.items())).fetchall()
-        values = (
-            f"{_value(cell, set(types or ()) - {None})} AS {quote(names[cell])}"
-            for cell, types in zip(marks, found, strict=True)
-        )
-        text.project(", ".join(values)).create(quote(path.stem))
+        if path.suffix not in (".gz", ".zst"):  # Only DuckDB can look into these.
+            opening, encoding = delimited.read_opening(path)
+            source = path if encoding == "utf_8" else _as_utf8(path, encoding, Path(folder))
+            mark = opening.decimal_mark()
+            options |= {"sep": opening.separator, "skip": opening.header_row - 1}
+            by_column = zip(opening.columns, *opening.rows, strict=True)
+            if codes := [
+                name for name, *cells in by_column if name and any(map(_code(mark).fullmatch, cells))
+            ]:
+                options["types"] = dict.fromkeys(codes, "VARCHAR")
+        create(connection, path.stem, source, **options)
+    _tidy(connection, quote(path.stem), mark)
 
 
 def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
@@ -53,28 +48,65 @@ def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
     return copy
 
 
-def _types(cell: str, mark: str | None) -> str:
-    """SQL for the set of the types of a column's cells."""
+def _code(mark: str | None) -> re.Pattern[str]:
+    """What looks like a number but must stay text."""
+    return re.compile(parsing.CODE.pattern + r"|[-+]?[1-9]\d{0,2}\.\d{3}" * (mark == parsing.EITHER_MARK))
+
+
+def _tidy(connection: duckdb.DuckDBPyConnection, table: str, mark: str | None) -> None:
+    """Drops empty rows and repeated headers, and gives each column its final type."""
+    types = {name: kind for name, kind, *_ in connection.execute(f"DESCRIBE {table}").fetchall()}
+    unwanted = [" AND ".join(f"{quote(name)} IS NULL" for name in types)]
+    named = [name for name in types if not re.fullmatch(r"column\d+", name)]  # DuckDB's name for no name.
+    if named and all(types[name] == "VARCHAR" for name in named):
+        unwanted += [
+            " AND ".join(f"trim({quote(name)}) = {duckdb.ConstantExpression(name)}" for name in named)
+        ]
+    connection.execute(f"DELETE FROM {table} WHERE {' OR '.join(unwanted)}")
+    for name, kind in types.items():
+        column, change = quote(name), f"ALTER TABLE {table} ALTER {quote(name)} TYPE"
+        if kind == "DOUBLE":
+            connection.execute(f"UPDATE {table} SET {column} = NULL WHERE isnan({column})")
+        elif kind == "TIMESTAMP WITH TIME ZONE":
+            connection.execute(f"{change} TIMESTAMP")
+        elif kind == "VARCHAR":
+            # DuckDB's trim is slow, and few cells need it.
+            cell = f"if({column} LIKE ' %' OR {column} LIKE '% ', trim({column}), {column})"
+            cells = f"SELECT {cell} AS cell FROM {table} WHERE {column} NOTNULL"
+            connection.execute(f"{change} {_conversion(cell, _types_in(connection, cells, mark))}")
+
+
+def _types_in(connection: duckdb.DuckDBPyConnection, cells: str, mark: str | None) -> set[str]:
+    """The types of the `cells` that a query gives. One word among the first makes them all text."""
+    first = f"{cells} LIMIT {_FIRST_ROWS}"
+    mark = parsing.decimal_mark_of([cell for (cell,) in connection.execute(first).fetchall()]) or mark
+    for query in (first, cells):
+        found = connection.execute(f"SELECT DISTINCT {_type(mark)} FROM ({query})").fetchall()
+        if ("VARCHAR",) in found:
+            break
+    return {kind for (kind,) in found if kind}
+
+
+def _type(mark: str | None) -> str:
+    """SQL for the type of `cell`."""
     point = "," if mark == "," else "."
-    unsettled = r"|[-+]?[1-9]\d{0,2}\.\d{3}" * (mark == parsing.EITHER_MARK)
-    return rf"""list(DISTINCT CASE
-        WHEN regexp_full_match({cell}, '{parsing.WHOLE_NUMBER.pattern}') THEN 'BIGINT'
-        WHEN {cell} IS NULL OR lower({cell}) IN ({_MISSING}) THEN NULL
-        WHEN regexp_full_match({cell}, '{parsing.CODE.pattern}{unsettled}') THEN 'VARCHAR'
-        WHEN regexp_full_match({cell}, '(?i)[-+]?((\d+[{point}]?\d*|[{point}]\d+)(e[-+]?\d+)?|inf(inity)?)')
+    return rf"""CASE
+        WHEN regexp_full_match(cell, '{parsing.WHOLE_NUMBER.pattern}') THEN 'BIGINT'
+        WHEN regexp_full_match(cell, '{_code(mark).pattern}') THEN 'VARCHAR'
+        WHEN regexp_full_match(cell, '(?i)[-+]?((\d+[{point}]?\d*|[{point}]\d+)(e[-+]?\d+)?|inf(inity)?)')
             THEN 'DOUBLE'
-        WHEN regexp_matches({cell}, '^\d{{4}}-') AND try_cast({cell} AS TIMESTAMP) NOTNULL
-            THEN if(regexp_matches({cell}, ':.*[-+A-Za-z]'), 'TIMESTAMPTZ', 'TIMESTAMP')
-        WHEN lower({cell}) IN ('true', 'false') THEN 'BOOLEAN'
-        ELSE 'VARCHAR' END)"""
+        WHEN lower(cell) IN ({_MISSING}) THEN NULL
+        WHEN regexp_matches(cell, '^\d{{4}}-') AND try_cast(cell AS TIMESTAMP) NOTNULL
+            THEN if(regexp_matches(cell, ':.*[-+A-Za-z]'), 'TIMESTAMPTZ', 'TIMESTAMP')
+        WHEN lower(cell) IN ('true', 'false') THEN 'BOOLEAN'
+        ELSE 'VARCHAR' END"""
 
 
-def _value(cell: str, types: set[str]) -> str:
-    """SQL for a column's values. Only the words for a missing value can fail a cast, and so become NULL."""
+def _conversion(cell: str, types: set[str]) -> str:
+    """SQL for a column's type and values. Only the words for a missing value fail a cast, and become NULL."""
     if types in ({"DOUBLE"}, {"DOUBLE", "BIGINT"}):
-        return f"nullif(try_cast(replace({cell}, ',', '.') AS DOUBLE), 'NaN')"
+        return f"DOUBLE USING nullif(try_cast(replace({cell}, ',', '.') AS DOUBLE), 'NaN')"
     if types in ({"TIMESTAMPTZ"}, {"TIMESTAMPTZ", "TIMESTAMP"}):  # A plain cast would ignore the zone.
-        return f"try_cast({cell} AS TIMESTAMPTZ)::TIMESTAMP"
-    if len(types) == 1 and types != {"VARCHAR"}:
-        return f"try_cast({cell} AS {types.pop()})"
-    return f"nullif({cell}, '')"
+        return f"TIMESTAMP USING try_cast({cell} AS TIMESTAMPTZ)"
+    kind = types.pop() if len(types) == 1 else "VARCHAR"
+    return f"{kind} USING try_cast(nullif({cell}, '') AS {kind})"
