@@ -20,6 +20,7 @@ SKLEARN = [
     "sklearn.utils.validation:_check_method_params",
     f"{SEARCH}._check_refit_for_multimetric",
     f"{SEARCH}._format_results",
+    f"{SEARCH}._get_fitted_attr_html",
     f"{SEARCH}._get_routed_params_for_fit",
     f"{SEARCH}._get_scorers",
     f"{SEARCH}._init_callback_context",

@@ -136,6 +136,8 @@ def test_the_notebook_view_fits_no_completion(monkeypatch):
     completed = []
     monkeypatch.setattr("jtc.sklearn.complete", lambda measured, **options: completed.append(measured))
     assert "best_params_" in estimator_html_repr(search) and not completed
+    assert "completion_" in dir(search) and not completed
+    assert "completion_" not in dir(CompletionSearchCV(SVC(), {"C": [1]}))
     assert hasattr(search, "completion_") and len(completed) == 1
 
 

@@ -61,7 +61,7 @@ def main_effects(result: Completion, labels: Labels = None) -> Figure:
         axis = result.grid.modes[mode]
         panel.axhline(0, color="0.8", linewidth=1)
         effect = np.where([*map(is_inactive, axis.levels)], np.nan, effects[name])
-        panel.plot(effect, "o-" if axis.likely_kind == "ordered" else "o", markersize=4)
+        panel.plot(effect, "o-" if axis.is_placed.sum() > 1 else "o", markersize=4)
         panel.margins(x=0.12)
         panel.set_title(f"{shares[name]:.0%} of the variance", fontsize="medium")
         _label(panel.xaxis, result.grid, mode, labels)

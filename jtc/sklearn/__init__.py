@@ -84,9 +84,10 @@ class CompletionSearchCV(BudgetedSearchCV):
         return self._surface.completion
 
     def __dir__(self) -> list[str]:
-        """Leaves out `completion_`, since a notebook's view reads every attribute that is listed."""
+        """As scikit-learn's, which lists what can be read, but without computing `completion_`."""
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return [name for name in object.__dir__(self) if name != "completion_" and hasattr(self, name)]
+            names = object.__dir__(self)
+            return [name for name in names if hasattr(self, "_surface" if name == "completion_" else name)]
 
     def _evaluate(
         self, data: Any, splits: Sequence[Any], by_split: Sequence[Mapping[str, Any]], task: Any

@@ -5,6 +5,7 @@ round, raises when a whole round fails, and cannot take results from a journal.
 """
 
 import abc
+import copy
 import numbers
 import os
 import time
@@ -83,6 +84,12 @@ class BudgetedSearchCV(BaseSearchCV):
         self, data: Any, splits: Sequence[Any], by_split: Sequence[Mapping[str, Any]], task: Any
     ) -> tuple[list[dict[str, Any]], list[Fold]]:
         """The candidates that were tried, and their folds. `by_split` has the arguments of `fit_fold`."""
+
+    def _get_fitted_attr_html(self, doc_link: str = "") -> Any:
+        """A notebook's view reads every attribute, so it gets a copy that has no `completion_` to compute."""
+        shown = copy.copy(self)
+        shown.__dict__.pop("_surface", None)
+        return BaseSearchCV._get_fitted_attr_html(shown, doc_link)
 
     def _set_results(self, candidates: list[dict[str, Any]], folds: list[Fold]) -> None:
         _warn_or_raise_about_fit_failures(folds, self.error_score)
