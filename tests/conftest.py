@@ -8,6 +8,8 @@ import jax
 import numpy as np
 import pytest
 
+from jtc.search.stores import MemoryStore
+
 # The workers and the commands that they start share compiled programs, and leave the user's cache alone.
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp()
@@ -37,3 +39,22 @@ def smooth_tensor():
     """A positive tensor of rank 2 whose factors are smooth."""
     a, b, c = (np.linspace(0, 1, length) for length in (6, 7, 5))
     return np.einsum("i,j,k", 1 + a, 2 - b**2, 1 + c) / 8 + np.einsum("i,j,k", np.sin(3 * a), b, 1 - c) / 3
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """`interrupt(n)` sends Ctrl-C once, just after the nth result is recorded. Gives the cells recorded."""
+
+    def arm(after):
+        recorded, record = [], MemoryStore.finish
+
+        def recording(store, result):
+            record(store, result)
+            recorded.append(result.cell)
+            if len(recorded) == after:
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(MemoryStore, "finish", recording)
+        return recorded
+
+    return arm

@@ -1,4 +1,4 @@
-"""The private names of scikit-learn and Optuna that jtc needs. A new version of either may move them."""
+"""The private names of scikit-learn, Optuna and JAX that jtc needs. A new version may move them."""
 
 import ast
 import inspect
@@ -53,12 +53,20 @@ def test_an_optuna_distribution_says_what_it_contains():
     assert [level for level in range(7) if internals.allows(even, level)] == [0, 2, 4]
 
 
+def test_jax_detects_a_cluster_from_our_arguments():
+    detect = pkgutil.resolve_name("jax._src.clusters:ClusterEnv.auto_detect_unset_distributed_params")
+    assert [*inspect.signature(detect).parameters] == [
+        *("coordinator_address", "num_processes", "process_id", "local_device_ids"),
+        *("cluster_detection_method", "initialization_timeout"),
+    ]
+
+
 def test_no_other_file_imports_a_private_name_of_theirs(repository):
     importers = {
         path.relative_to(repository).as_posix()
         for path in (repository / "jtc").rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] in ("sklearn", "optuna")
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] in ("sklearn", "optuna", "jax")
         if any("._" in f"{node.module}.{alias.name}" for alias in node.names)
     }
-    assert importers == {"jtc/sklearn/internals.py"}
+    assert importers == {"jtc/sklearn/internals.py", "jtc/experiments/hosts.py"}

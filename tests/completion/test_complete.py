@@ -1,6 +1,7 @@
 import itertools
 import warnings
 
+import jax
 import numpy as np
 import pytest
 
@@ -77,7 +78,9 @@ def test_the_top_is_a_full_sort_of_the_unclipped_values(result, given):
     values = jtc.complete(given, grid=AXES, clip=False).values
     assert np.array_equal(values.clip(np.nanmin(given), np.nanmax(given)), result.values)
     assert not np.array_equal(values, result.values)
-    ranked = [result.grid.params(np.unravel_index(at, values.shape)) for at in np.argsort(-values, axis=None)]
+    ranked = [
+        result.grid.params(np.unravel_index(flat, values.shape)) for flat in np.argsort(-values, axis=None)
+    ]
     assert [cell for cell, _ in result.top(5)] == ranked[:5]
     assert result.top(1, maximize=False) == [(ranked[-1], result.predict(ranked[-1:])[0])]
     chosen = result.top(500, fixed={"depth": None}, where=lambda cell: cell["rate"] < 0.1)
@@ -92,7 +95,7 @@ def test_effects_are_the_exact_anova_of_a_full_tensor():
     result, centred = jtc.complete(values, "median"), values - values.mean()
     main = [centred.mean(axis=tuple({0, 1, 2} - {axis}), keepdims=True) for axis in range(3)]
     assert result.importance() == pytest.approx(
-        {f"axis_{at}": main[at].var() / values.var() for at in range(3)}
+        {f"axis_{mode}": main[mode].var() / values.var() for mode in range(3)}
     )
     assert next(iter(result.importance())) == "axis_1"
     assert result.main_effects()["axis_2"] == pytest.approx(main[2].ravel())
@@ -145,8 +148,8 @@ def test_a_named_model_takes_its_interval_from_residuals(truth):
 
 def test_history_helps_in_any_units_and_shuffled_history_is_outvoted(truth):
     given, random = hide(truth, 5), np.random.default_rng(0)
-    related = [hide(truth * (0.9 + 0.05 * at), 20, seed=at + 1) for at in range(4)]
-    unrelated = [hide(random.permuted(truth, axis=None), 20, seed=at + 1) for at in range(4)]
+    related = [hide(truth * (0.9 + 0.05 * past), 20, seed=past + 1) for past in range(4)]
+    unrelated = [hide(random.permuted(truth, axis=None), 20, seed=seed) for seed in range(1, 5)]
     alone, helped, percent, misled = (
         np.abs(jtc.complete(given, history=history, clip=False).values - truth).mean()
         for history in ((), related, [100 * past for past in related], unrelated)
@@ -201,6 +204,23 @@ def test_bad_input_names_its_cause(values, options, message):
 
 
 def test_one_cell_and_history_rank_the_rest(truth):
-    history = [hide(truth, 20, seed=at + 1) for at in range(4)]
+    history = [hide(truth, 20, seed=seed) for seed in range(1, 5)]
     best = jtc.complete(hide(truth, 1), history=history).top(1)[0][0]
     assert truth[best] > np.quantile(truth, 0.9)
+
+
+def test_double_precision_mode_changes_no_value():
+    values = np.indices((5, 4, 3)).sum(axis=0, dtype=float)
+    values.flat[::2] = np.nan
+    single = jtc.complete(values).values
+    with jax.enable_x64(True):
+        assert np.array_equal(jtc.complete(values).values, single)
+
+
+def test_cpds_puts_an_unseen_level_between_its_neighbours_by_position():
+    sizes = {"tiny": 1, "huge": 5, "small": 2, "large": 4, "medium": 3}
+    grid = jtc.Grid({"size": [*sizes], "b": range(4), "c": range(3)}, ordered={"size": [*sizes.values()]})
+    values = np.einsum("i,j,k", [*sizes.values()], np.linspace(1, 1.2, 4), np.linspace(1, 1.1, 3))
+    values[grid.level_index("size", "small")] = np.nan
+    means = dict(zip(sizes, jtc.complete(values, "cpds", grid=grid).values.mean((1, 2)), strict=True))
+    assert means["tiny"] < means["small"] < means["medium"]

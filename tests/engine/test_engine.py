@@ -23,8 +23,8 @@ def test_a_member_of_a_padded_batch_equals_itself_alone(smooth_tensor):
         training = Training(learning_rate=0.01 + seed / 4000)
         runs.append(Run(model, observed.without(observed.folds(5, 0) == seed % 5), seed, training))
     together = complete(runs)
-    for at in (2, 36):
-        np.testing.assert_allclose(together[at], complete([runs[at]])[0], atol=2e-3)
+    for place in (2, 36):
+        np.testing.assert_allclose(together[place], complete([runs[place]])[0], atol=2e-3)
     assert np.array_equal(together, complete(runs))
 
 

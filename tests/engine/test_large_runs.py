@@ -14,7 +14,7 @@ def test_minibatches_recover_a_tensor_whatever_else_is_in_the_batch(smooth_tenso
     training = Training(batch_size=32, steps=1500)
     runs = [Run(CPD(), Observations.sample(smooth_tensor, share, 0), 0, training) for share in (0.5, 0.9)]
     together, alone = (
-        predict_many(fit_many(own)[:1], all_cells(smooth_tensor.shape))[0] for own in (runs, runs[:1])
+        predict_many(fit_many(batch)[:1], all_cells(smooth_tensor.shape))[0] for batch in (runs, runs[:1])
     )
     assert np.abs(alone - smooth_tensor.ravel()).mean() < 0.02
     assert together == pytest.approx(alone, abs=2e-3)

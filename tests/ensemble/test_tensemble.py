@@ -31,7 +31,9 @@ def test_fixed_aggregation_is_numpy_on_the_members(observed):
 def test_each_member_leaves_out_its_own_fold(observed):
     [fit] = fit_ensembles([EnsembleRun(Ensemble(MEMBERS, folds=4), observed, seed=2)])
     fold = observed.folds(4, 2)
-    expected = fit_many([Run(member, observed.without(fold == at), 2) for at, member in enumerate(MEMBERS)])
+    expected = fit_many(
+        [Run(member, observed.without(fold == place), 2) for place, member in enumerate(MEMBERS)]
+    )
     np.testing.assert_allclose(predict_many(fit.members, CELLS), predict_many(expected, CELLS), atol=1e-5)
 
 
@@ -69,7 +71,7 @@ def test_finetuning_moves_mixed_members_and_batches_over_seeds(observed):
     fits = fit_ensembles(runs)
     errors = np.square(predict_ensembles(fits, observed.index) - observed.value).sum(axis=1)
     assert (errors[2:] < errors[:2]).all()
-    before, after = (predict_many(fits[at].members, CELLS) for at in (0, 2))
+    before, after = (predict_many(fits[place].members, CELLS) for place in (0, 2))
     assert (np.abs(before - after).max(axis=1) > 1e-3).all()
     np.testing.assert_allclose(
         predict_ensembles(fit_ensembles(runs[3:]), CELLS), predict_ensembles(fits[3:], CELLS), atol=2e-3

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 from sklearn.svm import SVC
@@ -157,3 +158,13 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(jtc.InputError, match=message):
             mistake()
+
+
+def test_double_precision_mode_changes_no_choice():
+    def tried():
+        space = {"a": range(5), "b": range(4), "c": range(3)}
+        return jtc.optimize(lambda params: sum(params.values()), space, 7, progress=False).results
+
+    single = tried()
+    with jax.enable_x64(True):
+        assert tried() == single
