@@ -69,6 +69,8 @@ def test_a_matcher_and_its_parts_print_as_one_line():
     assert repr(matcher) == f"Matcher(als, rank 2, {graph})"
     assert repr(graph.entities) == "Names(a, b, c)"
     assert repr(matcher.vocabulary) == "Vocabulary(2 terms)"
+    assert repr(matcher.factors) == "Factors(entities (3, 2), relations (1, 2, 2), terms (2, 2), loops (1,))"
+    assert repr(matcher.constraints) == "Constraints(0 types, 0 rules)"
     assert repr(matcher.settings) == (
         "Settings(rank=2, iterations=2, penalty=0.01, relation_penalty=0.01, term_penalty=0.01, "
         "negatives='all')"

@@ -14,6 +14,10 @@ class Constraints:
         self._graph, self._settings = graph, settings
         self.allowed = functools.lru_cache(maxsize=64)(self._allowed)
 
+    def __repr__(self) -> str:
+        types = len(self._graph.types) if self._settings.typed else 0
+        return f"Constraints({types:,} types, {len(self._settings.rules):,} rules)"
+
     def _allowed(self, relation: int, end: int) -> np.ndarray:
         """A mask of the entities that types allow at this end.
 

@@ -20,6 +20,9 @@ class Factors(NamedTuple):
     terms: Any  # Vᵀ: terms × rank.
     loops: Any  # For each relation, what is added to the score of an entity with itself. Zero in ALS.
 
+    def __repr__(self) -> str:
+        return f"Factors({', '.join(f'{name} {np.shape(part)}' for name, part in self._asdict().items())})"
+
     def towards(self, end: int, relation: int) -> Any:
         """Rₖ, turned so that it takes an entity's row to this end of the relation."""
         return self.relations[relation] if end == OBJECT else self.relations[relation].T
