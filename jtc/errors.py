@@ -1,14 +1,23 @@
 """The error for a user's mistake, and the checks that raise it most often."""
 
 import difflib
+import itertools
 import math
 import numbers
 from collections.abc import Iterable
 from typing import Any
 
+_MOST_LISTED = 12
+
 
 class InputError(ValueError):
     """A mistake in what jtc was given. The message names the cause."""
+
+
+def listing(names: Iterable[str], most: int = _MOST_LISTED) -> str:
+    """The first `most` names, and dots if there are more."""
+    first = list(itertools.islice(names, most + 1))
+    return ", ".join(first[:most] + ["..."] * (len(first) > most))
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
@@ -19,7 +28,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     if near:
         hint = f"Did you mean {' or '.join(near)}?"
     else:
-        hint = f"Choose from: {', '.join(choices[:12])}{', ...' if len(choices) > 12 else '.'}"
+        hint = f"Choose from: {listing(choices)}" + "." * (len(choices) <= _MOST_LISTED)
     return InputError(f"Unknown {kind} {name!r}. {hint}")
 
 

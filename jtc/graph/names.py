@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote_plus
 
-from jtc.errors import InputError, unknown
+from jtc.errors import InputError, listing, unknown
 
 _MOST_COMPARED = 500
 
@@ -34,7 +34,7 @@ class Names:
         return f"Names({self.sample()})"
 
     def sample(self) -> str:
-        return ", ".join(map(short, self._names[:10])) + ", ..." * (len(self) > 10)
+        return listing(map(short, self._names), 10)
 
     @functools.cached_property
     def positions(self) -> dict[str, int]:

@@ -70,8 +70,7 @@ def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, A
 @contextlib.contextmanager
 def naming_errors(path: str | os.PathLike[str], kind: Kind) -> Iterator[None]:
     """Turns whatever goes wrong in reading `path` into an `InputError` that names it."""
-    if not Path(path).is_file():
-        raise InputError(f"{path} is a folder." if Path(path).is_dir() else f"There is no file {path}.")
+    files.existing(path)
     try:
         yield
     except (InputError, PermissionError, MemoryError) as error:

@@ -10,7 +10,6 @@ import dataclasses
 import io
 import itertools
 import math
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,8 +19,9 @@ import charset_normalizer
 import clevercsv
 import duckdb
 
-from jtc.errors import InputError
+from jtc.errors import InputError, listing
 from jtc.io import parsing
+from jtc.io.files import PathLike, existing
 
 MAX_BYTES = 2**28
 _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**16, 50
@@ -29,7 +29,6 @@ _OPENING_BYTES = 2**24
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _END = "\uffff"
 
-PathLike = str | os.PathLike[str]
 Row = tuple[int, list[str]]  # Its number and its cells.
 
 
@@ -49,9 +48,11 @@ class TextTable:
         matches = [known for known in alike if known == name] or alike
         if len(matches) != 1:
             problem = "More than one column is called" if matches else "There is no column"
-            shown = ", ".join(filter(None, self.columns[:100]))
-            raise InputError(f"{problem} {name!r}. The columns are: {shown}.")
+            raise InputError(f"{problem} {name!r}. The columns are: {self.listing()}.")
         return matches[0]
+
+    def listing(self) -> str:
+        return listing(filter(None, self.columns), 100)
 
     def column(self, name: str) -> list[str]:
         place = self.columns.index(self.find(name))
@@ -200,8 +201,6 @@ def _read_parquet(path: Path) -> TextTable:
 
 
 def _checked(path: Path) -> Path:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
+    if existing(path).stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
     return path

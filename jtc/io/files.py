@@ -1,11 +1,34 @@
-"""Where the bundled files are, and how a file is replaced whole or not at all."""
+"""How files are found, closed, and replaced whole or not at all."""
 
 import contextlib
 import os
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
+
+from jtc.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+class Closing:
+    """Lets a `with` block call `close`."""
+
+    def close(self) -> None:
+        """Releases whatever is held open."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def existing(path: PathLike) -> Path:
+    if not Path(path).is_file():
+        raise InputError(f"{path} is a folder." if Path(path).is_dir() else f"There is no file {path}.")
+    return Path(path)
 
 
 def bundled(folder: str) -> Path:

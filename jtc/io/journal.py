@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import filelock
 
@@ -17,7 +17,7 @@ from jtc.io import files
 FORMAT = 1
 
 
-class Journal:
+class Journal(files.Closing):
     """Opens or starts the journal at `path`, and holds it against other writers until closed.
 
     `job` says what the records belong to. A journal of another job is refused and left untouched.
@@ -53,12 +53,6 @@ class Journal:
 
     def close(self) -> None:
         self._lock.release()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _read(self, job: dict[str, Any]) -> list[dict[str, Any]]:
         if not self.path.exists() or self.path.stat().st_size == 0:

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import threadpoolctl
 
 from jtc.completion import Completion, complete, transfer
 from jtc.errors import InputError, check_choice, check_count, check_seed
+from jtc.io.files import Closing
 from jtc.search import acquisition, design
 from jtc.search.evaluation import as_value
 from jtc.search.offer import Offer
@@ -27,7 +28,7 @@ MAX_ASK = 100_000
 _STRATEGIES = {"best": best_cell.next_cells, "map": whole_map.next_cells}
 
 
-class Search:
+class Search(Closing):
     """Ask for cells, evaluate them, and tell the results.
 
     Args:
@@ -142,12 +143,6 @@ class Search:
     def close(self) -> None:
         """Lets another writer open the journal."""
         self.store.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         best = "" if self.best_value is None else f", best {self.best_value:g} at {self.best_params}"

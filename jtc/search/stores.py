@@ -6,16 +6,17 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any
 
 from jtc.errors import InputError
+from jtc.io.files import Closing
 from jtc.io.journal import Journal
 from jtc.search.trial import Trial
 from jtc.space.grid import Cell, Grid
 from jtc.space.observations import Observations, checked_index
 
 
-class Store(abc.ABC):
+class Store(Closing, abc.ABC):
     """The trials on a grid. tests/search/test_stores.py holds every store to the same rules."""
 
     grid: Grid
@@ -36,15 +37,6 @@ class Store(abc.ABC):
     def results(self) -> list[Trial]:
         """The trials that are done or that failed."""
         return [trial for trial in self.trials() if trial.has_ended]
-
-    def close(self) -> None:  # noqa: B027  # Most stores hold nothing open.
-        """Lets another writer in. The trials can still be listed."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.grid}, {tally(self.trials())})"
@@ -112,6 +104,7 @@ class JournalStore(MemoryStore):
         super().finish(trial)
 
     def close(self) -> None:
+        """Lets another writer in. The trials can still be listed."""
         self._journal.close()
 
     def _replay(self, record: Mapping[str, Any]) -> None:

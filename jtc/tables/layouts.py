@@ -58,9 +58,7 @@ class Layout:
     def target(self, name: str | None) -> str:
         name = name or (_TOOLS[self.prefix].score if self.prefix else None)
         if name is None:
-            raise InputError(
-                f"Name the target column, one of: {', '.join(filter(None, self.table.columns[:100]))}."
-            )
+            raise InputError(f"Name the target column, one of: {self.table.listing()}.")
         return self._find(name, _TARGET_PREFIXES)
 
     def axis_column(self, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jtc.errors import InputError
+from jtc.errors import InputError, listing
 from jtc.io import delimited, parsing
 from jtc.tables.layouts import Layout
 
@@ -64,7 +64,7 @@ def left_out(table: delimited.TextTable, states: Sequence[State]) -> Iterator[st
         if state.kind != "done":
             by_reason[state.reason].append(str(number))
     for reason, rows in list(by_reason.items())[:12]:
-        yield f"Left out, {reason}: {len(rows):,} (row {', '.join(rows[:6])}{', ...' * (len(rows) > 6)})."
+        yield f"Left out, {reason}: {len(rows):,} (row {listing(rows, 6)})."
 
 
 def _kind(word: str) -> str | None:

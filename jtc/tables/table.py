@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jtc.errors import InputError
+from jtc.errors import InputError, listing
 from jtc.io import parsing
 from jtc.io.delimited import TextTable
 from jtc.space.grid import MAX_AXES, Box, Cell, Grid
@@ -167,4 +167,4 @@ def _row_account(
 def _ignored_account(ignored: Mapping[str, str]) -> Iterator[str]:
     for reason in dict.fromkeys(ignored.values()):
         names = [column or "(unnamed)" for column, why in ignored.items() if why == reason]
-        yield f"Not an axis ({reason}): {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
+        yield f"Not an axis ({reason}): {listing(names)}."

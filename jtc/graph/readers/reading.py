@@ -8,8 +8,8 @@ from jtc.errors import InputError
 from jtc.graph.graph import Builder, Graph
 from jtc.graph.readers import table, triples
 from jtc.io import delimited, files
+from jtc.io.files import PathLike
 
-PathLike = str | os.PathLike[str]
 EXAMPLE = "synthetic_awards"
 _UNREAD_SUFFIXES = (".rdf", ".owl", ".xml", ".jsonld", ".json", ".n3", ".nq", ".xlsx", ".gz", ".zip")
 

@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 from jtc.errors import InputError, check_choice, check_count
+from jtc.io.files import Closing
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
 from jtc.space.axis import Axis
@@ -34,7 +35,7 @@ _LOOKS_LIKE_A_DATE = re.compile(
 )
 
 
-class QueryTask(Task):
+class QueryTask(Closing, Task):
     """docs/cardinality.md describes the arguments. The source is only read.
 
     `rows` is the size of the table or the join, and `most` the largest count that a query could give.
@@ -92,12 +93,6 @@ class QueryTask(Task):
     def close(self) -> None:
         """Releases a file that was opened as the source. A connection that was given stays open."""
         self._database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _summary(self) -> tuple[int, int, dict[str, tuple[Any, Any]]]:
         ends = ", ".join(f"MIN({column.sql}), MAX({column.sql})" for column in self._columns.values())

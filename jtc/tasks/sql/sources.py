@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from jtc.errors import InputError, check_choice
-from jtc.io import delimited, parsing
+from jtc.io import delimited, files, parsing
 from jtc.tasks.sql import shop, streaming
 from jtc.tasks.sql.predicates import threshold_of
 
@@ -76,9 +76,7 @@ def _chosen(tables: Sequence[str], present: Sequence[str], name: str) -> list[st
 
 
 def _start_of(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    with path.open("rb") as file:
+    with files.existing(path).open("rb") as file:
         return file.read(16)
 
 
