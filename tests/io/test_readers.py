@@ -114,6 +114,7 @@ STREAMED = {
     "an unnamed column": (",b\n0,x\n1,y\n", {"column0": 1, "b": "y"}),
     "one name twice": ("a,a\n1,2\n3,4\n", {"a": 3, "a_1": 4}),
     "comments": ("a,b\n1,2\n# pause\n3,4\n", {"a": 3, "b": 4}),
+    "days first": ("a,b\n1,01/01/2024 00:00:00\n2,31/01/2024 00:00:00\n", {"a": 2, "b": DAY}),
     "dates and truths": ("a,b\n2024-01-30,t\n2024-01-31,f\n", {"a": DAY, "b": False}),
 }
 
@@ -138,5 +139,16 @@ def test_a_streamed_source_may_be_compressed(tmp_path, monkeypatch):
 
 
 def test_long_codes_and_unsettled_numbers_stay_text(tmp_path, sql_rows):
-    (tmp_path / "t.csv").write_text(f"a;b\n{10**20};3\n{10**20 + 1};1.500\n")
+    (tmp_path / "t.csv").write_text("a;b\n" + f"{10**20};3\n" * 300 + f"{10**20 + 1};1.500\n")
     assert sql_rows(tmp_path / "t.csv")[-1] == (str(10**20 + 1), "1.500")
+
+
+@pytest.mark.parametrize("cell", ["01/02/2024", "01/02/2024 10:00:00", "01-02-24", "01-02-24 10:00:00"])
+def test_a_date_that_could_be_another_stays_text(cell, tmp_path, sql_rows):
+    (tmp_path / "t.csv").write_text(f"a,b\n{cell},1\n{cell},2\n")
+    assert sql_rows(tmp_path / "t.csv")[0] == (cell, 1)
+
+
+def test_a_streamed_time_keeps_its_zone(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("a,b\n1,2024-01-31T01:00:00+01:00\n2,2024-01-31T02:00:00+02:00\n")
+    assert last_streamed_row(tmp_path / "t.csv", monkeypatch)["b"] == DAY.replace(tzinfo=datetime.UTC)

@@ -13,6 +13,10 @@ from jtc.tasks.sql.formula import quote
 
 _MISSING = ", ".join(f"'{word}'" for word in sorted(parsing.MISSING))
 _FIRST_ROWS = 2000
+_SNIFFING: dict[str, Any] = {"header": True, "sample_size": -1, "dateformat": "iso"}
+# DuckDB would read 01-02-24 as a day of the year 1, and 01/02/2024 10:00 with the day first.
+_SHORT_YEAR = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d( .*)?")
+_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{4} .*")
 
 
 def create(connection: duckdb.DuckDBPyConnection, table: str, path: Path, **options: Any) -> None:
@@ -23,21 +27,27 @@ def create(connection: duckdb.DuckDBPyConnection, table: str, path: Path, **opti
 
 
 def load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    connection.execute("SET TimeZone = 'UTC'")
-    options: dict[str, Any] = {"header": True, "sample_size": -1, "dateformat": "iso"}
-    source, mark = path, None
+    connection.execute("SET TimeZone = 'UTC'")  # For times that name no zone.
+    if path.suffix in (".gz", ".zst"):  # Only DuckDB can look into these.
+        create(connection, path.stem, path, **_SNIFFING)
+        return _tidy(connection, quote(path.stem), None)
+    opening, encoding = delimited.read_opening(path)
+    mark = opening.decimal_mark()
+    options = {**_SNIFFING, "sep": opening.separator, "skip": opening.header_row - 1}
+    if mark in (",", parsing.EITHER_MARK):  # DuckDB must not read 1.500, which may be fifteen hundred.
+        options["auto_type_candidates"] = ["BOOLEAN", "BIGINT", "TIMESTAMP", "VARCHAR"]
     with tempfile.TemporaryDirectory() as folder:
-        if path.suffix not in (".gz", ".zst"):  # Only DuckDB can look into these.
-            opening, encoding = delimited.read_opening(path)
-            source = path if encoding == "utf_8" else _as_utf8(path, encoding, Path(folder))
-            mark = opening.decimal_mark()
-            options |= {"sep": opening.separator, "skip": opening.header_row - 1}
-            by_column = zip(opening.columns, *opening.rows, strict=True)
-            if codes := [
-                name for name, *cells in by_column if name and any(map(_code(mark).fullmatch, cells))
-            ]:
-                options["types"] = dict.fromkeys(codes, "VARCHAR")
-        create(connection, path.stem, source, **options)
+        source = path if encoding == "utf_8" else _as_utf8(path, encoding, Path(folder))
+
+        def read(as_text: list[str]) -> None:
+            types = {"types": dict.fromkeys(as_text, "VARCHAR")} if as_text else {}
+            create(connection, path.stem, source, **options, **types)
+
+        read(codes := _columns_like(opening, parsing.CODE) + _columns_like(opening, _SHORT_YEAR))
+        dates = _columns_like(opening, _YEAR_LAST)
+        if guessed := [name for name in dates if _may_be_swapped(connection.table(quote(path.stem)), name)]:
+            connection.execute(f"DROP TABLE {quote(path.stem)}")
+            read(codes + guessed)
     _tidy(connection, quote(path.stem), mark)
 
 
@@ -48,9 +58,14 @@ def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
     return copy
 
 
-def _code(mark: str | None) -> re.Pattern[str]:
-    """What looks like a number but must stay text."""
-    return re.compile(parsing.CODE.pattern + r"|[-+]?[1-9]\d{0,2}\.\d{3}" * (mark == parsing.EITHER_MARK))
+def _columns_like(opening: delimited.TextTable, pattern: re.Pattern[str]) -> list[str]:
+    by_column = zip(opening.columns, *opening.rows, strict=True)
+    return [name for name, *cells in by_column if name and any(map(pattern.fullmatch, cells))]
+
+
+def _may_be_swapped(table: duckdb.DuckDBPyRelation, name: str) -> bool:
+    """Whether DuckDB read this column as dates, though no day is too large for a month."""
+    return table.aggregate(f"max(day(try_cast({quote(name)} AS TIMESTAMP))) <= 12").fetchall() == [(True,)]
 
 
 def _tidy(connection: duckdb.DuckDBPyConnection, table: str, mark: str | None) -> None:
@@ -64,16 +79,16 @@ def _tidy(connection: duckdb.DuckDBPyConnection, table: str, mark: str | None) -
         ]
     connection.execute(f"DELETE FROM {table} WHERE {' OR '.join(unwanted)}")
     for name, kind in types.items():
-        column, change = quote(name), f"ALTER TABLE {table} ALTER {quote(name)} TYPE"
+        column = quote(name)
         if kind == "DOUBLE":
             connection.execute(f"UPDATE {table} SET {column} = NULL WHERE isnan({column})")
-        elif kind == "TIMESTAMP WITH TIME ZONE":
-            connection.execute(f"{change} TIMESTAMP")
         elif kind == "VARCHAR":
             # DuckDB's trim is slow, and few cells need it.
             cell = f"if({column} LIKE ' %' OR {column} LIKE '% ', trim({column}), {column})"
             cells = f"SELECT {cell} AS cell FROM {table} WHERE {column} NOTNULL"
-            connection.execute(f"{change} {_conversion(cell, _types_in(connection, cells, mark))}")
+            conversion = _conversion(cell, _types_in(connection, cells, mark))
+            connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {conversion}")
+    connection.execute("RESET TimeZone")  # Journals hold a column's range in the local zone.
 
 
 def _types_in(connection: duckdb.DuckDBPyConnection, cells: str, mark: str | None) -> set[str]:
@@ -90,9 +105,10 @@ def _types_in(connection: duckdb.DuckDBPyConnection, cells: str, mark: str | Non
 def _type(mark: str | None) -> str:
     """SQL for the type of `cell`."""
     point = "," if mark == "," else "."
+    unsettled = r"|[-+]?[1-9]\d{0,2}\.\d{3}" * (mark == parsing.EITHER_MARK)
     return rf"""CASE
         WHEN regexp_full_match(cell, '{parsing.WHOLE_NUMBER.pattern}') THEN 'BIGINT'
-        WHEN regexp_full_match(cell, '{_code(mark).pattern}') THEN 'VARCHAR'
+        WHEN regexp_full_match(cell, '{parsing.CODE.pattern}{unsettled}') THEN 'VARCHAR'
         WHEN regexp_full_match(cell, '(?i)[-+]?((\d+[{point}]?\d*|[{point}]\d+)(e[-+]?\d+)?|inf(inity)?)')
             THEN 'DOUBLE'
         WHEN lower(cell) IN ({_MISSING}) THEN NULL
