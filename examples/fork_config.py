@@ -1,6 +1,6 @@
 """python run.py --config=examples/fork_config.py
 
-Runs the model in curved_cpd.py by path and sweeps its new field, beside CPD-S.
+Runs the model in curved_cpd.py by path and sweeps its new field, with CPD-S as the baseline.
 """
 
 from pathlib import Path

@@ -28,6 +28,7 @@ def experiment() -> ConfigDict:
     config.score_on = "hidden"
     config.measures = ()
     config.measure = "mae"
+    config.baseline = ""
     config.plot_by = "model"
     config.timed = False
     config.top = 0

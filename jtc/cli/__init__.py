@@ -17,6 +17,7 @@ _COMMANDS = {
     "complete": "Predict the rest of a grid from a table of results, and write a report.",
     "suggest": "Print the cells to run next, given a table of results.",
     "run": "Run an experiment from a config.",
+    "compare": "Compare two finished experiments, seed by seed.",
     "generate": "Make a tensor by evaluating every cell of a grid.",
     "cardinality": "Estimate the counts of SQL queries from a few of them.",
     "match": "Rank the missing links of a graph with RESCAL.",

@@ -19,7 +19,17 @@ from jtc.space import levels
 from jtc.space.bounds import OPEN
 
 MAX_ROWS = 10**7
-_RESERVED_COLUMNS = ("tensor", "model", "fraction", "seed", "mae", "status", "parameters", "seconds")
+_RESERVED_COLUMNS = (
+    "tensor",
+    "model",
+    "fraction",
+    "design",
+    "seed",
+    "mae",
+    "status",
+    "parameters",
+    "seconds",
+)
 
 
 @dataclasses.dataclass(frozen=True)

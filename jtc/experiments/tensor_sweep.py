@@ -18,7 +18,7 @@ from jtc.experiments.problems import Problem, fingerprint, load_problems
 from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import Settings, alternatives, with_defaults
 from jtc.models import checks
-from jtc.report import figures, tables
+from jtc.report import comparison, figures, tables
 from jtc.space import levels
 from jtc.space.bounds import check_inside, checked_bounds, limits
 from jtc.space.observations import Observations
@@ -27,7 +27,7 @@ _RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23
 _ACCELERATOR_WIDENING = 16
 # A finished sweep can be drawn again with other values of these.
-_DISPLAY_FIELDS = ("measure", "plot_by")
+_DISPLAY_FIELDS = ("measure", "plot_by", "baseline")
 
 
 class TensorSweep:
@@ -37,6 +37,7 @@ class TensorSweep:
         config = with_defaults(given, defaults)
         config["design"] = alternatives(config["design"])
         self.experiment = experiment = Experiment.of(config)
+        self.baseline = comparison.choose_baseline(config["baseline"], _labels(experiment))
         self.problems = load_problems(experiment.tensors, experiment.history, experiment.history_fractions)
         self._designs = {name: designs.find(name) for name in experiment.design}
         self._first_draws = {
@@ -133,6 +134,7 @@ class TensorSweep:
         sections = [
             f"{experiment.observed_cells}; mean ± standard deviation over {experiment.seeds} seeds.",
             *(tables.summary(rows, measure) for measure in dict.fromkeys(reported)),
+            comparison.against_baseline(rows, experiment.measure, self.baseline),
             tables.best_cells(best),
         ]
         figure = figures.results_figure(rows, experiment.measure, experiment.plot_by)
@@ -207,6 +209,15 @@ class TensorSweep:
             }
             for cell in np.argsort(sign * ranking, kind="stable")[: self.experiment.top]
         ]
+
+
+def _labels(experiment: Experiment) -> list[str]:
+    """What the results will call each method."""
+    place = {"tensor": "", "fraction": 1, "seed": 0}
+    rows = [
+        {"model": method.name, "rank": method.rank, **_plain(method.swept)} for method in experiment.methods
+    ]
+    return list(comparison.by_method([row | place for row in rows]))
 
 
 def _plain(settings: Settings) -> dict[str, Any]:

@@ -60,30 +60,25 @@ class Journal(files.Closing):
         *lines, _torn = self.path.read_bytes().split(b"\n")
         self._whole_bytes = sum(len(line) + 1 for line in lines)
 
-        header = _parse(lines[0]) if lines else None
-        if header is None or "jtc_journal" not in header or not isinstance(header.get("job"), dict):
-            raise InputError(f"{self.path} is not a jtc journal.")
-        check_format(self.path, header["jtc_journal"], FORMAT)
+        recorded = _job(self.path, lines)
         # Compared as text, in which 1, 1.0 and True differ.
         differing = [
             name
-            for name in sorted({*job, *header["job"]})
-            if json.dumps(job.get(name), sort_keys=True)
-            != json.dumps(header["job"].get(name), sort_keys=True)
+            for name in sorted({*job, *recorded})
+            if json.dumps(job.get(name), sort_keys=True) != json.dumps(recorded.get(name), sort_keys=True)
         ]
         if differing:
             raise InputError(
                 f"{self.path} belongs to another job, which differs in: {', '.join(differing)}. "
                 "It was left as it is; choose another place for this job."
             )
+        return _records(self.path, lines)
 
-        records = []
-        for number, line in enumerate(lines[1:], start=2):
-            record = _parse(line)
-            if record is None:
-                raise InputError(f"{self.path} is damaged at line {number}. Remove that line to go on.")
-            records.append(record)
-        return records
+
+def read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A journal's job and its whole records so far. It takes no lock, and writes nothing."""
+    *lines, _torn = path.read_bytes().split(b"\n")
+    return _job(path, lines), _records(path, lines)
 
 
 def recorded_job(path: Path) -> Any:
@@ -92,6 +87,24 @@ def recorded_job(path: Path) -> Any:
         return None
     with path.open("rb") as file:
         return (_parse(file.readline()) or {}).get("job")
+
+
+def _job(path: Path, lines: list[bytes]) -> dict[str, Any]:
+    header = _parse(lines[0]) if lines else None
+    if header is None or "jtc_journal" not in header or not isinstance(header.get("job"), dict):
+        raise InputError(f"{path} is not a jtc journal.")
+    check_format(path, header["jtc_journal"], FORMAT)
+    return header["job"]
+
+
+def _records(path: Path, lines: list[bytes]) -> list[dict[str, Any]]:
+    records = []
+    for number, line in enumerate(lines[1:], start=2):
+        record = _parse(line)
+        if record is None:
+            raise InputError(f"{path} is damaged at line {number}. Remove that line to go on.")
+        records.append(record)
+    return records
 
 
 def _parse(line: bytes) -> dict[str, Any] | None:

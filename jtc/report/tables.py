@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ MEASURES = {
     "compile_seconds": Measure("Seconds to compile"),
     "parameters": Measure("Parameters"),
 }
+CONDITIONS = ("fraction", "design", "history_fraction")  # The columns that decide which cells a seed sees.
 _NOT_SETTINGS = {"tensor", "model", "fraction", "seed", "status", "steps_taken", "cells_observed", *MEASURES}
 
 
@@ -55,12 +56,31 @@ def label(row: Row, without: str = "") -> str:
     return ", ".join([row["model"], *(f"{name} {row[name]}" for name in settings)])
 
 
+def distinct_labels(rows: Sequence[Row], without: Collection[str] = ()) -> list[str]:
+    """Each row's label. Methods that would share one, as a model and its peer can, are numbered."""
+    labels, seen = [], Counter[tuple[Any, ...]]()
+    for row in rows:
+        text = label({name: value for name, value in row.items() if name not in without})
+        place = text, row["tensor"], condition(row), row["seed"]
+        seen[place] += 1
+        labels.append(text if seen[place] == 1 else f"{text} ({seen[place]})")
+    return labels
+
+
+def condition(row: Row) -> str:
+    """How the row's cells were observed, such as "5% observed, design corner"."""
+    parts = [f"{100 * row['fraction']:.12g}% observed"]
+    parts += [f"design {row['design']}"] if row.get("design", "random") != "random" else []
+    parts += [f"{100 * row['history_fraction']:.12g}% of the history"] if row.get("history_fraction") else []
+    return ", ".join(parts)
+
+
 def summary(rows: Sequence[Row], measure: str) -> str:
     """Mean ± standard deviation over the seeds: a line for each method, a column for each tensor."""
     by_fraction = len({row["fraction"] for row in rows}) > 1
     cells: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        method = label(row) + (f", {100 * row['fraction']:g}% observed" if by_fraction else "")
+    for name, row in zip(distinct_labels(rows), rows, strict=True):
+        method = name + (f", {100 * row['fraction']:g}% observed" if by_fraction else "")
         cells[method][row["tensor"]].append(row[measure])
     tensors = list(dict.fromkeys(row["tensor"] for row in rows))
     lines = [
@@ -88,13 +108,16 @@ def best_cells(best: Sequence[Row]) -> str:
 
 def markdown(header: Sequence[Any], lines: Iterable[Sequence[Any]], escape: bool = True) -> str:
     """A table that also lines up in a terminal."""
-    cells = [
-        [re.sub(r"([|<])", r"\\\1" if escape else r"\1", " ".join(str(cell).split())) for cell in line]
-        for line in (header, *lines)
-    ]
+    cells = [[" ".join(str(cell).split()) for cell in line] for line in (header, *lines)]
+    cells = [list(map(escaped, line)) for line in cells] if escape else cells
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells)
+
+
+def escaped(text: str) -> str:
+    """Keeps text from ending a table's cell, or starting an HTML tag."""
+    return re.sub(r"([|<])", r"\\\1", text)
 
 
 def _entry(scores: Sequence[Any], measure: str) -> str:
