@@ -1,6 +1,7 @@
 """python run.py --config=configs/qc_cpds.py
 
 Completes the row counts of 1,000 queries from 5% of the cells, with CPD-S at three ranks and their ensemble.
+It trains without the link, which raises the error on these counts (docs/experiments.md).
 """
 
 from ml_collections import ConfigDict
@@ -14,7 +15,6 @@ def get_config() -> ConfigDict:
     config.fractions = (0.05,)
     config.seeds = 8
     config.model = {"name": "cpds", "rank": (1, 3, 5)}
-    config.training.link = ("auto",)  # Inside the tensor's bounds, if it states any.
     config.ensemble.aggregate = ("median",)
     config.peers = {"naive": {}, "median": {}}
     return config
