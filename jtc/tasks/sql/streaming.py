@@ -35,7 +35,7 @@ def load(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
     mark = opening.decimal_mark()
     options = {**_SNIFFING, "sep": opening.separator, "skip": opening.header_row - 1}
     if mark in (",", parsing.EITHER_MARK):  # DuckDB must not read 1.500, which may be fifteen hundred.
-        options["auto_type_candidates"] = ["BOOLEAN", "BIGINT", "TIMESTAMP", "VARCHAR"]
+        options["auto_type_candidates"] = ["BOOLEAN", "BIGINT", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
     with tempfile.TemporaryDirectory() as folder:
         source = path if encoding == "utf_8" else _as_utf8(path, encoding, Path(folder))
 
