@@ -53,7 +53,7 @@ OVERRIDES = {
     "--config=nas_cpds --config.timed --noconfig.maximize": {"timed": True, "maximize": False},
     "--config=nas_cpds --config.timed=true --config.top -1": {"timed": True, "top": -1},
     "--config=nas_cpds --config.fractions=0.1 --config.fractions 0.2": {"fractions": (0.1, 0.2)},
-    "--config=nas_cpds --config.training.steps=5 --undefok=old --old=1": {"training": {"steps": 5}},
+    "--config=auto --config.training.steps=5 --undefok=old --old=1": {"training": {"steps": 5}},
     "--config=auto --config=nas_cpds --config.peers={}": {"seeds": 8, "peers": {}},
 }
 MISTAKES = {
