@@ -1,6 +1,7 @@
 """Reads a tensor from a long table: a column for each axis, one for the target, and a row for each cell."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -55,7 +56,8 @@ def read(path: Path, target: str | None, axes: Sequence[str] | None, bounds: Bou
 def _evident_target(path: Path, layout: Layout, axes: Sequence[str] | None) -> str:
     """The one column besides the given axes, or else the last, unless another could be meant."""
     text = layout.table
-    columns = [name for name in text.columns if name and name != layout.state_column]
+    notes = [name for name in layout.axis_columns("")[1] if _is_note(text, name)]
+    columns = [name for name in text.columns if name not in ("", layout.state_column, *notes)]
     if axes is not None:
         named = [*map(layout.axis_column, [axes] if isinstance(axes, str) else axes)]
         others = [name for name in columns if name not in named]
@@ -73,6 +75,17 @@ def _evident_target(path: Path, layout: Layout, axes: Sequence[str] | None) -> s
     if others:
         _ask(path, "More than one column may be the target.", evident, [*others, last])
     return last
+
+
+def _is_note(text: delimited.TextTable, name: str) -> bool:
+    """Whether a column that is no axis cannot be the target either: it has no number, or counts the rows."""
+    cells = text.column(name)
+    counts_rows = name == text.columns[0] and any(
+        cells == [*map(str, range(first, first + len(cells)))] for first in (0, 1)
+    )
+    return counts_rows or all(
+        number is None or math.isnan(number) for number in parsing.numbers(cells, text.decimal_mark() or ".")
+    )
 
 
 def _check_axes_are_evident(path: Path, layout: Layout, target: str) -> None:

@@ -57,6 +57,12 @@ def test_a_plain_path_asks_where_another_column_may_be_a_result(saved, table, me
         datasets.load(saved(table))
 
 
+def test_row_numbers_and_notes_are_neither_axes_nor_the_target(saved):
+    tensor = datasets.load(saved(frame().assign(Remarks=["redo", ""] * 12), index=True, index_label="id"))
+    np.testing.assert_array_equal(tensor.values, YIELDS)
+    assert "Not an axis (bookkeeping): id, Remarks" in tensor.description
+
+
 def test_named_columns_settle_the_doubt(saved):
     path = saved(frame().assign(cost=np.arange(24) ** 1.5))
     tensor = datasets.load(path, target="yield", axes=["stirred", "heat", "solvent"], bounds=(0, 100))
