@@ -112,10 +112,16 @@ def _type(mark: str | None) -> str:
         WHEN regexp_full_match(cell, '(?i)[-+]?((\d+[{point}]?\d*|[{point}]\d+)(e[-+]?\d+)?|inf(inity)?)')
             THEN 'DOUBLE'
         WHEN lower(cell) IN ({_MISSING}) THEN NULL
-        WHEN regexp_matches(cell, '^\d{{4}}-') AND try_cast(cell AS TIMESTAMP) NOTNULL
+        WHEN regexp_matches(cell, '^\d{{4}}-') AND {_moment("cell", "TIMESTAMP")} NOTNULL
             THEN if(regexp_matches(cell, ':.*[-+A-Za-z]'), 'TIMESTAMPTZ', 'TIMESTAMP')
         WHEN lower(cell) IN ('true', 'false') THEN 'BOOLEAN'
         ELSE 'VARCHAR' END"""
+
+
+def _moment(cell: str, sql_type: str) -> str:
+    """DuckDB 1.4 reads a time with a zone only if it has seconds."""
+    with_seconds = rf"regexp_replace({cell}, '([T ]\d\d:\d\d)([-+Z])', '\1:00\2')"
+    return f"coalesce(try_cast({cell} AS {sql_type}), try_cast({with_seconds} AS {sql_type}))"
 
 
 def _conversion(cell: str, types: set[str]) -> str:
@@ -123,6 +129,6 @@ def _conversion(cell: str, types: set[str]) -> str:
     if types in ({"DOUBLE"}, {"DOUBLE", "BIGINT"}):
         return f"DOUBLE USING nullif(try_cast(replace({cell}, ',', '.') AS DOUBLE), 'NaN')"
     if types in ({"TIMESTAMPTZ"}, {"TIMESTAMPTZ", "TIMESTAMP"}):  # A plain cast would ignore the zone.
-        return f"TIMESTAMP USING try_cast({cell} AS TIMESTAMPTZ)"
+        return f"TIMESTAMP USING {_moment(cell, 'TIMESTAMPTZ')}"
     kind = types.pop() if len(types) == 1 else "VARCHAR"
     return f"{kind} USING try_cast(nullif({cell}, '') AS {kind})"
