@@ -99,5 +99,7 @@ def test_a_baseline_is_not_trained(data):
 
 def test_the_example_learns_a_better_smoothness(repository, capsys):
     runpy.run_path(str(repository / "examples/learn_smoothness.py"), run_name="__main__")
-    first, *_, last = (line.split() for line in capsys.readouterr().out.splitlines())
-    assert float(last[4]) < 0.9 * float(first[4]) and float(last[6]) < 0.9 * float(first[6])
+    lines = capsys.readouterr().out.replace("→", "").splitlines()[1:]
+    _, _, learned, held_out_before, held_out, hidden_before, hidden = np.loadtxt(lines).T
+    assert len(lines) == 3 and all((learned > 0.1) & (learned < 20))
+    assert all(held_out < 0.7 * held_out_before) and all(hidden < 0.7 * hidden_before)
