@@ -7,9 +7,9 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
@@ -17,10 +17,12 @@ from sklearn.utils import check_random_state, parallel
 from sklearn.utils.validation import check_is_fitted
 
 from jtc.completion import Completion, complete
+from jtc.io.journal import recorded_job
 from jtc.search import Search, design
 from jtc.search.evaluation import as_finished
 from jtc.search.stores import Store, open_store
 from jtc.search.trial import Trial
+from jtc.sklearn import fingerprints
 from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold
 from jtc.space import levels
 from jtc.space.grid import Cell, Grid
@@ -95,9 +97,8 @@ class CompletionSearchCV(BudgetedSearchCV):
         parts = ParameterGrid(self.param_grid).param_grid
         grid = Grid(parts if any(parts) else {"": [INACTIVE]})
         seed = int(check_random_state(self.random_state).randint(2**31))
-        with open_store(
-            grid, self.journal, None if self.journal is None else self._job(data, splits)
-        ) as store:
+        job = None if self.journal is None else self._job(data, splits, Path(self.journal))
+        with open_store(grid, self.journal, job) as store:
             self._search(store, seed, by_split, task)
         trials = sorted(store.results(), key=_grid_order(grid, parts))
         self._surface = _Surface(grid, [(trial.cell, trial.value) for trial in trials], seed)
@@ -105,12 +106,14 @@ class CompletionSearchCV(BudgetedSearchCV):
             fold for trial in trials for fold in trial.details
         ]
 
-    def _job(self, data: Any, splits: Sequence[Any]) -> dict[str, Any]:
+    def _job(self, data: Any, splits: Sequence[Any], journal: Path) -> dict[str, Any]:
         """All that decides a candidate's record, but for the grid."""
+        recorded = recorded_job(journal)
+        recorded = recorded if isinstance(recorded, dict) else {}  # The journal says what is wrong with it.
+        contents = {"data": data, "folds (give a shuffling cv a random_state)": splits}
         return {
             "estimator": levels.identity(self.estimator),
-            "data": joblib.hash(data),
-            "folds (give a shuffling cv a random_state)": joblib.hash(splits),
+            **{name: fingerprints.for_journal(part, recorded.get(name)) for name, part in contents.items()},
             "scoring": levels.identity([self.scoring, self.refit if isinstance(self.refit, str) else None]),
             "error_score": levels.identity(self.error_score),
             "return_train_score": self.return_train_score,

@@ -1,4 +1,4 @@
-"""Every private name of scikit-learn that jtc uses. A test names each, and pyproject.toml bounds the version.
+"""The private names of scikit-learn and joblib that jtc uses. Tests cover each; pyproject.toml has bounds.
 
 `BaseSearchCV.fit` is replaced, not extended. Its `evaluate_candidates` draws shuffled folds again in each
 round, raises when a whole round fails, and cannot take results from a journal.
@@ -8,10 +8,13 @@ import abc
 import copy
 import numbers
 import os
+import pickle
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from joblib.hashing import NumpyHasher
 from sklearn.base import _fit_context, clone, is_classifier
 from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection import check_cv
@@ -28,6 +31,20 @@ from sklearn.utils.validation import _check_method_params
 from jtc.errors import InputError
 
 Fold = dict[str, Any]  # What scikit-learn reports of one fit.
+
+
+class ProtocolHasher(NumpyHasher):
+    """`joblib.hash` on a Python whose default pickle protocol is `protocol`: 4 before 3.14, and 5 since."""
+
+    def __init__(self, protocol: int) -> None:
+        super().__init__()
+        self.dtype_protocol = protocol
+
+    def save(self, part: Any) -> None:
+        if isinstance(part, np.dtype):
+            self._hash.update(b"_HASHED_DTYPE" + pickle.dumps(part, self.dtype_protocol))
+        else:
+            super().save(part)
 
 
 class BudgetedSearchCV(BaseSearchCV):
