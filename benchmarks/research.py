@@ -66,8 +66,7 @@ def alarms() -> str:
 def alarms_over_tensors() -> str:
     errors = np.stack([errors_of_copies(name, copies=4, seeds=1) for name in datasets.FIGURE_3], axis=2)
     trials = [[paired.over_tensors(copy, baseline) for copy in copies] for baseline, *copies in errors]
-    friedman = sum(paired.mean_ranks(trial)[1] < paired.LEVEL for trial in errors)
-    return f"One of three copies is called different in {alarm_rate(trials)}. Friedman: {friedman}."
+    return f"One of three copies is called different in {alarm_rate(trials)}."
 
 
 def gradient_gaps(optimizer: optax.GradientTransformation, steps: Sequence[float]) -> np.ndarray:

@@ -87,28 +87,18 @@ class _Report:
 
     def over_tensors(self) -> str:
         """Measures that rise with quality, such as a correlation, have no unit and may be negative."""
-        lines, comparisons, rank_notes, in_logs = [], [], [], self.sign > 0
+        lines, comparisons, in_logs = [], [], self.sign > 0
         for condition in self.conditions:
             scores = {method: by_condition[condition] for method, by_condition in self.scores.items()}
-            averages, friedman_p = paired.mean_ranks(np.array(list(scores.values())))
+            averages = paired.mean_ranks(np.array(list(scores.values())))
             ranks = {method: _shown(rank, ".2f") for method, rank in zip(scores, averages, strict=True)}
             for method, baseline in self.baselines.items():
                 comparisons.append(paired.over_tensors(scores[method], scores[baseline], in_logs))
                 effect = _ratio(comparisons[-1]) if in_logs else self._difference(comparisons[-1])
                 both_ranks = {"Mean rank": ranks[method], "Baseline's rank": ranks[baseline]}
                 lines.append(self._names(condition, method) | effect | both_ranks)
-            rank_notes.append((f" ({condition})" if len(self.conditions) > 1 else "", friedman_p))
-        places, p_values = zip(*rank_notes, strict=True)
-        friedman = [
-            f"{_shown_p(p)}{tables.escaped(place)}"
-            for place, p in zip(places, paired.holm(p_values), strict=True)
-            if not math.isnan(p)
-        ]
-        text = f"Over the {len(self.tensors)} tensors, each counted once:\n\n"
-        text += _tested(lines, comparisons, "tensors")
-        return text + (
-            f"\n\nFriedman's test of equal ranks has p: {'; '.join(friedman)}." if friedman else ""
-        )
+        table = _tested(lines, comparisons, "tensors")
+        return f"Over the {len(self.tensors)} tensors, each counted once:\n\n{table}"
 
     def _scores(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         """For each condition, a (tensors, seeds) array as `paired` takes it."""

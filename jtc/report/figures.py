@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jtc.report.tables import MEASURES, Row, grouped, label
+from jtc.report.tables import MEASURES, Row, copy_numbers, distinct_labels, grouped, label
 
 # A level such as $x$ stays text. Each label is made under this setting, and keeps it.
 STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
@@ -25,9 +25,10 @@ def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
     by_fraction = x != "fraction" and len({row["fraction"] for row in rows}) > 1
     scores: dict[str, Any] = {tensor: defaultdict(lambda: defaultdict(list)) for tensor in tensors}
     # A method without this measure is left out, unless that would leave nothing to draw.
-    for row in [row for row in rows if row[measure] != ""] or rows:
+    drawn = [row for row in rows if row[measure] != ""] or rows
+    for row, number in zip(drawn, copy_numbers(drawn), strict=True):
         place = _number(row.get(x))
-        method = label(row, without="" if place is None else x)
+        method = label(row, without="" if place is None else x) + number
         method += f", {100 * row['fraction']:g}%" if by_fraction else ""
         scores[row["tensor"]][method][place].append(math.nan if row[measure] == "" else row[measure])
 
@@ -57,20 +58,22 @@ def results_figure(rows: Sequence[Row], measure: str, x: str) -> Figure:
 @matplotlib.rc_context(STYLE)
 def losses_figure(curves: Sequence[Row]) -> Figure:
     """A line for each curve's `losses` against its `steps`. Seeds share a colour."""
-    by_fraction = len({curve["names"]["fraction"] for curve in curves}) > 1
-
-    def method_of(curve: Row) -> str:
-        return label(curve["names"]) + (f", {100 * curve['names']['fraction']:g}%" if by_fraction else "")
-
-    colours = {method: f"C{number}" for number, method in enumerate(grouped(curves, method_of))}
-    tensors = grouped(curves, lambda curve: curve["names"]["tensor"])
+    names = [curve["names"] for curve in curves]
+    by_fraction = len({name["fraction"] for name in names}) > 1
+    labelled = [
+        {**curve, "method": method + (f", {100 * curve['names']['fraction']:g}%" if by_fraction else "")}
+        for curve, method in zip(curves, distinct_labels(names), strict=True)
+    ]
+    methods = dict.fromkeys(curve["method"] for curve in labelled)
+    colours = {method: f"C{number}" for number, method in enumerate(methods)}
+    tensors = grouped(labelled, lambda curve: curve["names"]["tensor"])
     lines, columns = _layout(len(tensors))
     height = min(60, 3.4 * lines + 0.25 * math.ceil(len(colours) / 2))
     figure = Figure((4 * columns + 3, height), layout="constrained")
     panels, handles = figure.subplots(lines, columns, squeeze=False).ravel(), {}
     for panel, (tensor, drawn) in zip(panels, tensors.items(), strict=False):
         for curve in drawn:
-            method = method_of(curve)
+            method = curve["method"]
             [handles[method]] = panel.plot(curve["steps"], curve["losses"], colours[method], linewidth=1)
         scale = "log" if panel.dataLim.y0 > 0 else "linear"
         panel.set(title=tensor, xlabel="Step", ylabel="Training loss", yscale=scale)

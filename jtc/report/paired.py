@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special  # Importing scipy.stats would add most of a second to every run.
 
 LEVEL = 0.05
 _ROUNDING = 1e-6  # Scores that differ by a smaller share are tied: training is in single precision.
@@ -62,21 +61,18 @@ def verdict(comparison: Comparison, corrected_p: float) -> str:
     return "unclear"
 
 
-def mean_ranks(scores: np.ndarray) -> tuple[np.ndarray, float]:
-    """Of (methods, tensors, seeds) scores: each method's mean rank, where 1 is best, and Friedman's p."""
-    from scipy import stats
-
+def mean_ranks(scores: np.ndarray) -> np.ndarray:
+    """Of (methods, tensors, seeds) scores: each method's mean rank, where 1 is best."""
     is_scored = ~np.isnan(scores).all(axis=(1, 2))
     means = _tensor_means(scores[is_scored])
     means = means[:, ~np.isnan(means).any(axis=0)]
     averages = np.full(len(scores), np.nan)
     if not means.size:
-        return averages, math.nan
+        return averages
     is_tied = _tied(means[:, None], means[None])
     ranks = 0.5 + np.where(is_tied, 0.5, means[:, None] > means[None]).sum(axis=1)
     averages[is_scored] = ranks.mean(axis=1)
-    can_test = len(ranks) > 2 and ranks.shape[1] > 1 and not is_tied.all()
-    return averages, float(stats.friedmanchisquare(*ranks).pvalue) if can_test else math.nan
+    return averages
 
 
 def _compare(scores: np.ndarray, baseline: np.ndarray, in_logs: bool) -> Comparison:
@@ -92,12 +88,15 @@ def _compare(scores: np.ndarray, baseline: np.ndarray, in_logs: bool) -> Compari
     count = len(differences)
     if count and np.isfinite(differences).all():  # A score of 0 has no ratio.
         estimate = float(differences.mean())
-    if count > 1 and not math.isnan(estimate) and not _tied(differences, differences[0]).all():
-        standard_error = differences.std(ddof=1) / math.sqrt(count)
-        margin = float(special.stdtrit(count - 1, 1 - LEVEL / 2) * standard_error)
-        p = float(2 * special.stdtr(count - 1, -abs(estimate) / standard_error))
-    elif count > 1:  # The t test needs finite differences with some spread. The sign test does not.
-        p = min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
+    if count > 1:
+        from scipy import special  # Slow to import, and scipy.stats much more so.
+
+        if not math.isnan(estimate) and not _tied(differences, differences[0]).all():
+            standard_error = differences.std(ddof=1) / math.sqrt(count)
+            margin = float(special.stdtrit(count - 1, 1 - LEVEL / 2) * standard_error)
+            p = float(2 * special.stdtr(count - 1, -abs(estimate) / standard_error))
+        else:  # The t test needs finite differences with some spread. The sign test does not.
+            p = min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
     counts = wins, int(is_tied.sum()), losses, int(np.isinf(scores).sum()), int(np.isinf(baseline).sum())
     return Comparison(estimate, estimate - margin, estimate + margin, p, *counts)
 

@@ -58,13 +58,18 @@ def label(row: Row, without: str = "") -> str:
 
 def distinct_labels(rows: Sequence[Row], without: Collection[str] = ()) -> list[str]:
     """Each row's label. Methods that would share one, as a model and its peer can, are numbered."""
-    labels, seen = [], Counter[tuple[Any, ...]]()
+    shown = ({name: value for name, value in row.items() if name not in without} for row in rows)
+    return [label(row) + number for row, number in zip(shown, copy_numbers(rows), strict=True)]
+
+
+def copy_numbers(rows: Sequence[Row]) -> list[str]:
+    """What ends each row's label: nothing, or " (2)" for the second method of that label on those cells."""
+    numbers, seen = [], Counter[tuple[Any, ...]]()
     for row in rows:
-        text = label({name: value for name, value in row.items() if name not in without})
-        place = text, row["tensor"], condition(row), row["seed"]
+        place = label(row), row["tensor"], row["fraction"], row["seed"]
         seen[place] += 1
-        labels.append(text if seen[place] == 1 else f"{text} ({seen[place]})")
-    return labels
+        numbers.append("" if seen[place] == 1 else f" ({seen[place]})")
+    return numbers
 
 
 def condition(row: Row) -> str:
@@ -88,7 +93,7 @@ def summary(rows: Sequence[Row], measure: str) -> str:
     ]
     if len(tensors) > 1 and measure in ("mae", "relative_error", "rmse"):
         for line, scores in zip(lines, cells.values(), strict=True):
-            line.append(f"{np.prod([np.mean(scores[name]) ** (1 / len(tensors)) for name in tensors]):.4f}")
+            line.append(_geometric_mean([scores[name] for name in tensors]))
         tensors.append("geometric mean")
     return markdown([MEASURES[measure].title, *tensors], lines)
 
@@ -130,6 +135,16 @@ def _entry(scores: Sequence[Any], measure: str) -> str:
     finite = [score for score in scores if np.isfinite(score)]
     note = f" ({len(scores) - len(finite)} diverged)" if len(finite) < len(scores) else ""
     return (f"{np.mean(finite):.4f} ± {np.std(finite):.4f}" if finite else "-") + note
+
+
+def _geometric_mean(by_tensor: Sequence[Sequence[float]]) -> str:
+    """Of the means that the line shows. Without one of them, it could not be compared with other lines'."""
+    finite = [[score for score in scores if np.isfinite(score)] for scores in by_tensor]
+    diverged = sum(map(len, by_tensor)) - sum(map(len, finite))
+    note = f" ({diverged} diverged)" if diverged else ""
+    if not all(finite):
+        return f"-{note}"
+    return f"{np.prod([np.mean(scores) ** (1 / len(finite)) for scores in finite]):.4f}{note}"
 
 
 def inert(cell: Any) -> Any:

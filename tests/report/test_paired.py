@@ -34,16 +34,14 @@ def test_seeds_get_scipys_paired_t_test(count):
     assert (found.wins, found.losses) == (np.sum(scores < baseline), np.sum(scores > baseline))
 
 
-def test_tensors_get_the_geometric_mean_ratio_and_friedmans_test():
+def test_tensors_get_the_geometric_mean_ratio_and_mean_ranks():
     scores = np.random.default_rng(0).random((4, 7, 3)) * np.logspace(-3, 3, 7)[None, :, None]
     scores[3] = scores[2]
     means = scores.mean(axis=2)
     found, expected = paired.over_tensors(scores[0], scores[1]), stats.ttest_rel(*np.log(means[:2]))
     assert np.exp(found.estimate) == pytest.approx(stats.gmean(means[0] / means[1]))
     assert found[1:4] == pytest.approx([*expected.confidence_interval(), expected.pvalue])
-    ranks, p = paired.mean_ranks(scores)
-    assert ranks == pytest.approx(stats.rankdata(means, axis=0).mean(axis=1))
-    assert p == pytest.approx(stats.friedmanchisquare(*means).pvalue)
+    assert paired.mean_ranks(scores) == pytest.approx(stats.rankdata(means, axis=0).mean(axis=1))
 
 
 def test_holm_is_the_closed_test_of_bonferronis():
