@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pooch
-
-from jtc.datasets import table_file, tensor
+from jtc.datasets import tensor
 from jtc.datasets.tensor import Tensor
 from jtc.errors import InputError, check_choice
 from jtc.io import files
@@ -22,6 +20,7 @@ SOURCE = (
     "7f9f656531a4af7c07d29a93c4f3cf5033d0ae79/training_tensors/"
 )
 _FOLDER = "pakala2024"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 _BUNDLED_TABLES = {"zlib_sizes": (0, None)}  # The CSV files in data/ that are tensors, and their bounds.
 # F1 scores, and counts.
 _PAPER_BOUNDS = {"NDL": (0, 1), "NAS": (0, 1), "QC": (0, None), "QDC": (0, None)}
@@ -66,6 +65,8 @@ def load(
         bounds = _BUNDLED_TABLES[str(name)] if bounds is None else bounds
         name = files.bundled("data") / f"{name}.csv"
     if is_table(name):
+        from jtc.datasets import table_file  # Slow to import.
+
         return table_file.read(Path(name), target, axes, checked_bounds(bounds))
     if target is not None or axes is not None:
         raise InputError(f"{name} is not a CSV, TSV or Parquet file, so it takes no target or axes.")
@@ -74,14 +75,14 @@ def load(
 
 
 def is_table(name: str | os.PathLike[str]) -> bool:
-    return name in _BUNDLED_TABLES or Path(name).suffix.lower() in table_file.SUFFIXES
+    return name in _BUNDLED_TABLES or Path(name).suffix.lower() in _TABLE_SUFFIXES
 
 
 def _load_array(name: str | os.PathLike[str]) -> Tensor:
     if Path(name).suffix.lower() in tensor.SUFFIXES:
         return tensor.read(Path(name))
     if Path(name).suffix and Path(name).is_file():
-        known = ", ".join((*table_file.SUFFIXES, *tensor.SUFFIXES))
+        known = ", ".join((*_TABLE_SUFFIXES, *tensor.SUFFIXES))
         raise InputError(f"Cannot read {name} as a tensor. Its name must end in one of: {known}.")
     check_choice("tensor", name, names())
     if name not in _paper():
@@ -108,6 +109,8 @@ def _paper() -> dict[str, Any]:
 
 
 def _locate(path: str, sha256: str) -> Path:
+    import pooch  # Slow to import.
+
     data_dir = os.environ.get("JTC_DATA_DIR")
     if data_dir and (local := Path(data_dir, _FOLDER, path)).is_file():
         if pooch.file_hash(str(local)) != sha256:

@@ -16,7 +16,6 @@ from jtc.tables import scores
 from jtc.tables.layouts import Layout
 from jtc.tables.table import Table, interpret
 
-SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 MAX_CELLS = 10_000_000  # 80 MB, since the unknown cells are held too.
 _FEW_VALUES = 12  # A column with no more, each repeated, may well be a setting.
 # With the other axes fixed, an axis still takes many of its values, and a result takes one for each repeat.

@@ -3,7 +3,8 @@
 Both add a correction to the members' mean, and start as that mean.
 """
 
-import flax.linen as nn
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 
@@ -22,7 +23,9 @@ class MLP(base.Model):
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
         return jnp.mean(index) + jnp.squeeze(jnp.asarray(self._network().apply(params, 2 * index - 1)))
 
-    def _network(self) -> nn.Module:
+    def _network(self) -> Any:
+        import flax.linen as nn  # Slow to import, and a mean or a median does without it.
+
         hidden = nn.Dense(self.width, kernel_init=draws.lecun_normal)
         return nn.Sequential([hidden, nn.relu, nn.Dense(1, kernel_init=nn.initializers.zeros)])
 
@@ -32,7 +35,9 @@ class CNN(MLP):
 
     width: int = base.static(default=8)
 
-    def _network(self) -> nn.Module:
+    def _network(self) -> Any:
+        import flax.linen as nn
+
         # Three neighbours into a dense layer: as `nn.Conv`, but a batch of these is far faster on a CPU.
         def windows(members: jax.Array) -> jax.Array:
             padded = jnp.pad(members, 1)

@@ -1,6 +1,7 @@
 """CoSTCo: convolutions over a cell's stacked embeddings (Liu et al. 2019)."""
 
-import flax.linen as nn
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 
@@ -34,12 +35,16 @@ class CoSTCo(base.Model):
 
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
         embeddings = jnp.stack(ops.rows(params["factors"], index), axis=1)
-        hidden = nn.relu(embeddings @ params["across_modes"] + params["across_modes_bias"][None])
+        hidden = jax.nn.relu(embeddings @ params["across_modes"] + params["across_modes_bias"][None])
         hidden *= ops.component_mask(self.rank, len(hidden))[:, None]
-        hidden = nn.relu(jnp.tensordot(hidden, params["across_rank"], axes=2) + params["across_rank_bias"])
+        hidden = jax.nn.relu(
+            jnp.tensordot(hidden, params["across_rank"], axes=2) + params["across_rank_bias"]
+        )
         return jnp.squeeze(jnp.asarray(self._dense().apply(params["dense"], hidden)))
 
-    def _dense(self) -> nn.Module:
+    def _dense(self) -> Any:
+        import flax.linen as nn  # Slow to import, and the other models do without it.
+
         hidden, output = (nn.Dense(width, kernel_init=draws.lecun_normal) for width in (self.width, 1))
         return nn.Sequential([hidden, nn.relu, output])
 

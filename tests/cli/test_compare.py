@@ -160,8 +160,9 @@ def test_the_page_for_forks_leads_to_a_paired_result(tensors, repository, reques
     assert results.count("ShrunkCPD, rank 3") == (3 if len(tensors) > 1 else 1)
 
 
-def test_one_tensor_is_compared_without_importing_scipy_stats():
-    program = "import sys, jtc.cli; jtc.cli.main(sys.argv[1:]); print('scipy.stats' in sys.modules)"
+def test_a_run_imports_no_slow_library_that_it_does_not_use():
+    program = "import sys, jtc.cli; jtc.cli.main(sys.argv[1:]); print(*sys.modules)"
     flags = [CONFIG, *UNTRAINED, "--config.tensors=('sweep_first.npy',)"]
     text = subprocess.check_output([sys.executable, "-c", program, "run", *flags], text=True)
-    assert "Holm" in text and text.endswith("False\n")
+    assert "Holm" in text and "matplotlib" in text.split()
+    assert not {"scipy.stats", "flax", "duckdb", "pooch"} & set(text.split())
