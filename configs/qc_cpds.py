@@ -1,7 +1,6 @@
 """python run.py --config=configs/qc_cpds.py
 
 Completes the row counts of 1,000 queries from 5% of the cells, with CPD-S at three ranks and their ensemble.
-It trains without the link, which raises the error on these counts (docs/experiments.md).
 """
 
 from ml_collections import ConfigDict
@@ -15,6 +14,7 @@ def get_config() -> ConfigDict:
     config.fractions = (0.05,)
     config.seeds = 8
     config.model = {"name": "cpds", "rank": (1, 3, 5)}
+    config.training.link = ("lower",)  # The upper bound would raise the error (docs/experiments.md).
     config.ensemble.aggregate = ("median",)
     config.peers = {"naive": {}, "median": {}}
     return config

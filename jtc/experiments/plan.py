@@ -40,7 +40,7 @@ class Method:
     estimator: Ensemble | None
     training: Training
     swept: Settings  # Its values of the settings that take several.
-    link: bool | str = False  # Train inside the tensor's bounds. "auto" lets a tensor have none.
+    link: bool | str = False  # Train inside the tensor's bounds. docs/experiments.md has the choices.
 
     @property
     def members(self) -> tuple[Model, ...]:
@@ -59,7 +59,8 @@ class Method:
                     f"training.link needs bounds, and {tensor.name} states none. "
                     "Give them as training.bounds, or set training.link to auto or False."
                 )
-        return dataclasses.replace(self.training, bounds=problem.bounds)
+        low, high = problem.bounds
+        return dataclasses.replace(self.training, bounds=(low, None if self.link == "lower" else high))
 
     def settings(self) -> dict[str, Any]:
         """Every setting, defaults included. A fork's source counts as one."""
@@ -166,8 +167,8 @@ def expand_methods(
     models = [(label, fields) for label, fields in models if fields["name"] != "auto"]
     for training_choice, training_swept in _choices(training):
         link = training_choice.pop("link", False)
-        if not isinstance(link, bool) and link != "auto":
-            raise InputError(f"training.link must be True, False or auto, not {link!r}.")
+        if not isinstance(link, bool) and link not in ("auto", "lower"):
+            raise InputError(f"training.link must be True, False, auto or lower, not {link!r}.")
         settings = Training(**training_choice)
         pooled: list[Model] = []
         for label, fields in models:

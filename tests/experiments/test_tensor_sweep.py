@@ -10,7 +10,7 @@ import jtc
 from jtc.cli import main
 from jtc.datasets import Tensor
 from jtc.engine import Run, Training, fit_many, predict_many
-from jtc.experiments.problems import Problem
+from jtc.experiments.problems import Problem, load_scaled
 from jtc.models import CPDS
 from jtc.space.grid import all_cells
 
@@ -82,6 +82,14 @@ def test_the_link_needs_bounds_unless_it_is_auto(tmp_path, smooth_tensor):
     assert about["methods"][0]["members"][0]["training"]["bounds"] == [0, 9]
 
 
+def test_query_counts_are_trained_above_their_lower_bound_alone(tmp_path):
+    flags = ["--config=qc_cpds", "--config.seeds=1", "--config.training.steps=20", "--config.model.rank=1"]
+    low, high = load_scaled("qc_shop").bounds
+    linked = run(tmp_path / "linked", *flags)
+    assert high is not None
+    assert linked == run(tmp_path / "given", *flags, f"--config.training.bounds=({low},None)")
+
+
 def test_designs_are_swept_and_a_changed_one_is_another_job(tmp_path):
     source = tmp_path / "first.py"
     source.write_text("def cells(request):\n    return request.cells[: request.budget]\n")
@@ -147,7 +155,7 @@ def test_the_first_seeds_losses_are_kept_through_a_resume(tmp_path):
         ("--config.design=json:lods", "Did you mean load"),
         ("--config.measures=rsme", "Did you mean rmse"),
         ("--config.measure=regret", "add it to config.measures"),
-        ("--config.training.link=1", "True, False or auto"),
+        ("--config.training.link=1", "True, False, auto or lower"),
         ("--config.training.bounds=(0,0.5)", "outside the bounds"),
     ],
 )
