@@ -1,8 +1,6 @@
 """The `jtc` command. A subcommand's module is imported only when it runs."""
 
-import atexit
 import contextlib
-import gc
 import importlib.metadata
 import os
 import sys
@@ -36,7 +34,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         check_choice("command", command, _COMMANDS)
         compile_cache.enable()
-        _collect_less_garbage()
         with _plain_warnings():
             importlib.import_module(f"jtc.cli.{command}").COMMAND(f"jtc {command}", arguments)
     except (InputError, OSError) as error:
@@ -44,12 +41,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("\njtc: interrupted. Finished work is kept.", file=sys.stderr)
         sys.exit(130)
-
-
-def _collect_less_garbage() -> None:
-    """Imports and tracing make many lasting objects, which the collector would search many times."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 @contextlib.contextmanager

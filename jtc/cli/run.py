@@ -1,5 +1,8 @@
 """`jtc run`."""
 
+import atexit
+import gc
+
 from jtc.cli import configs, use_every_core
 from jtc.cli.command import CONFIG, Command, Given, Option
 from jtc.errors import InputError
@@ -13,6 +16,9 @@ def _run(given: Given) -> None:
       --config.seeds=256  --config.fractions='(0.01,0.05)'  --config.model.rank='(1,3,5)'
       --config.tensors='("FCNN_Spambase_905_50",)'  --config.model.name=my_model.py:MyModel
     """
+    # Imports and tracing make many lasting objects, which the collector would search again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from jtc.experiments import hosts, runner
 
     use_every_core()
