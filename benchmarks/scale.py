@@ -1,15 +1,23 @@
 """Whole processes, compilation included: many seeds, a large tensor, and the second run of a config.
 
-python benchmarks/scale.py [first seeds cells stopping]    (`seeds` needs the `benchmark` extra)
+python benchmarks/scale.py [first one_seed seeds cells stopping] [--release=CHECKOUT]
+
+`one_seed` and `seeds` need the `benchmark` extra. With `--release`, `first` also times that checkout's jtc.
 """
 
+import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
+from typing import NamedTuple
 
+HERE, REPEATS = Path(__file__).resolve().parents[1], 5
 RUN = "from jtc.cli import main; main()"
+SCRIPT = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
 LARGE_TENSOR = """
 import numpy as np, jtc
 from jtc.engine import Run
@@ -41,11 +49,23 @@ for patience in (20, 10**6):
 """
 
 
-def measure(title: str, program: str, *arguments: str, cache: str | None = None) -> float:
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} s of CPU, {self.gigabytes:.2f} GB"
+
+
+def measure(
+    title: str, program: str, *arguments: str, cache: str | None = None, checkout: Path = HERE
+) -> Cost:
     """With an empty cache of compiled programs, unless one is given."""
     with tempfile.TemporaryDirectory() as folder:
         environment = {**os.environ, "JAX_COMPILATION_CACHE_DIR": cache or f"{folder}/cache"}
-        quiet = subprocess.DEVNULL if program == RUN else None
+        environment["PYTHONPATH"] = str(checkout)
+        quiet = subprocess.DEVNULL if program in (RUN, SCRIPT) else None
         start = time.perf_counter()
         child = subprocess.Popen(
             [sys.executable, "-c", program, *arguments],
@@ -58,20 +78,52 @@ def measure(title: str, program: str, *arguments: str, cache: str | None = None)
         seconds = time.perf_counter() - start
     if status:
         sys.exit(f"{title} failed.")
-    print(f"{title}: {seconds:.1f} s, {usage.ru_maxrss / 2**20:.2f} GB", flush=True)
-    return seconds
+    cost = Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20)
+    print(f"{title}: {cost}", flush=True)
+    return cost
 
 
-def first() -> None:
+def report(costs: dict[str, list[Cost]]) -> None:
+    """Each program's medians, and the first program's as a share of each other's."""
+    medians = {name: Cost(*map(statistics.median, zip(*runs, strict=True))) for name, runs in costs.items()}
+    ours = next(iter(medians.values()))
+    for name, cost in medians.items():
+        shares = ", ".join(f"{part / whole:.2f}" for part, whole in zip(ours, cost, strict=True))
+        print(f"Median, {name}: {cost}" + ("" if cost is ours else f". This checkout over that: {shares}"))
+
+
+def first(release: Path | None) -> None:
+    """The checkouts take turns, so that a change in the machine's load falls on both."""
+    checkouts = {"this checkout": HERE} | ({"the release": release.resolve()} if release else {})
+    costs: dict[str, dict[str, list[Cost]]] = {"empty cache": {}, "cached": {}}
+    for name, checkout in [*checkouts.items()] * REPEATS:
+        with tempfile.TemporaryDirectory() as cache:
+            for state, by_checkout in costs.items():
+                title = f"nas_cpds, {state}, {name}"
+                cost = measure(title, RUN, "run", "--config=nas_cpds", cache=cache, checkout=checkout)
+                by_checkout.setdefault(title, []).append(cost)
+    for by_checkout in costs.values():
+        report(by_checkout)
+
+
+def one_seed() -> None:
+    """From the cache, in turns with a whole eager PyTorch process."""
+    programs = {
+        "one seed in jtc": (RUN, "run", "--config=nas_cpds", "--config.seeds=1"),
+        "one seed in PyTorch": (SCRIPT, str(HERE / "benchmarks/torch_seed.py")),
+    }
+    costs: dict[str, list[Cost]] = {title: [] for title in programs}
     with tempfile.TemporaryDirectory() as cache:
-        for title in ("nas_cpds", "nas_cpds again"):
-            measure(title, RUN, "run", "--config=nas_cpds", cache=cache)
+        for title, program in [*programs.items()] * (1 + REPEATS):
+            costs[title].append(measure(title, *program, cache=cache))
+    report({title: runs[1:] for title, runs in costs.items()})  # The first turn fills the caches.
 
 
 def seeds() -> None:
     flags = {count: ["run", "--config=nas_cpds", f"--config.seeds={count}"] for count in (1, 1000, 10_000)}
     ours = {
-        count: measure(f"{count:,} seeds of 3 ranks", RUN, *arguments) for count, arguments in flags.items()
+        count: measure(f"{count:,} seeds of 3 ranks", RUN, *arguments).seconds
+        for count, arguments in flags.items()
     }
 
     import torch
@@ -107,6 +159,14 @@ def stopping() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"first": first, "seeds": seeds, "cells": cells, "stopping": stopping}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--release", type=Path, metavar="CHECKOUT")
+    given = parser.parse_args()
+    if given.release and not (given.release / "jtc").is_dir():  # Else the installed jtc would be timed.
+        parser.error(f"{given.release} is not a checkout of jtc.")
+    parts = {"first": lambda: first(given.release)} | {
+        part.__name__: part for part in (one_seed, seeds, cells, stopping)
+    }
+    for name in given.parts or parts:
+        parts[name]()
