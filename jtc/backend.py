@@ -1,7 +1,9 @@
-"""Starts JAX's backend so that it shares a GPU with the user's own training."""
+"""Starts JAX's backend so that it shares a GPU with the user's own training, and chooses its options."""
 
+import contextlib
 import functools
 import os
+from typing import Any
 
 import jax
 
@@ -22,3 +24,19 @@ def start() -> None:
         jax.devices()
     finally:
         os.environ.pop(_PREALLOCATE, None)
+
+
+@functools.cache
+def cpu_options(**wanted: Any) -> dict[str, Any]:
+    """Those of these options of XLA that this jaxlib still has, or none off the CPU.
+
+    YNNPACK is always off. XLA hands it larger sums, which on short rows slows Tensor Train about fourfold.
+    """
+    known: dict[str, Any] = {}
+    if jax.default_backend() == "cpu":
+        probe = jax.jit(lambda: ()).lower()
+        for name, value in {"xla_cpu_experimental_ynn_fusion_type": "", **wanted}.items():
+            with contextlib.suppress(jax.errors.JaxRuntimeError):
+                probe.compile({name: value})
+                known[name] = value
+    return known

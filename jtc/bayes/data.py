@@ -1,32 +1,33 @@
-"""What the samplers are given: distinct cells, a target in [0, 1], and each axis's likely order."""
+"""What the samplers are given: distinct cells, their targets, and the scales that may suit them."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from jtc.bayes.scales import Scales
 from jtc.space.axis import Geometry
-from jtc.space.observations import Observations
+from jtc.space.bounds import OPEN, Bounds, limits
 
 CHAINS = 4  # Also the folds: each chain burns in without one, and predicts it.
+_LEAST_PILE = 2  # Values on a bound, from which they count as cut off there.
 
 
 class Unit(NamedTuple):
-    """value = offset + size * target. The size is negative if that puts the long tail towards 0."""
+    """value = offset + size * target."""
 
     offset: float
     size: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Self:
-        low, high = float(values.min()), float(values.max())
-        target = (values - low) / (high - low or 1)
-        skew = round(float(np.mean((target - target.mean()) ** 3)), 9) or float(target[0]) - 0.5
-        return cls(high, low - high) if skew > 0 else cls(low, high - low)
-
-    def target(self, values: np.ndarray) -> np.ndarray:
-        # A chain magnifies the last digit, so round it away: rescaled values then give the same chain.
-        return np.round((values - self.offset) / (self.size or 1) * 2**22) / 2**22
+    def of(cls, values: np.ndarray, bounds: Bounds) -> Self:
+        """Turns the values over if they have only a ceiling or, with no bound, a long upper tail."""
+        if bounds != OPEN:
+            return cls(0.0, -1.0 if bounds[0] is None else 1.0)
+        shares = (values - values.min()) / np.ptp(values)
+        skew = round(float(np.mean((shares - shares.mean()) ** 3)), 9) or float(shares[0]) - 0.5
+        return cls(0.0, -1.0 if skew > 0 else 1.0)
 
     def value(self, target: np.ndarray) -> np.ndarray:
         return self.offset + self.size * target
@@ -34,16 +35,13 @@ class Unit(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Data:
-    axes: list[Geometry]
+    axes: Sequence[Geometry]
     index: np.ndarray  # (cells, axes), each cell once
     target: np.ndarray
+    side: np.ndarray  # -1 if a cell is known only to lie at or below its target, 1 if above, and else 0.
     precision: np.ndarray  # Relative to the average cell; higher for one with replicates.
     fold: np.ndarray
-
-    @classmethod
-    def of(cls, axes: list[Geometry], cells: Observations, unit: Unit, seed: int) -> Self:
-        precision = cells.weight / cells.weight.mean()
-        return cls(axes, cells.index, unit.target(cells.value), precision, cells.folds(CHAINS, seed))
+    scales: Scales
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,9 +51,24 @@ class Data:
         """`index`, with each level replaced by its place in the likely order."""
         return np.stack([axis.place[levels] for axis, levels in zip(self.axes, self.index.T, strict=True)], 1)
 
+    def is_stray(self) -> np.ndarray:
+        """Whether each value lies far beyond the rest, unless most others at one of its levels do too."""
+        is_far = (self.target < self.scales.low) | (self.target > self.scales.high)
+        is_stray = is_far.copy()
+        for levels in self.index.T:
+            far, every = np.bincount(levels, is_far)[levels], np.bincount(levels)[levels]
+            is_stray &= (far < 2) | (2 * far <= every)
+        return is_stray
+
     def training(self) -> np.ndarray:
         """(chains, cells): the cells that each chain sees while its fold is held out."""
         return self.fold[None] != np.arange(CHAINS)[:, None]
+
+
+def piles(values: np.ndarray, bounds: Bounds) -> np.ndarray:
+    """As `Data.side`, for values that pile up on a bound, as yields do at 0."""
+    on_floor, on_ceiling = (values == limit for limit in limits(bounds))
+    return on_ceiling * int(on_ceiling.sum() >= _LEAST_PILE) - on_floor * int(on_floor.sum() >= _LEAST_PILE)
 
 
 def random_keys(random: np.random.Generator) -> np.ndarray:

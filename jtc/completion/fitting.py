@@ -2,16 +2,24 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from jtc.bayes import posterior
-from jtc.completion import calibrated, inputs, transfer
-from jtc.completion.result import Completion, Predictor
+import numpy as np
+from tqdm import tqdm
+
+from jtc.bayes import pooling
+from jtc.bayes.problem import Problem
+from jtc.completion import calibrated, inputs, outcome, transfer
+from jtc.completion.result import Completion
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed
 from jtc.models import Model, registry
+from jtc.space.bounds import OPEN, Bounds
 from jtc.space.grid import Grid
+from jtc.space.observations import Observations
+
+_QUIET_SECONDS = 10
 
 
 def complete(
@@ -23,6 +31,11 @@ def complete(
     history: Sequence[Any] = (),
     clip: bool = True,
     training: Training | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    scale: str = "auto",
+    below: Any = None,
+    above: Any = None,
+    progress: bool = True,
 ) -> Completion:
     """Predicts every cell of a tensor from the cells that are known.
 
@@ -30,30 +43,90 @@ def complete(
       values: an array with NaN or a mask where cells are unknown; or, with `grid`, (cell, value) pairs,
         where a cell is a dict of levels. Repeated cells are replicates.
       model: "auto", a model's name, or a model or ensemble object.
-      grid: the axes' names and levels, and which are ordered or categorical.
+      grid: the axes' names and levels, which are ordered or categorical, and their descriptors.
       history: earlier tensors on the same grid, each given like `values`. They join as a dataset mode.
       clip: hold point values to the observed range. Rankings and intervals are never clipped.
       training: settings for a model other than "auto".
+      bounds: (low, high), with None for an open end. Without them, values of one sign are taken to keep it.
+      scale: "log", "linear", or "auto", with which the default model learns the scale.
+      below, above: cells known only to lie at or below, or at or above, a limit, given like `values`.
+      progress: show a bar on standard error once a fit has taken 10 s.
     """
+    job = prepare(values, grid, seed, history, bounds, scale, below, above)
+    if model == "auto":
+        if training is not None:
+            raise InputError("The default model takes no training settings. Name a model, such as 'cpds'.")
+        return complete_many([job], clip, progress)[0]
+
+    problem = job.problem
+    if problem.below or problem.above:
+        raise InputError("Only the default model takes `below` and `above`.")
+    stacked = problem.stacked
+    ensemble = _as_ensemble(model).on_grid(
+        problem.grid.with_dataset_mode(stacked.shape[0]) if stacked else problem.grid
+    )
+    settings = _settings(training, job.stated_bounds)
+    predictor, held_out = calibrated.fit(ensemble, settings, problem.cells, seed, stacked, scale == "log")
+    return Completion(
+        problem.grid, job.named, job.observed, held_out, predictor, bool(clip), np.zeros(len(held_out), bool)
+    )
+
+
+class Job(NamedTuple):
+    """The checked arguments of `complete`."""
+
+    problem: Problem
+    observed: Observations
+    named: bool
+    stated_bounds: Bounds
+
+
+def prepare(
+    values: Any,
+    grid: Any,
+    seed: int,
+    history: Sequence[Any] = (),
+    bounds: Any = None,
+    scale: str = "auto",
+    below: Any = None,
+    above: Any = None,
+) -> Job:
     check_seed(seed)
     if grid is not None and not isinstance(grid, Grid):
         grid = Grid(grid)
     observed = inputs.observations(values, grid)
-    full_grid = grid or Grid.from_shape(observed.shape)
-    cells = observed.averaged()
-    stacked = transfer.join(cells, transfer.read(history, full_grid))
+    full_grid, cells = grid or Grid.from_shape(observed.shape), observed.averaged()
+    censored = outcome.censored(below, above, full_grid, cells)
+    known = [observed, *filter(None, censored)]
+    stated = outcome.checked(known, bounds, scale, str if grid is None else grid.params)
+    earlier = transfer.read(history, full_grid)
+    stacked = transfer.join_logarithms(cells, earlier) if scale == "log" else transfer.join(cells, earlier)
+    assumed = outcome.assumed_bounds(known, None if bounds is None else stated, scale)
+    odds = 1.0 if stacked is None else transfer.odds(stacked)
+    problem = Problem(full_grid, cells, *censored, assumed, scale, seed, stacked, odds)
+    return Job(problem, observed, grid is not None, stated)
 
-    predictor: Predictor
-    if model == "auto":
-        if training is not None:
-            raise InputError("The default model takes no training settings. Name a model, such as 'cpds'.")
-        odds = 1.0 if stacked is None else transfer.odds(stacked)
-        predictor, held_out = posterior.fit(full_grid, cells, seed, stacked, odds)
-    else:
-        fitted_grid = full_grid if stacked is None else full_grid.with_dataset_mode(stacked.shape[0])
-        ensemble = _as_ensemble(model).on_grid(fitted_grid)
-        predictor, held_out = calibrated.fit(ensemble, _settings(training), cells, seed, stacked)
-    return Completion(full_grid, grid is not None, observed, held_out, predictor, bool(clip))
+
+def complete_many(jobs: Sequence[Job], clip: bool = True, progress: bool = False) -> list[Completion]:
+    """The default model on each job, with all their chains in one batch."""
+    with tqdm(
+        total=pooling.ROUNDS, desc="Sampling", delay=_QUIET_SECONDS, leave=False, disable=not progress
+    ) as bar:
+        fits = pooling.fit([job.problem for job in jobs], bar.update)
+    return [
+        Completion(
+            job.problem.grid,
+            job.named,
+            job.observed,
+            fit.held_out,
+            fit.posterior,
+            bool(clip),
+            fit.is_wild,
+            job.problem.below,
+            job.problem.above,
+        )
+        for job, fit in zip(jobs, fits, strict=True)
+    ]
 
 
 def _as_ensemble(model: Any) -> Ensemble:
@@ -64,8 +137,13 @@ def _as_ensemble(model: Any) -> Ensemble:
     return Ensemble([model])
 
 
-def _settings(training: Training | None) -> Training:
+def _settings(training: Training | None, bounds: Bounds) -> Training:
     if not isinstance(training, Training | None):
         raise InputError(f"training must be a jtc.engine.Training, not {training!r}.")
+    training = training or Training()
+    if bounds != OPEN and training.bounds is not None:
+        raise InputError("Give the bounds once: as `bounds`, or in `training`.")
     # The multilinear models would otherwise only divide, and a shift of the values would change the fit.
-    return dataclasses.replace(training or Training(), scaling=getattr(training, "scaling", None) or "range")
+    return dataclasses.replace(
+        training, scaling=training.scaling or "range", bounds=training.bounds or bounds
+    )

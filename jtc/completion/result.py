@@ -11,10 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from jtc.completion import inputs, storage
+from jtc.completion.design import Design
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.models import Model
+from jtc.space.bounds import Bounds
 from jtc.space.grid import Grid
 from jtc.space.observations import Observations
 from jtc.space.region import Region
@@ -29,7 +31,13 @@ Cell = dict[str, Any] | tuple[int, ...]
 class Predictor(Protocol):
     def point(self, index: np.ndarray) -> np.ndarray: ...
 
-    def interval(self, index: np.ndarray, level: float) -> np.ndarray: ...
+    def quantiles(self, index: np.ndarray, shares: np.ndarray) -> np.ndarray: ...
+
+    @property
+    def bounds(self) -> Bounds: ...
+
+    @property
+    def in_logs(self) -> bool: ...
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +50,10 @@ class Completion:
     _held_out: np.ndarray  # A cross-validated prediction of each distinct observed cell.
     _predictor: Predictor
     _clip: bool
+    # Whether each distinct observed cell is an outlier. None in format 1, whose answers ignore the design.
+    _is_wild: np.ndarray | None = None
+    _below: Observations | None = None
+    _above: Observations | None = None
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -129,8 +141,22 @@ class Completion:
         return self._anova.pair_means(self.grid.names.index(first), self.grid.names.index(second))
 
     def trust(self) -> Trust:
-        """The cross-validated error beside the plain median's, and the levels never observed. Print it."""
-        return Trust.of(self.grid, self.observed, self.held_out)
+        """The error to expect beside the plain median's, and what the design cannot show. Print it."""
+        trust = Trust.of(self.grid, self.observed, self.held_out, self._is_wild)
+        if self._is_wild is None:
+            return trust
+        wild, cells = np.flatnonzero(self._is_wild), self._design.unobserved
+        outliers = [(self._cell(self.observed.index[row]), float(self.observed.value[row])) for row in wild]
+        trust = dataclasses.replace(trust, extrapolates=self._design.is_biased, outliers=outliers)
+        if not len(cells):
+            return trust
+        # Evenly spaced quantiles leave out the far tails, which on a log scale could outweigh the rest.
+        predicted = self.predict(cells)
+        likely = self._quantiles(cells, (np.arange(15) + 0.5) / 15, predicted)
+        ours, plain = (np.abs(likely - guess).mean() for guess in (predicted, np.median(self.observed.value)))
+        return dataclasses.replace(
+            trust, error=float(ours), median_error=float(plain), held_out_error=trust.error
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file, whole or not at all."""
@@ -149,11 +175,20 @@ class Completion:
     @functools.cached_property
     def _anova(self) -> Anova:
         space = Region.of(self.grid)
-        if space.size == self.grid.size <= MAX_EXACT_CELLS:
-            return Anova(space.cells(), self.values.ravel(), self.grid, sampled=False)
         sampled = space.size > MAX_EXACT_CELLS
         index = space.sample(_SAMPLED_CELLS, np.random.default_rng(0)) if sampled else space.cells()
-        return Anova(index, self.predict(index), self.grid, sampled)
+        values = (
+            self.values.flatten() if len(index) == self.grid.size and not sampled else self.predict(index)
+        )
+        if self._is_wild is not None:  # An outlier would pass for the effect of its levels.
+            rows = self.observed.find(index)
+            is_wild = (rows >= 0) & self._is_wild[rows]
+            values[is_wild] = self.held_out[rows[is_wild]]
+        return Anova(index, values, self.grid, sampled)
+
+    @functools.cached_property
+    def _design(self) -> Design:
+        return Design(self.grid, self.observed, self._is_wild)
 
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())
@@ -162,17 +197,35 @@ class Completion:
         rows = self.observed.find(index)
         values = self.observed.value[rows]
         values[rows < 0] = self._predictor.point(index[rows < 0])
+        return self._within_limits(index, values)
+
+    def _within_limits(self, index: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Holds the censored ones of these cells to their limits."""
+        for cells, hold in ((self._below, np.minimum), (self._above, np.maximum)):
+            if cells:
+                rows = cells.find(index)
+                values = np.where(rows < 0, values, hold(values, cells.value[rows]))
         return values
 
     def _clipped(self, values: np.ndarray) -> np.ndarray:
-        return values.clip(self._observed.value.min(), self._observed.value.max()) if self._clip else values
+        known = np.concatenate([cells.value for cells in (self._observed, self._below, self._above) if cells])
+        return values.clip(known.min(), known.max()) if self._clip else values
 
     def _bounds(self, index: np.ndarray, level: float) -> np.ndarray:
         rows = self.observed.find(index)
         bounds = self._replicate_range[:, rows]
-        bounds[:, rows < 0] = self._predictor.interval(index[rows < 0], level)
-        point = self._clipped(self._point(index))  # Clipping can move it out of the model's interval.
+        point = self.values[tuple(index.T)] if "values" in vars(self) else self._clipped(self._point(index))
+        shares = 0.5 + np.array([-level, level]) / 2
+        bounds[:, rows < 0] = self._quantiles(index[rows < 0], shares, point[rows < 0])
+        # Clipping can move the point value out of the model's interval.
         return np.array([np.minimum(bounds[0], point), np.maximum(bounds[1], point)])
+
+    def _quantiles(self, index: np.ndarray, shares: np.ndarray, point: np.ndarray) -> np.ndarray:
+        model = self._predictor
+        quantiles = model.quantiles(index, shares)
+        if self._is_wild is not None:
+            quantiles = self._design.widened(index, quantiles, shares, point, model.bounds, model.in_logs)
+        return self._within_limits(index, quantiles)
 
     def _dense(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`function` maps cells to (answers, cells)."""

@@ -17,7 +17,7 @@ from jtc.bayes.gp.kernel import Kernel
 from jtc.bayes.gp.process import GaussianProcess, KernelSamples
 from jtc.bayes.low_rank.sampler import FactorSamples
 from jtc.bayes.posterior import Component, Posterior
-from jtc.bayes.warp import Warp
+from jtc.bayes.warp import Stretch, Warp
 from jtc.completion.calibrated import Calibrated
 from jtc.engine.run import Fit, Scale
 from jtc.ensemble import EnsembleFit
@@ -49,18 +49,24 @@ COMPLETION = _record(
     held_out="_held_out",
     predictor="_predictor",
     clip="_clip",
+    outliers="_is_wild",
+    below="_below",
+    above="_above",
 )
 RECORDS = {
     "observations": _record(Observations, "index value weight shape"),
-    "posterior": _record(Posterior, "components constant"),
+    "posterior": _record(Posterior, "components constant spread bounds warp widening in_logs"),
     "component": _record(Component, "samples unit weight stacked"),
     "unit": _record(Unit, "offset size"),
-    "warp": _record(Warp, "low_stretch high_stretch low_margin high_margin centre spread"),
+    "blend": _record(Warp, "values warped"),
+    "warp": _record(Stretch, "low_stretch high_stretch low_margin high_margin centre spread"),
     "factor_samples": _record(FactorSamples, "factors intercept noise warps"),
     "kernel_samples": _record(KernelSamples, "processes"),
-    "gaussian_process": _record(GaussianProcess, "kernel shape index target precision"),
-    "kernel": _record(Kernel, "log_similarity additive log_amplitude log_noise product constant noise warp"),
-    "calibrated": _record(Calibrated, "fit residuals stacked"),
+    "gaussian_process": _record(GaussianProcess, "kernel shape index target precision wild excess"),
+    "kernel": _record(
+        Kernel, "log_similarity additive log_amplitude log_noise product constant noise warp floor"
+    ),
+    "calibrated": _record(Calibrated, "fit residuals stacked in_logs"),
     "ensemble_fit": _record(EnsembleFit, "members aggregate aggregator scale clip"),
     "fit": _record(Fit, "model shape params scale clip steps validation_loss status bounds losses"),
     "scale": _record(Scale, "offset unit low high"),

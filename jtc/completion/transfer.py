@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jtc.bayes.scales import tamed
 from jtc.completion import inputs
 from jtc.errors import InputError
 from jtc.space.grid import Grid
@@ -26,11 +27,11 @@ def read(history: Sequence[Any], grid: Grid) -> list[Observations]:
 
 def join(cells: Observations, history: Sequence[Observations]) -> Observations | None:
     """`cells` as slice 0 of a stack. History in other units is brought to the scale of `cells`."""
-    history = [past for past in history if np.ptp(past.value)]  # A constant says nothing of any cell.
+    history = [_tamed(past) for past in history if np.ptp(past.value)]  # A constant says nothing of a cell.
     if not history:
         return None
     centres, spreads = (
-        np.array([f(tensor.value) for tensor in (cells, *history)]) for f in (np.mean, np.std)
+        np.array([f(tensor.value) for tensor in (_tamed(cells), *history)]) for f in (np.mean, np.std)
     )
     usual = np.median(spreads[1:])
     spreads[0] = spreads[0] or usual
@@ -44,12 +45,27 @@ def join(cells: Observations, history: Sequence[Observations]) -> Observations |
     return stack([cells, *history])
 
 
+def join_logarithms(cells: Observations, history: Sequence[Observations]) -> Observations | None:
+    """As `join`, on a log scale."""
+    for number, past in enumerate(history):
+        if past.value.min() <= 0:
+            cell = tuple(past.index[past.value.argmin()].tolist())
+            raise InputError(
+                f"scale='log' needs positive values, but cell {cell} of history[{number}] is not."
+            )
+    first, *others = (dataclasses.replace(tensor, value=np.log(tensor.value)) for tensor in (cells, *history))
+    joined = join(first, others)
+    return joined and dataclasses.replace(
+        joined, value=np.concatenate([cells.value, np.exp(joined.value[len(cells) :])])
+    )
+
+
 def odds(stacked: Observations) -> float:
     """The prior odds that the stack predicts better than the new tensor alone, whose few cells cannot tell.
 
     They rise with how well each slice correlates with the main effects of the other slices.
     """
-    values = np.concatenate([_standardised(tensor) for tensor in unstack(stacked)])
+    values = np.concatenate([_standardised(_tamed(tensor)) for tensor in unstack(stacked)])
     predicted = np.zeros(len(values))
     for levels, length in zip(stacked.index.T[1:], stacked.shape[1:], strict=True):
         level_in_slice = np.unique(
@@ -64,6 +80,10 @@ def odds(stacked: Observations) -> float:
     evidence = len(values) - np.bincount(stacked.index[:, 0]).max()
     expected = (evidence * correlation + 5 * 0.4) / (evidence + 5)
     return float(np.clip(max(expected, 0) ** 2 / 0.3**2, 0.05, 4))
+
+
+def _tamed(cells: Observations) -> Observations:
+    return dataclasses.replace(cells, value=tamed(cells.value))
 
 
 def _standardised(cells: Observations) -> np.ndarray:

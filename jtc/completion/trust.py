@@ -1,26 +1,31 @@
-"""How far a completion can be trusted, judged from the observed cells alone."""
+"""How far a completion's predictions of the unobserved cells can be trusted."""
 
 import dataclasses
 from typing import Any, Self
 
 import numpy as np
 
+from jtc.errors import listing
 from jtc.space.grid import Grid
 from jtc.space.levels import is_inactive
 from jtc.space.observations import Observations
 
 _LEAST_CELLS, _STANDARD_ERRORS, _LEAST_GAIN = 8, 2.0, 0.02
-_LEVELS_SHOWN = 8
+_RANK_STANDARD_ERRORS = 2.5  # More, since it is a second chance to find a signal.
+_SHOWN = 8
 
 
 @dataclasses.dataclass(frozen=True)
 class Trust:
     """Attributes:
     observed: the number of distinct cells observed.
-    error: the mean absolute error of cross-validated predictions of those cells.
-    median_error: that of predicting their median everywhere.
-    has_signal: whether `error` is the lower by more than two standard errors.
+    error: the mean absolute error to expect on the unobserved cells.
+    median_error: that of predicting the observed median everywhere.
+    has_signal: whether cross-validated predictions clearly beat the median, or clearly rank the cells.
     unseen_levels: by axis, the levels that no observed cell has. Predictions there are extrapolations.
+    held_out_error: the cross-validated error on the observed cells, or None if `error` is that.
+    extrapolates: whether the unobserved cells are unlike the observed ones, as after one factor at a time.
+    outliers: the (cell, value) pairs that the model took for faults, and passed over.
     """
 
     observed: int
@@ -28,27 +33,31 @@ class Trust:
     median_error: float
     has_signal: bool
     unseen_levels: dict[str, list[Any]]
+    held_out_error: float | None = None
+    extrapolates: bool = False
+    outliers: list[tuple[Any, float]] = dataclasses.field(default_factory=list)
 
     @classmethod
-    def of(cls, grid: Grid, cells: Observations, held_out: np.ndarray) -> Self:
+    def of(cls, grid: Grid, cells: Observations, held_out: np.ndarray, is_wild: np.ndarray | None) -> Self:
+        """From cross-validation alone. `is_wild` is None for a completion of format 1."""
+        sound = slice(None) if is_wild is None else ~is_wild
+        values, held_out = cells.value[sound], held_out[sound]
         # The median is not cross-validated: leaving cells out turns it against them, which flatters a model.
-        ours, plain = np.abs(held_out - cells.value), np.abs(np.median(cells.value) - cells.value)
+        ours, plain = np.abs(held_out - values), np.abs(np.median(values) - values)
         gain = plain - ours
         needed = max(_STANDARD_ERRORS * gain.std() / len(gain) ** 0.5, _LEAST_GAIN * plain.mean())
-        unseen = {
-            name: [
-                levels[level]
-                for level in np.setdiff1d(np.arange(len(levels)), seen)
-                if not is_inactive(levels[level])
-            ]
-            for (name, levels), seen in zip(grid.axes.items(), cells.index.T, strict=True)
-        }
+        has_signal = gain.mean() > needed or (is_wild is not None and _ranks_agree(values, held_out))
+        unseen = {}
+        for axis, seen in zip(grid.modes, cells.index.T, strict=True):
+            levels = (axis.levels[index] for index in np.setdiff1d(np.arange(len(axis.levels)), seen))
+            if missing := [level for level in levels if not is_inactive(level)]:
+                unseen[axis.name] = missing
         return cls(
             len(cells),
             float(ours.mean()),
             float(plain.mean()),
-            bool(len(cells) >= _LEAST_CELLS and gain.mean() > needed),
-            {name: levels for name, levels in unseen.items() if levels},
+            bool(len(cells) >= _LEAST_CELLS and has_signal),
+            unseen,
         )
 
     def __repr__(self) -> str:
@@ -56,22 +65,49 @@ class Trust:
         return f"Trust(observed={self.observed}, {errors}, has_signal={self.has_signal})"
 
     def __str__(self) -> str:
-        if self.has_signal:
-            verdict = f"The model has {self.error / self.median_error:.0%} of the median's error."
-        elif self.observed < _LEAST_CELLS:
-            verdict = "There is no signal yet: too few cells are observed to judge the predictions."
-        elif self.median_error == 0:
-            verdict = "There is no signal: every observed cell has the same value."
+        errors = f"{self.error:.4g}, against {self.median_error:.4g} for the plain median."
+        if self.held_out_error is None:
+            lines = [f"Cross-validated error on {self.observed:,} cells: {errors}"]
         else:
-            verdict = (
-                "There is no signal: the model is not clearly better than the median. Observe more cells."
+            lines = [
+                f"Expected error on the unobserved cells: {errors}",
+                f"Cross-validated error on {self.observed:,} cells: {self.held_out_error:.4g}.",
+            ]
+        lines.append(self._verdict())
+        if self.extrapolates:
+            lines.append(
+                "The unobserved cells lie outside what this design can show: they combine levels that were "
+                "not observed together. Predictions there rest on assumptions. Observe some random cells."
             )
-        lines = [
-            f"Cross-validated error on {self.observed:,} cells: {self.error:.4g}, "
-            f"against {self.median_error:.4g} for the plain median.",
-            verdict,
-        ]
         for name, levels in self.unseen_levels.items():
-            more = f" and {len(levels) - _LEVELS_SHOWN:,} more" if len(levels) > _LEVELS_SHOWN else ""
-            lines.append(f"Never observed on {name}: {', '.join(map(repr, levels[:_LEVELS_SHOWN]))}{more}.")
+            more = f" and {len(levels) - _SHOWN:,} more" if len(levels) > _SHOWN else ""
+            lines.append(f"Never observed on {name}: {', '.join(map(repr, levels[:_SHOWN]))}{more}.")
+        if self.outliers:
+            named = (f"{value:.4g} at {cell}" for cell, value in self.outliers)
+            lines.append(f"Passed over as outliers: {listing(named, _SHOWN)}.")
         return "\n".join(lines)
+
+    def _verdict(self) -> str:
+        if self.has_signal:
+            return f"The model has {self.error / (self.median_error or np.inf):.0%} of the median's error."
+        if self.observed < _LEAST_CELLS:
+            return "Too few cells are observed to judge the predictions."
+        if not (self.median_error if self.held_out_error is None else self.held_out_error):
+            return "There is no signal: every observed cell has the same value."
+        if self.extrapolates:
+            return "Cross-validation cannot judge the predictions: this design does not test them."
+        return "There is no signal: the model is not clearly better than the median. Observe more cells."
+
+
+def _ranks_agree(values: np.ndarray, held_out: np.ndarray) -> bool:
+    """Spearman's test, which finds a signal that a few large errors would hide, as on a skewed outcome."""
+    first, second = (_centred_ranks(numbers) for numbers in (values, held_out))
+    correlation = first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1)
+    return bool(correlation * (len(values) - 1) ** 0.5 > _RANK_STANDARD_ERRORS)
+
+
+def _centred_ranks(numbers: np.ndarray) -> np.ndarray:
+    ordered = np.sort(numbers)
+    return (
+        np.searchsorted(ordered, numbers) + np.searchsorted(ordered, numbers, "right") - float(len(numbers))
+    )

@@ -67,15 +67,4 @@ def _program(function: Callable[[Any], Any], devices: tuple[Any, ...]) -> Callab
     mesh = jax.sharding.Mesh(np.array(devices), ("members",))
     split = jax.sharding.PartitionSpec("members")
     sharded = jax.shard_map(jax.vmap(function), mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
-    return jax.jit(sharded, compiler_options=_cpu_options() if devices[0].platform == "cpu" else None)
-
-
-@functools.cache
-def _cpu_options() -> dict[str, Any]:
-    """XLA hands larger sums to YNNPACK, which on rows this short slows Tensor Train about fourfold."""
-    options: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
-    try:
-        jax.jit(lambda: 0).lower().compile(options)
-    except jax.errors.JaxRuntimeError:  # The option is experimental, so a later jaxlib may not have it.
-        return {}
-    return options
+    return jax.jit(sharded, compiler_options=backend.cpu_options())

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Case(NamedTuple):
 
 
 def fit_cases(problem: Problem, cases: Sequence[Case], progress: Progress | None = None) -> list[Outcome]:
-    """The paper's models train as one batch, and the default model one case at a time."""
+    """The paper's models train as one batch, and the default model's chains run as another."""
     index = problem.cells()[0]
     runs = [
         EnsembleRun(case.estimator, case.observed, case.seed, case.training)
@@ -41,7 +41,8 @@ def fit_cases(problem: Problem, cases: Sequence[Case], progress: Progress | None
     ]
     fits = fit_ensembles(runs, progress)
     trained = (_outcome(*pair, index) for pair in zip(fits, predict_ensembles(fits, index), strict=True))
-    return [next(trained) if case.estimator else _default(problem, case, progress) for case in cases]
+    sampled = _defaults(problem, [case for case in cases if not case.estimator], progress)
+    return [next(trained if case.estimator else sampled) for case in cases]
 
 
 def time_alone(problem: Problem, case: Case, may_compile: bool) -> dict[str, float]:
@@ -66,18 +67,22 @@ def _outcome(fit: EnsembleFit, predicted: np.ndarray, index: np.ndarray) -> Outc
     )
 
 
-def _default(problem: Problem, case: Case, progress: Progress | None) -> Outcome:
-    from jtc.completion import complete  # Slow to import.
+def _defaults(problem: Problem, cases: Sequence[Case], progress: Progress | None) -> Iterator[Outcome]:
+    from jtc.completion import fitting  # Slow to import.
 
-    observed, *history = unstack(case.observed) if problem.history else [case.observed]
-    result = complete(observed, grid=problem.tensor.grid, seed=case.seed, history=history, clip=False)
-    known = ~np.isnan(problem.tensor.values)
-    predicted = result.values[known]
-    if progress:
-        progress(1)
-    return Outcome(
-        predicted.clip(observed.value.min(), observed.value.max()),
-        unclipped=lambda: predicted,
-        ranking=lambda _: predicted,
-        interval=lambda level: np.array(result.interval(level))[:, known],
-    )
+    tensor, jobs = problem.tensor, []
+    for case in cases:
+        observed, *history = unstack(case.observed) if problem.history else [case.observed]
+        jobs.append(fitting.prepare(observed, tensor.grid, case.seed, history))
+    known, results = np.argwhere(~np.isnan(tensor.values)), fitting.complete_many(jobs, clip=False)
+    while results:
+        result = results.pop(0)
+        predicted, seen = result.predict(known), result.observed.value
+        if progress:
+            progress(1)
+        yield Outcome(
+            predicted.clip(seen.min(), seen.max()),
+            unclipped=functools.partial(np.asarray, predicted),
+            ranking=lambda _, scores=predicted: scores,  # type: ignore[misc]
+            interval=lambda level, fitted=result: np.array(fitted.interval(level, known)),  # type: ignore[misc]
+        )

@@ -26,6 +26,7 @@ from jtc.space.observations import Observations
 _RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23
 _ACCELERATOR_WIDENING = 16
+_DEFAULT_MODEL_SEEDS = 16  # Each fit holds its posterior until its block is scored.
 # A finished sweep can be drawn again with other values of these.
 _DISPLAY_FIELDS = ("measure", "plot_by", "baseline")
 
@@ -77,12 +78,14 @@ class TensorSweep:
         experiment, blocks = self.experiment, []
         done = {(record["problem"], seed) for record in records for seed in record["seeds"]}
         seeds = range(experiment.first_seed, experiment.first_seed + experiment.seeds)
-        # The default model and a search are not batched over seeds: larger blocks only put more work at risk.
-        batched = all(method.estimator for method in experiment.methods) and "search" not in experiment.design
+        most_seeds = (
+            _DEFAULT_MODEL_SEEDS if not all(method.estimator for method in experiment.methods) else math.inf
+        )
         widening = 1 if jax.default_backend() == "cpu" else _ACCELERATOR_WIDENING
         for number, problem in enumerate(self.problems):
             runs = widening * min(_RUNS_PER_BLOCK, _PREDICTIONS_PER_BLOCK // problem.tensor.values.size)
-            step = max(1, runs // self._runs_per_seed) if batched else 1
+            step = int(max(1, min(runs // self._runs_per_seed, most_seeds * widening)))
+            step = 1 if "search" in experiment.design else step  # A search is not batched over seeds.
             # Even blocks: a short last one would compile programs of its own.
             step = math.ceil(len(seeds) / math.ceil(len(seeds) / step))
             remaining = [seed for seed in seeds if (number, seed) not in done]

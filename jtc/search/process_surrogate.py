@@ -6,11 +6,13 @@ import numpy as np
 
 from jtc.bayes.data import CHAINS, Data
 from jtc.bayes.gp import priors
-from jtc.bayes.gp.chains import Chains
+from jtc.bayes.gp.chains import Chains, advance
 from jtc.bayes.gp.process import GaussianProcess
+from jtc.bayes.scales import Scales
 from jtc.search.slots import Slots
 from jtc.search.surrogate import Draws
 from jtc.search.trial import Trial
+from jtc.space.bounds import OPEN
 from jtc.space.grid import Grid
 from jtc.space.observations import Observations, in_slice
 
@@ -52,14 +54,20 @@ class ProcessSurrogate:
         precision = np.ones(len(target))
         precision[: len(kept)][np.isnan(values[kept])] = _FAILURE_PRECISION
         axes = [slots.geometry for slots in self._slots]
-        data = Data(axes, self._in_slots(cells), target, precision, np.zeros(len(target), int))
+        scales, zeros = (
+            Scales.of(target if np.ptp(target) else np.arange(2.0), OPEN, "linear", wild_share=0),
+            np.zeros(len(target), int),
+        )
+        data = Data(axes, self._in_slots(cells), target, zeros, precision, zeros, scales)
 
         steps = _STEPS_PER_RESULT * (len(trials) - self._results) if self._chains else _BURN_IN_STEPS
         self._chains = self._chains or Chains(data, self._random, priors.SEARCH, size_bits=1)
         # History must not crowd this data set's cells out of the subset on which a chain moves.
         priority = self._random.random((CHAINS, len(target))) + is_history
         seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
-        self._processes = self._chains.advance(data, seen, min(steps, _BURN_IN_STEPS))
+        self._chains.take(data)
+        advance([self._chains], [seen], min(steps, _BURN_IN_STEPS))
+        self._processes = self._chains.processes()
         self._results = len(trials)
 
     def draws(self, candidates: np.ndarray, *, joint: bool = False) -> Draws:

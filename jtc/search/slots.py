@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jtc.space.axis import Axis, Geometry
+from jtc.space.axis import Axis
 
 _UNTRIED, _POOR, _FIRST_FREE = 0, 1, 2
 
@@ -16,19 +16,23 @@ class Slots:
     """
 
     def __init__(self, axis: Axis, most: int) -> None:
-        # A search has too few cells to find out that numbers are ordered, so it starts from that belief.
-        kind, (_, place, position) = axis.likely_kind, axis.geometry
-        count, loose = min(len(place), most), np.flatnonzero(~axis.is_placed)
+        geometry = axis.geometry
+        place, count, loose = geometry.place, min(len(axis.levels), most), np.flatnonzero(~axis.is_placed)
         self._follows_results = count < len(place) and 2 * len(loose) > count
         self.of_level = place.copy()
         if self._follows_results:
-            kind, self.of_level[:] = "categorical", _UNTRIED
+            geometry, self.of_level[:] = geometry._replace(kind="categorical", nature="categorical"), _UNTRIED
         elif count < len(place):
             ranks = np.argsort(np.argsort(place[axis.is_placed]))
             self.of_level[axis.is_placed] = ranks * (count - len(loose)) // len(ranks)
             self.of_level[loose] = np.arange(count - len(loose), count)
-        position = np.interp(np.linspace(0, 1, count), np.linspace(0, 1, len(place)), position)
-        self.geometry = Geometry(kind, np.arange(count), position)
+        shown = np.linspace(0, len(place) - 1, count).round().astype(int)
+        self.geometry = geometry._replace(
+            place=np.arange(count),
+            position=geometry.position[shown],
+            spacings=geometry.spacings[:, shown],
+            features=geometry.features if count == len(place) else np.zeros((count, 0)),
+        )
 
     def update(self, tried: np.ndarray) -> None:
         """`tried` has the level of each result, best first. A level keeps its slot while it has one."""

@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from jtc.errors import InputError
+from jtc.errors import InputError, listing
+from jtc.space.descriptors import Descriptors, checked_descriptors, features
 from jtc.space.levels import identity, is_inactive, is_number, lookup_key
 
 MAX_LEVELS = 100_000
@@ -22,6 +23,10 @@ class Geometry(NamedTuple):
     kind: Kind
     place: np.ndarray  # Each level's place in the likely order.
     position: np.ndarray  # From 0 to 1, by place.
+    # `kind`, with "unknown" split into "numbers", "indices" (0, 1, 2, ... or partly numbers) and "words".
+    nature: str
+    spacings: np.ndarray  # (3, levels): positions from 0 to 1, by place, in rank, in value and in logarithm.
+    features: np.ndarray  # (levels, features), by place, from the descriptors.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,6 +37,7 @@ class Axis:
       kind: "unknown" leaves it to a model to find out whether neighbouring levels behave alike.
       positions: where each level of an ordered axis lies, and None on any other.
       spellings: each level as the user's file wrote it, if it came from one.
+      descriptors: numbers that describe each level, if any were given.
     """
 
     name: str
@@ -39,6 +45,7 @@ class Axis:
     kind: Kind = "unknown"
     positions: tuple[float, ...] | None = None
     spellings: tuple[str, ...] | None = None
+    descriptors: Descriptors | None = None
 
     @classmethod
     def of(
@@ -48,11 +55,16 @@ class Axis:
         kind: Kind = "unknown",
         positions: Sequence[float] | None = None,
         spellings: Sequence[str] | None = None,
+        descriptors: Any = None,
     ) -> Self:
         """A checked axis. An ordered one lies at `positions`, or else at its numbers, or else evenly."""
         levels = checked_levels(name, levels)
         placed = _checked_positions(name, levels, positions) if kind == "ordered" else None
-        return cls(name, levels, kind, placed, None if spellings is None else tuple(spellings))
+        described = None if descriptors is None else checked_descriptors(name, levels, descriptors)
+        return cls(name, levels, kind, placed, None if spellings is None else tuple(spellings), described)
+
+    def __repr__(self) -> str:
+        return f"Axis({self.name!r}, {self.kind}: {listing(map(repr, self.levels))})"
 
     def __post_init__(self) -> None:
         first_index: dict[Any, int] = {}
@@ -62,16 +74,26 @@ class Axis:
 
     @functools.cached_property
     def geometry(self) -> Geometry:
-        even = np.linspace(0, 1, len(self.levels))
+        count = len(self.levels)
+        even, place, nature = np.linspace(0, 1, count), np.arange(count), str(self.kind)
+        spacings, position = np.array([even] * 3), even
         if self.positions is not None:
-            place = np.argsort(np.argsort(self.positions, kind="stable"))
+            place, spacings = np.argsort(np.argsort(self.positions, kind="stable")), _spacings(self.positions)
             # Whoever chose the levels spaced them by their effect, so the positions count only half.
-            return Geometry(self.kind, place, (even + _spacing(np.sort(self.positions))) / 2)
-        place = np.arange(len(self.levels))
-        if self.kind == "unknown":  # Numbers go by value. Other levels, such as None, stay where they are.
+            position = (even + min(spacings[1:], key=lambda spacing: np.sum(np.diff(spacing) ** 2))) / 2
+        elif self.kind == "unknown":  # Numbers go by value. Other levels, such as None, stay where they are.
             numeric = np.flatnonzero(self.is_placed)
             place[sorted(numeric, key=self.levels.__getitem__)] = numeric
-        return Geometry(self.kind, place, even)
+            nature = "indices" if len(numeric) > 1 else "words"
+            are_indices = all(type(level) is int for level in self.levels) and self.levels == tuple(
+                range(count)
+            )
+            if len(numeric) == count and all(abs(level) < 1e300 for level in self.levels) and not are_indices:
+                nature, spacings = "numbers", _spacings(self.levels)
+        described = (
+            features(self.descriptors)[np.argsort(place)] if self.descriptors else np.zeros((count, 0))
+        )
+        return Geometry(self.kind, place, position, nature, spacings, described)
 
     @functools.cached_property
     def is_placed(self) -> np.ndarray:
@@ -108,7 +130,7 @@ class Axis:
         if len(matches) > 1:  # Different objects can share a description, as two lambdas do.
             matches = [i for i in matches if self.levels[i] is level]
         if not matches:
-            shown = ", ".join(map(repr, self.levels[:12])) + (", ..." if len(self.levels) > 12 else "")
+            shown = listing(map(repr, self.levels))
             raise InputError(f"Axis {self.name!r} has no level {level!r}. Its levels are {shown}.")
         return matches[0]
 
@@ -158,8 +180,10 @@ def _checked_positions(name: str, levels: Sequence[Any], given: Sequence[float] 
     return tuple(map(float, given))
 
 
-def _spacing(ascending: np.ndarray) -> np.ndarray:
-    """Positions from 0 to 1, on the linear or the logarithmic scale, whichever is more even."""
-    scales = [ascending, np.log(ascending)] if ascending[0] > 0 else [ascending]
-    spacings = [(scale - scale[0]) / (scale[-1] - scale[0] or 1) for scale in scales]
-    return min(spacings, key=lambda spacing: np.sum(np.diff(spacing) ** 2))
+def _spacings(positions: Sequence[float]) -> np.ndarray:
+    values = np.sort(np.array(positions, float))
+    steps = np.diff(np.unique(values))
+    # Where there is no logarithm, as of a dropout of 0, the first level lies half a step from the pole.
+    from_pole = values if values[0] > 0 else values - values[0] + (steps[0] / 2 if len(steps) else 1)
+    scales = np.arange(len(values)), values, np.log(from_pole)
+    return np.array([(scale - scale[0]) / (scale[-1] - scale[0] or 1) for scale in scales])

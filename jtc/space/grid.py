@@ -24,6 +24,8 @@ class Grid:
       ordered: the axes on which neighbouring levels behave alike. Numeric levels are their own
         positions; a mapping gives positions for others, as in `{"size": [1, 2, 10]}`.
       categorical: the axes whose order means nothing. An axis in neither is left to the model.
+      descriptors: for some axes, numbers that describe each level, as in `{"solvent": {"DMF": [36.7, 153]}}`.
+        The default model predicts a level from those like it.
     """
 
     def __init__(
@@ -32,6 +34,7 @@ class Grid:
         *,
         ordered: Iterable[str] | Mapping[str, Sequence[float] | None] = (),
         categorical: Iterable[str] = (),
+        descriptors: Mapping[str, Any] | None = None,
     ) -> None:
         boxes: Sequence[Box] = ()
         if isinstance(axes, list | tuple) and all(isinstance(part, Mapping) for part in axes):
@@ -43,8 +46,16 @@ class Grid:
         for name in _as_names(categorical):
             if kinds.setdefault(name, "categorical") == "ordered":
                 raise InputError(f"Axis {name!r} is declared both ordered and categorical.")
-        modes = [Axis.of(name, axes[name], kinds.get(name, "unknown"), positions.get(name)) for name in axes]
-        for name in kinds:
+        described = {} if descriptors is None else descriptors
+        if not isinstance(described, Mapping):
+            raise InputError("descriptors must map axis names to the numbers of their levels.")
+        modes = [
+            Axis.of(
+                name, axes[name], kinds.get(name, "unknown"), positions.get(name), None, described.get(name)
+            )
+            for name in axes
+        ]
+        for name in (*kinds, *described):
             check_choice("axis", name, axes)
         self._hold(modes, boxes)
 
@@ -104,6 +115,7 @@ class Grid:
                 "levels": [*map(encode, axis.levels)],
                 "positions": axis.positions and list(axis.positions),
                 "categorical": axis.kind == "categorical",
+                **({"descriptors": [*map(list, axis.descriptors)]} if axis.descriptors else {}),
                 **({"parts": [box[mode].tolist() for box in self.boxes]} if is_conditional else {}),
             }
             for mode, axis in enumerate(self.modes)
@@ -116,7 +128,16 @@ class Grid:
             kind: Kind = (
                 "ordered" if axis["positions"] else "categorical" if axis["categorical"] else "unknown"
             )
-            modes.append(Axis.of(axis["name"], map(decode, axis["levels"]), kind, axis["positions"]))
+            modes.append(
+                Axis.of(
+                    axis["name"],
+                    map(decode, axis["levels"]),
+                    kind,
+                    axis["positions"],
+                    None,
+                    axis.get("descriptors"),
+                )
+            )
         return cls.from_modes(modes, [*zip(*(axis.get("parts", ()) for axis in axes), strict=True)])
 
     def __repr__(self) -> str:

@@ -10,6 +10,10 @@ import numpy as np
 from jtc.errors import InputError, check_count, check_number
 
 
+class NoObservations(InputError):
+    """No cell has a value."""
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Observations:
     """Cells `index` (cells, axes) of a tensor of `shape`, with their `value` and `weight` (cells,).
@@ -26,7 +30,7 @@ class Observations:
     def from_cells(cls, index: Any, value: Any, shape: Sequence[int], weight: Any = None) -> Self:
         value = real_array(value)
         if value.size == 0:
-            raise InputError("There are no observations: at least one cell needs a value.")
+            raise NoObservations("There are no observations: at least one cell needs a value.")
         index = checked_index(index, shape)
         weight = np.ones(len(index)) if weight is None else real_array(weight)
         if not value.shape == weight.shape == (len(index),):

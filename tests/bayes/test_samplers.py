@@ -1,32 +1,43 @@
 """The samplers' algebra against plain computations."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm, truncnorm
 
 from jtc import Grid, Observations
-from jtc.bayes.data import Data, Unit
-from jtc.bayes.gp import kernel, langevin, priors
+from jtc.bayes.gp import cells, kernel, langevin, priors
 from jtc.bayes.gp import process as gaussian_process
 from jtc.bayes.low_rank.factor_priors import Choice, DensePrior, MarkovPrior
-
-PRIOR = priors.Prior(1.0, 1.0, 1.0, 1.0)
+from jtc.completion import fitting
 
 
 @pytest.fixture(scope="module")
 def data(smooth_tensor):
-    cells = Observations.sample(smooth_tensor, 0.1, 0).averaged()
-    return Data.of(
-        [axis.geometry for axis in Grid.from_shape(cells.shape).modes], cells, Unit.of(cells.value), 0
+    observed = Observations.sample(smooth_tensor, 0.1, 0).averaged()
+    grid = Grid(
+        {"a": [1, 2, 4, 8, 16, 32], "b": list("abcdefg"), "c": range(5)}, descriptors={"b": np.eye(7, 2)}
     )
+    return fitting.prepare(observed, grid, 0).problem.views()[0].data
+
+
+def layout_of(data):
+    noisier = priors.COMPLETION._replace(shared=priors.COMPLETION.shared | {"noise": (-1.5, 0.5)})
+    return kernel.layout(data.axes, noisier, data.scales.applies, sum(data.shape))
 
 
 def process_at(latent, data):
-    drawn = kernel.from_latent(jnp.asarray(latent), kernel.layout(data.axes, sum(data.shape)), PRIOR)
-    drawn = jax.tree.map(lambda leaf: np.asarray(leaf, float), drawn)
+    drawn = jax.tree.map(
+        lambda leaf: np.asarray(leaf, float), from_latent(jnp.asarray(latent), layout_of(data))
+    )
+    drawn = drawn._replace(warp=data.scales.blend(drawn.warp))
     return gaussian_process.GaussianProcess(drawn, data.shape, data.index, data.target, data.precision)
+
+
+from_latent = jax.jit(kernel.from_latent)
 
 
 def plain_covariance(drawn, left, right):
@@ -47,7 +58,7 @@ def measurement_covariance(process, index):
 
 
 def test_predictions_are_the_gaussian_conditional(data):
-    process = process_at(np.random.default_rng(0).normal(size=kernel.latent_size(18)), data)
+    process = process_at(np.random.default_rng(0).normal(size=len(layout_of(data).mean)), data)
     asked, warped = np.array([[0, 0, 0], [5, 6, 4], [2, 3, 1]]), process.warp.apply(data.target)
     known, cross = (
         measurement_covariance(process, data.index),
@@ -68,16 +79,41 @@ def test_the_gradient_is_that_of_the_log_posterior(data):
     def log_posterior(latent):
         process = process_at(latent, data)
         density = multivariate_normal(cov=measurement_covariance(process, data.index))
-        jacobian = np.log(process.warp.slope(data.target)).sum()
+        jacobian = np.log(
+            process.warp.apply(data.target * 1.001) - process.warp.apply(data.target * 0.999)
+        ).sum()
         return density.logpdf(process.warp.apply(data.target)) + jacobian - latent @ latent / 2
 
-    latent, direction = 0.5 * np.random.default_rng(1).normal(size=(2, kernel.latent_size(18)))
+    latent, direction = 0.5 * np.random.default_rng(1).normal(size=(2, len(layout_of(data).mean)))
     levels = gaussian_process.one_hot(data.index, data.shape).toarray()
-    batch = langevin.Batch(*(jnp.asarray(column) for column in (levels, data.target, data.precision)))
-    layout = kernel.layout(data.axes, 18)
-    gradient = jax.jit(langevin.log_posterior_gradient)(jnp.asarray(latent), batch, layout, PRIOR)
+    zeros = np.zeros(len(levels))
+    batch = langevin.Batch(levels, *data.scales.evaluate(data.target), zeros, data.precision, zeros)
+    gradient, _ = jax.jit(langevin.log_posterior_gradient)(jnp.asarray(latent), batch, layout_of(data))
     slope = (log_posterior(latent + 0.005 * direction) - log_posterior(latent - 0.005 * direction)) / 0.01
     assert float(gradient @ direction) == pytest.approx(slope, rel=0.01)
+
+
+def test_a_censored_cell_is_drawn_from_its_truncated_conditional(data):
+    process, random = process_at(np.zeros(len(layout_of(data).mean)), data), np.random.default_rng(0)
+    side, usual = -np.eye(len(data.target), dtype=int)[3], np.zeros(len(data.target), int)
+    mean, deviation = (part[3] for part in process.left_out())
+    limit = process.warp.apply(data.target)[3]
+    drawn = [limit + cells.redraw(process, usual, side, False, random)[1][3] for _ in range(2000)]
+    expected = truncnorm(-np.inf, (limit - mean) / deviation, mean, deviation)
+    assert (np.mean(drawn), np.std(drawn)) == pytest.approx(
+        (expected.mean(), expected.std()), abs=0.06 * deviation
+    )
+
+
+def test_a_cells_class_of_noise_is_drawn_by_bayes_rule(data):
+    process, random = process_at(np.zeros(len(layout_of(data).mean)), data), np.random.default_rng(0)
+    mean, deviation = (part[3] for part in process.left_out())
+    warped, usual = process.warp.apply(data.target), np.zeros(len(data.target), int)
+    process = dataclasses.replace(process, excess=(mean + 3.6 * deviation - warped) * np.eye(len(warped))[3])
+    variances = deviation**2 + np.array([0, 29 * process.noise()[3], 36])
+    chances = priors.NOISE_CHANCES * norm.pdf(3.6 * deviation, scale=np.sqrt(variances))
+    drawn = [cells.redraw(process, usual, usual, True, random)[0][3] for _ in range(2000)]
+    assert np.bincount(drawn, minlength=3) / 2000 == pytest.approx(chances / chances.sum(), abs=0.04)
 
 
 @pytest.mark.parametrize("kind", [DensePrior, MarkovPrior])

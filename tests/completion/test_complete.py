@@ -60,10 +60,14 @@ def test_every_form_of_input_gives_one_answer(result, given):
     ("model", "factor", "shift"), [("auto", 1e6, -3e7), ("auto", -0.5, 2), ("cpds", 100, 1e4)]
 )
 def test_scaling_and_shifting_carry_through(given, model, factor, shift):
-    plain, moved = (jtc.complete(values, model) for values in (given, factor * given + shift))
+    plain, moved = (jtc.complete(values, model, scale="linear") for values in (given, factor * given + shift))
     assert (moved.values - shift) / factor == pytest.approx(plain.values, abs=1e-3)
     bounds = np.sort((np.array(moved.interval()) - shift) / factor, axis=0)
     assert bounds == pytest.approx(np.array(plain.interval()), abs=1e-3)
+
+
+def test_a_change_of_units_carries_through_a_learned_scale(given, result):
+    assert jtc.complete(1e6 * given, grid=AXES).values / 1e6 == pytest.approx(result.values, abs=1e-3)
 
 
 def test_replicates_are_averaged(given):

@@ -5,6 +5,7 @@ import pytest
 import jtc
 from jtc import Observations
 from jtc.bayes import programs
+from jtc.completion import fitting
 from jtc.engine import Run, Training, devices, fit_many, predict_many
 from jtc.models import CPD, create
 from jtc.space.grid import all_cells
@@ -55,20 +56,28 @@ def test_training_lowers_for_cuda_and_tpu(name, smooth_tensor, monkeypatch):
         )
 
 
-def test_the_samplers_lower_for_cuda_and_tpu(smooth_tensor, monkeypatch):
-    def recording(program, *arguments):
-        calls[program] = arguments
-        return original(program, *arguments)
+def test_an_accelerator_takes_the_chains_of_all_seeds_as_one_program(smooth_tensor, monkeypatch):
+    def recording(program, vmapped):
+        def call(stacked):
+            calls[program] = stacked
+            return original(program, vmapped)(stacked)
 
-    calls, original = {}, programs.run
-    monkeypatch.setattr(programs, "run", recording)
-    jtc.complete(Observations.sample(smooth_tensor, 0.15, 0))
-    assert len(calls) == 2
-    for program, (*arrays, last) in calls.items():
-        flat, structure = jax.tree.flatten(arrays)  # An exported program takes only plain containers.
-        assert lowers_for_accelerators(
-            jax.jit(
-                lambda *leaves, p=program, s=structure, n=last: jax.tree.leaves(p(*s.unflatten(leaves), n))
-            ),
-            *flat,
-        )
+        return call
+
+    calls, original = {}, programs._compiled
+    monkeypatch.setattr(programs, "is_batched", lambda: True)
+    monkeypatch.setattr(programs, "_compiled", recording)
+    jobs = [fitting.prepare(Observations.sample(smooth_tensor, 0.15, seed), None, seed) for seed in range(2)]
+    for result in fitting.complete_many(jobs):
+        assert np.abs(result.values - smooth_tensor).mean() < 0.25 * smooth_tensor.std()
+    assert [len(stacked.key_data) for stacked in calls.values()] == [8, 8]
+    for program, stacked in calls.items():
+        flat, structure = jax.tree.flatten(stacked)  # An exported program takes only plain containers.
+        batched = jax.vmap(lambda *leaves, p=program, s=structure: jax.tree.leaves(p(s.unflatten(leaves))))
+        assert lowers_for_accelerators(jax.jit(batched), *flat)
+
+
+def test_a_seed_of_the_default_model_is_the_same_alone_and_in_a_batch(smooth_tensor):
+    samples = [Observations.sample(smooth_tensor, 0.15, seed) for seed in range(2)]
+    together = fitting.complete_many([fitting.prepare(cells, None, 5) for cells in samples])
+    assert np.array_equal(together[1].values, jtc.complete(samples[1], seed=5).values)

@@ -21,7 +21,7 @@ def assert_same(answers, name):
 
 @pytest.mark.parametrize("name", [name for name in ANSWERS if name.startswith("completion")])
 def test_a_completion_answers_alike_in_every_format_and_when_saved_again(name, tmp_path):
-    jtc.load(FIXTURES / f"{name}_format_1.jtc", models=[jobs.Squashed]).save(tmp_path / "again.jtc")
+    jtc.load(min(FIXTURES.glob(f"{name}_format_*.jtc")), models=[jobs.Squashed]).save(tmp_path / "again.jtc")
     for path in [*FIXTURES.glob(f"{name}_format_*.jtc"), tmp_path / "again.jtc"]:
         assert_same(jobs.completion_answers(jtc.load(path, models=[jobs.Squashed])), name)
 

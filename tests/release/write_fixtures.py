@@ -56,7 +56,15 @@ def replicates():
     )
 
 
+def censored():
+    """All that only format 2 can hold."""
+    grid = jtc.Grid(GRID.axes, descriptors={"layers": [[8, 1], [12, 2], [0, 0]]})
+    values = np.where(VALUES == 1, 1e6, VALUES)
+    return jtc.complete(values, grid=grid, bounds=(0, None), below=[((0, 1, 0), 2)], above=[((2, 0, 1), 3)])
+
+
 COMPLETIONS = {
+    "censored": censored,
     "auto": lambda: jtc.complete(VALUES, grid=GRID),
     "transfer": lambda: jtc.complete(VALUES, grid=GRID, history=[1.1 * FULL]),
     "conditional": conditional,
@@ -77,14 +85,14 @@ def record(name, answers):
 
 
 def completions():
-    """A later format holds the completions of format 1, saved again."""
+    """A later format holds some of the earlier completions, saved again."""
     for name, complete in COMPLETIONS.items():
-        first = FIXTURES / f"completion_{name}_format_1.jtc"
-        result = jtc.load(first, models=[jobs.Squashed]) if first.exists() else complete()
+        earlier = sorted(FIXTURES.glob(f"completion_{name}_format_*.jtc"))
+        result = jtc.load(earlier[0], models=[jobs.Squashed]) if earlier else complete()
         result.save("new.jtc")
         version = json.loads(np.load("new.jtc")["about"].item())["jtc_completion"]
         path = FIXTURES / f"completion_{name}_format_{version}.jtc"
-        if not path.exists() and (version == 1 or name in ("auto", "ensemble", "finetuned", "fork")):
+        if not path.exists() and (not earlier or name in ("auto", "ensemble", "finetuned", "fork")):
             shutil.copy("new.jtc", path)
         record(f"completion_{name}", jobs.completion_answers(result))
 

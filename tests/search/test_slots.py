@@ -29,4 +29,4 @@ def test_a_search_tells_a_good_word_from_the_one_listed_beside_it():
     tried = [{"ligand": WORDS[level], "heat": heat} for level in range(196, 206) for heat in (0, 2)]
     grid = jtc.Grid({"ligand": WORDS, "heat": range(4)}, categorical="ligand")
     search = jtc.Search(grid, results=[(params, value(params)) for params in tried])
-    assert search.ask() == [{"ligand": WORDS[201], "heat": 3}]
+    assert [params["ligand"] for params in search.ask(2)] == [WORDS[201]] * 2

@@ -1,74 +1,105 @@
 """Drives the sampler of kernels, for a completion and for a search alike."""
 
+import itertools
+from collections.abc import Sequence
+
 import jax
 import numpy as np
 
 from jtc.bayes import programs
 from jtc.bayes.data import CHAINS, Data, random_keys
-from jtc.bayes.gp import kernel, langevin, priors
-from jtc.bayes.gp.process import GaussianProcess, KernelSamples, one_hot
+from jtc.bayes.gp import cells, kernel, langevin, priors
+from jtc.bayes.gp.process import GaussianProcess, one_hot
 from jtc.engine.batch import pad, padded_length
 
-MAX_CELLS, MAX_LEVELS = 2500, 512
 # A chain moves on a random subset of at most this many cells. Predictions use them all.
 _CELLS_PER_STEP = 256
-# Steps between samples, first without the chain's fold and then with every cell.
-_HELD_OUT_STEPS, _FINAL_STEPS = (60, 20, 20), (40, 15, 15, 15, 15)
 
 
 class Chains:
-    """The sampler's chains. They can go on from where they stand as new cells arrive."""
+    """One problem's chains. They can go on from where they stand as new cells arrive."""
 
     def __init__(
         self, data: Data, random: np.random.Generator, prior: priors.Prior, size_bits: int = 2
     ) -> None:
-        self._priors, self._random = prior.by_chain(CHAINS), random
+        self._random, self._temperatures = random, np.resize(np.array(prior.temperature, "f"), CHAINS)
         self._size_bits = size_bits  # Fewer bits mean more padding, and fewer programs to compile.
-        self._layout = kernel.layout(data.axes, padded_length(max(sum(data.shape), 32), bits=2))
-        self._states = langevin.start(len(self._layout.first), random)
+        levels = sum(data.shape)
+        levels = padded_length(max(levels, 32), bits=2 if levels < 128 else 4)  # A step costs levels².
+        self.layout = kernel.layout(data.axes, prior, data.scales.applies, levels)
+        self.states = [langevin.start(len(self.layout.mean), random) for _ in range(CHAINS)]
         starts = np.cumsum((0, *data.shape[:-1]))
         self._places = np.concatenate(
             [start + axis.place for start, axis in zip(starts, data.axes, strict=True)]
         )
+        self._kernels: list[kernel.Kernel] = []
+        self.take(data)
 
-    def advance(self, data: Data, seen: np.ndarray, steps: int) -> list[GaussianProcess]:
-        """Moves each chain on its row of `seen` (chains, cells), and conditions its kernel on `data`."""
-        size = padded_length(min(max(len(data.target), 32), _CELLS_PER_STEP), self._size_bits)
-        places, batches = data.places(), []
-        for is_seen in seen:
-            rows = self._random.permutation(np.flatnonzero(is_seen))[:_CELLS_PER_STEP]
-            levels = pad(one_hot(places[rows], data.shape).toarray().T, len(self._layout.first)).T
-            columns = (levels, data.target[rows], data.precision[rows])
-            batches.append([pad(column.astype(np.float32), size) for column in columns])
-        stacked, keys = langevin.Batch(*map(np.stack, zip(*batches, strict=True))), random_keys(self._random)
-        self._states, kernels = programs.run(
-            langevin.advance, self._states, keys, stacked, self._priors, self._layout, steps
+    def take(self, data: Data) -> None:
+        """Goes on with these cells, on the same axes."""
+        self.data, (self._scales, slopes) = data, data.scales.evaluate(data.target)
+        self._slopes = slopes * (data.side == 0)[:, None]
+        self._levels = one_hot(
+            data.places(), (*data.shape[:-1], len(self.layout.first) - sum(data.shape[:-1]))
         )
-        by_chain = (self._of_chain(kernels, chain) for chain in range(CHAINS))
+        # What lies far beyond the rest starts as wild, and may yet be explained.
+        self.noise_class = np.tile(data.is_stray() * cells.WILD_CLASS, (CHAINS, 1))
+        self.excess = np.zeros(self.noise_class.shape)
+
+    def processes(self) -> list[GaussianProcess]:
+        """Each chain's latest kernel, conditioned on all the cells."""
+        data = self.data
         return [
-            GaussianProcess(drawn, data.shape, data.index, data.target, data.precision) for drawn in by_chain
+            GaussianProcess(
+                drawn, data.shape, data.index, data.target, *self._noise(chain), self.excess[chain].copy()
+            )
+            for chain, drawn in enumerate(self._kernels)
         ]
 
-    def _of_chain(self, kernels: kernel.Kernel, chain: int) -> kernel.Kernel:
+    def redraw_cells(self, processes: Sequence[GaussianProcess], with_noise: bool) -> None:
+        for chain, process in enumerate(processes):
+            self.noise_class[chain], self.excess[chain] = cells.redraw(
+                process, self.noise_class[chain], self.data.side, with_noise, self._random
+            )
+
+    def pack(self, seen: np.ndarray, steps: int, least_stride: float) -> list[langevin.Chain]:
+        """The program's input for each chain, which moves on its row of `seen` (chains, cells)."""
+        size = padded_length(min(max(len(self.data.target), 32), _CELLS_PER_STEP), self._size_bits)
+        packed = []
+        for chain, key in enumerate(random_keys(self._random)):
+            rows = self._random.permutation(np.flatnonzero(seen[chain]))[:_CELLS_PER_STEP]
+            columns = [
+                column[rows]
+                for column in (self._scales, self._slopes, self.excess[chain], *self._noise(chain))
+            ]
+            batch = langevin.Batch(
+                *(pad(part.astype("f"), size) for part in (self._levels[rows].toarray(), *columns))
+            )
+            settings = self._temperatures[chain], np.int32(steps), np.float32(least_stride)
+            packed.append(langevin.Chain(self.states[chain], key, batch, self.layout, *settings))
+        return packed
+
+    def unpack(self, moved: Sequence[tuple[langevin.State, kernel.Kernel]]) -> None:
+        self.states, self._kernels = [state for state, _ in moved], [self._plain(drawn) for _, drawn in moved]
+
+    def _plain(self, padded: kernel.Kernel) -> kernel.Kernel:
         """Without padding, in double precision, and with the levels in the grid's own order."""
-        return jax.tree.map(
-            lambda leaf: leaf[chain][np.ix_(*[self._places] * (leaf.ndim - 1))].astype(float), kernels
+        drawn = jax.tree.map(
+            lambda leaf: leaf[np.ix_(*[self._places] * leaf.ndim)].astype(float), padded._replace(warp=None)
         )
+        return drawn._replace(warp=self.data.scales.blend(padded.warp))
+
+    def _noise(self, chain: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's precision, and its variance beyond the noise."""
+        noise_class = self.noise_class[chain]
+        return self.data.precision.clip(max=100) / cells.FACTORS[noise_class], cells.WILD[noise_class]
 
 
-def suits(data: Data) -> bool:
-    return len(data.target) <= MAX_CELLS and sum(data.shape) <= MAX_LEVELS
-
-
-def sample(data: Data, random: np.random.Generator) -> tuple[KernelSamples, np.ndarray]:
-    """The posterior, and (samples, cells) predictions of each cell by a kernel that never saw it."""
-    chains = Chains(data, random, priors.COMPLETION)
-    kept = slice(None if len(data.target) <= 1000 else -1, None)  # Each sample costs cells³.
-    held_out = []
-    for processes in [chains.advance(data, data.training(), steps) for steps in _HELD_OUT_STEPS][kept]:
-        by_chain = np.array([process.warp.invert(process.left_out()[0]) for process in processes])
-        held_out.append(by_chain[data.fold, np.arange(len(data.fold))])
-        processes.clear()  # Frees their Cholesky factors.
-    everything = np.ones((CHAINS, len(data.target)), bool)
-    final = [chains.advance(data, everything, steps) for steps in _FINAL_STEPS][kept]
-    return KernelSamples([process for processes in final for process in processes]), np.array(held_out)
+def advance(
+    problems: Sequence[Chains], seen: Sequence[np.ndarray], steps: int, least_stride: float = 0.0
+) -> None:
+    """Moves the chains of all the problems together."""
+    packed = [chains.pack(rows, steps, least_stride) for chains, rows in zip(problems, seen, strict=True)]
+    moved = programs.run(langevin.advance, [*itertools.chain(*packed)])
+    for number, chains in enumerate(problems):
+        chains.unpack(moved[number * CHAINS : (number + 1) * CHAINS])

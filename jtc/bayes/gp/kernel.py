@@ -11,27 +11,37 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jtc.bayes import scales
 from jtc.bayes.gp import priors
-from jtc.bayes.warp import Warp
 from jtc.space.axis import Geometry
+from jtc.space.descriptors import MAX_FEATURES
 
-_LEVEL_ROWS, _AXIS_ROWS, _GLOBALS = 6, 6, 7
+_SHARED = (*priors.COMPLETION.shared, *scales.NAMES)
+_BY_AXIS = tuple(priors.COMPLETION.by_nature["ordered"])
+_BY_LEVEL = ("gap", "x", "y", "apart", "amplitude", "noise")
+_NEVER = (-40.0, 0.0)
 
 
 class Kernel(NamedTuple):
-    """k(i, j) = a(i) a(j) (p ∏ₙ Kₙ[iₙ, jₙ] + c) + Σₙ vₙ Kₙ[iₙ, jₙ] + 1, on the warped target.
+    """k(i, j) = a(i) a(j) (p ∏ₙ Kₙ[iₙ, jₙ] + c) + Σₙ Aₙ[iₙ, jₙ] + 1, on the warped target.
 
     a(i) and the noise are products of a number for each of the cell's levels.
     """
 
     log_similarity: Any  # (levels, levels): log Kₙ in each axis's block, and 0 outside
-    additive: Any  # (levels, levels): vₙ Kₙ likewise
+    additive: Any  # (levels, levels): Aₙ likewise
     log_amplitude: Any  # (levels,)
     log_noise: Any  # (levels,)
     product: Any  # p
     constant: Any  # c
     noise: Any
-    warp: Warp
+    warp: Any  # In the sampler's program, the weights of the scales.
+    floor: Any = 1e-4  # Of the noise, as a share of the prior variance. The default is that of format 1.
+
+    @classmethod
+    def zeros(cls, levels: int) -> "Kernel":
+        shapes = [(levels, levels)] * 2 + [(levels,)] * 2 + [(), (), (), (len(scales.NAMES),), ()]
+        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
     def covariance(self, left: Any, right: Any) -> Any:
         """Between two sets of cells. Takes JAX arrays, or NumPy's with `left` perhaps sparse."""
@@ -45,79 +55,95 @@ class Kernel(NamedTuple):
         xp = self.additive.__array_namespace__()
         prior = xp.exp(2 * (cells @ self.log_amplitude)) * (self.product + self.constant)
         prior = prior + cells @ xp.diagonal(self.additive) + 1
-        return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + priors.NOISE_FLOOR * prior
+        return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + self.floor * prior
 
 
 class Layout(NamedTuple):
-    """For each level, what the prior needs to know of its axis."""
+    """The axes and the prior, laid out by level."""
 
     first: np.ndarray  # The number of the axis's first level. Each padded level is an axis of its own.
-    gap: np.ndarray  # The distance from the level before.
-    log_lengths: np.ndarray  # (2, levels)
+    gaps: np.ndarray  # (3, levels): the distance from the level before, in each of `Geometry.spacings`.
+    features: np.ndarray  # (features, levels), from the descriptors
+    mean: np.ndarray  # Of each hyperparameter.
+    deviation: np.ndarray
 
 
-def layout(axes: Sequence[Geometry], padded_levels: int) -> Layout:
-    result = Layout(np.arange(padded_levels), np.zeros(padded_levels, "f"), np.zeros((2, padded_levels), "f"))
-    start = 0
+class Hyperparameters(NamedTuple):
+    shared: dict[str, Any]
+    by_axis: dict[str, Any]  # Each is (levels,), and the same throughout an axis.
+    by_level: dict[str, Any]
+    relevance: Any  # (features, levels), by axis likewise
+
+
+def layout(axes: Sequence[Geometry], prior: priors.Prior, scale_applies: np.ndarray, levels: int) -> Layout:
+    width = MAX_FEATURES if any(axis.features.size for axis in axes) else 0
+    first, gaps, features = np.arange(levels), np.zeros((3, levels), "f"), np.zeros((width, levels), "f")
+    table, start = np.zeros((len(_BY_AXIS) + width + len(_BY_LEVEL), levels, 2)), 0
+    table[len(_BY_AXIS) :, :, 1] = 1
     for axis in axes:
-        levels = slice(start, start + len(axis.place))
-        result.first[levels] = start
-        result.gap[levels] = np.diff(axis.position, prepend=0)
-        result.log_lengths[:, levels] = np.array(priors.LOG_LENGTHS[axis.kind])[:, None]
-        start = levels.stop
-    return result
+        block = slice(start, start + len(axis.place))
+        first[block], gaps[:, block] = start, np.diff(axis.spacings, prepend=0)
+        features[: axis.features.shape[1], block] = axis.features.T
+        is_described = axis.features.size and axis.nature in ("words", "categorical")
+        normals = {**prior.by_nature[axis.nature], **(priors.DESCRIBED if is_described else {})}
+        table[: len(_BY_AXIS), block] = [[normals[name]] for name in _BY_AXIS]
+        start = block.stop
+    usable = {name: prior.scales[name] for name in np.array(scales.NAMES)[scale_applies]}
+    shared = [{**prior.shared, **usable}.get(name, _NEVER) for name in _SHARED]
+    return Layout(first, gaps, features, *np.concatenate([shared, table.reshape(-1, 2)]).T.astype("f"))
 
 
-def latent_size(levels: int) -> int:
-    return (_LEVEL_ROWS + _AXIS_ROWS) * levels + _GLOBALS
+def hyperparameters(latent: Any, layout: Layout) -> Hyperparameters:
+    drawn = layout.mean + layout.deviation * latent
+    table = drawn[len(_SHARED) :].reshape(-1, len(layout.first))
+    by_axis = table[: -len(_BY_LEVEL)] @ (layout.first[None] == np.arange(len(layout.first))[:, None])
+    return Hyperparameters(
+        dict(zip(_SHARED, drawn[: len(_SHARED)], strict=True)),
+        dict(zip(_BY_AXIS, by_axis[: len(_BY_AXIS)], strict=True)),
+        dict(zip(_BY_LEVEL, table[-len(_BY_LEVEL) :], strict=True)),
+        by_axis[len(_BY_AXIS) :],
+    )
 
 
-def from_latent(latent: jax.Array, axes: Layout, prior: priors.Prior) -> Kernel:
-    table = latent[:-_GLOBALS].reshape(_LEVEL_ROWS + _AXIS_ROWS, -1)
-    gap, free_x, free_y, private, amplitude, noise = table[:_LEVEL_ROWS]
-    ordered_size, free_size, private_size, additive_size, amplitude_size, trend = table[
-        _LEVEL_ROWS:, axes.first
-    ]
-    same_axis = (axes.first[:, None] == axes.first[None]).astype(jnp.float32)
+def from_latent(latent: jax.Array, layout: Layout) -> Kernel:
+    shared, axis, level, relevance = hyperparameters(latent, layout)
+    same_axis = (layout.first[:, None] == layout.first[None]).astype(latent.dtype)
 
     def centred(values: jax.Array) -> jax.Array:
         return values - same_axis @ values / same_axis.sum(axis=1)
 
-    def squared_distances(values: jax.Array) -> jax.Array:
-        return (values[:, None] - values[None]) ** 2
+    by_rank, by_value, by_log = layout.gaps
+    gap = by_rank + jnp.exp(axis["linear spacing"]) * by_value + jnp.exp(axis["log spacing"]) * by_log
+    gap *= jnp.exp(jnp.exp(axis["gaps"]) * level["gap"])
+    position = centred(jnp.tril(same_axis) @ gap / (same_axis @ gap + 1e-6))
 
-    # A level lies on a line, with log-normal gaps; in a free plane; and along a direction of its own.
-    # The data decide how much each counts, and so whether the axis is ordered.
-    gap = axes.gap * jnp.exp(prior.gap_spread * gap)
-    position = jnp.tril(same_axis) @ gap / (same_axis @ gap + 1e-6)
-    line_length = priors.LogNormal(axes.log_lengths[0], priors.LINE_SPREAD)
-    off_line_length = priors.LogNormal(axes.log_lengths[1], priors.OFF_LINE_SPREAD)
-    ordered = line_length.squared(ordered_size)[:, None] * squared_distances(position)
-    free = off_line_length.squared(free_size)[:, None] * (
-        squared_distances(free_x) + squared_distances(free_y)
+    plane, spread = jnp.exp(axis["plane"]), priors.DESCRIPTOR_SPREAD
+    points = jnp.stack([jnp.exp(axis["line"]) * position, plane * level["x"], plane * level["y"]])
+    described = jnp.exp(axis["described"][None] + spread * (relevance - spread)) * layout.features
+    points = jnp.concatenate([points, described])
+    norms = jnp.sum(points**2, axis=0) + jnp.exp(
+        2 * (axis["apart"] + priors.ODD_LEVEL_SPREAD * level["apart"])
     )
-    log_private = axes.log_lengths[1] + priors.OFF_LINE_SPREAD * private_size
-    apart = priors.LogNormal(log_private, priors.ODD_LEVEL_SPREAD).squared(private)
-    apart = (1 - jnp.eye(len(apart))) * (apart[:, None] + apart[None])
-    distance = jnp.sqrt(3 * (ordered + free + apart) + 1e-8)
-    log_similarity = jnp.log1p(distance) - distance  # Matérn 3/2
+    squared = jnp.maximum(norms[:, None] + norms[None] - 2 * points.T @ points, 0)
+    squared *= same_axis - jnp.eye(len(norms))
 
-    amplitude = (
-        amplitude * priors.AMPLITUDE_SCATTER(amplitude_size) + priors.AMPLITUDE_TREND * trend * position
-    )
-    log_amplitude = priors.AMPLITUDE_SPREAD * prior.uneven * centred(amplitude)
-    log_additive = 2 * (priors.ADDITIVE_SIZE.mean + priors.ADDITIVE_SIZE.deviation * additive_size[:, None])
-    product, constant, noise_size, *warp = latent[-_GLOBALS:]
+    def log_similarity(log_scale: jax.Array) -> jax.Array:
+        """c − √(c² + 2c d²): −d² nearby and linear in d far off, with c the smoothness."""
+        scaled = jnp.exp(2 * log_scale) * squared
+        return -2 * scaled / (1 + jnp.sqrt(1 + 2 * scaled / jnp.exp(shared["smoothness"])))
+
+    slope = jnp.exp(axis["trend"]) * position
+    additive = jnp.exp(2 * axis["additive"][:, None] + log_similarity(axis["additive distance"][:, None]))
+    amplitude = level["amplitude"] * jnp.exp(axis["amplitude"]) + axis["amplitude trend"] * position
+    log_amplitude = jnp.exp(shared["uneven amplitude"]) * centred(amplitude)
     return Kernel(
-        log_similarity=same_axis * log_similarity,
-        additive=same_axis * jnp.exp(log_additive + log_similarity),
+        log_similarity=log_similarity(shared["all distances"]),
+        additive=jnp.exp(2 * shared["all additive"]) * same_axis * (additive + jnp.outer(slope, slope)),
         log_amplitude=log_amplitude,
-        log_noise=log_amplitude + priors.NOISE_SPREAD * prior.uneven * centred(noise),
-        product=priors.PRODUCT_VARIANCE(product),
-        constant=priors.CONSTANT_SIZE.squared(constant),
-        noise=priors.NOISE_SIZE.squared(noise_size),
-        warp=Warp(
-            *(prior.warped * priors.STRETCH(z) for z in warp[:2]),
-            *(priors.LEAST_MARGIN + priors.USUAL_MARGIN * jnp.exp(z) for z in warp[2:]),
-        ),
+        log_noise=log_amplitude + jnp.exp(shared["uneven noise"]) * centred(level["noise"]),
+        product=jnp.exp(2 * shared["product"]),
+        constant=jnp.exp(2 * shared["constant"]),
+        noise=jnp.exp(2 * shared["noise"]),
+        warp=jax.nn.softmax(jnp.stack([shared[name] for name in scales.NAMES])),
+        floor=jnp.asarray(priors.NOISE_FLOOR),
     )

@@ -1,67 +1,95 @@
-"""The prior over the Gaussian process's kernel. Sizes are in deviations of the warped target."""
+"""The prior over the Gaussian process's kernel. Sizes are in deviations of the warped target.
 
+`benchmarks/learn_priors.py` measures where the posteriors on many grids lie, which is how the means were set.
+"""
+
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
+Normal = tuple[float, float]  # A mean and a deviation, of a logarithm unless it says otherwise.
+_OFF = (-20.0, 0.0)
 
-
-class LogNormal(NamedTuple):
-    """A positive number whose logarithm has this mean and deviation."""
-
-    mean: Any
-    deviation: float
-
-    def __call__(self, latent: Any) -> Any:
-        """The number for a standard normal `latent`."""
-        return latent.__array_namespace__().exp(self.mean + self.deviation * latent)
-
-    def squared(self, latent: Any) -> Any:
-        return latent.__array_namespace__().exp(2 * (self.mean + self.deviation * latent))
-
-
-# By an axis's kind, the log of the usual distance from end to end of its line, and between two of its
-# levels off that line. At a distance of 1, cells correlate by about a half.
-LOG_LENGTHS = {
-    "ordered": (0.0, -3.0),  # Levels keep close to the line.
-    "unknown": (0.0, -2.0),  # They may leave it, so that a wrong order costs little.
-    "categorical": (-20.0, -1.3),  # There is no line.
+_SHARED: dict[str, Normal] = {
+    "product": (-0.6, 0.6),  # The product of the axes' kernels, which holds every interaction.
+    "constant": (-0.6, 0.9),  # Lets the amplitudes alone carry a multiplicative trend.
+    "noise": (-3.3, 1.1),  # Wide, from exact counts to field trials.
+    "uneven amplitude": (-1.7, 0.8),  # How far levels scale their cells up or down.
+    "uneven noise": (-1.2, 0.6),  # How far the noise differs between levels, beyond that.
+    "all distances": (-0.5, 0.5),  # Of the product. Small ones make it nearly additive.
+    "all additive": (-0.4, 0.5),  # Scales every axis's effect alone.
+    "smoothness": (0.3, 1.5),  # From an exponential kernel to a Gaussian one. 0 is near Matérn 3/2.
 }
-LINE_SPREAD = 1.0  # An axis may matter several times more, or less, than another.
-OFF_LINE_SPREAD = 1.3  # Wider, since these lengths decide whether an axis is ordered.
+# The log weight of each scale in the warp. The spread lets one of them take over.
+_SCALES: dict[str, Normal] = {
+    "linear": (-0.7, 2.0),
+    "log": (0.5, 2.0),
+    "reciprocal": (-1.0, 2.0),
+    "log from the top": (0.0, 2.0),
+    "low end": (-1.5, 2.0),
+    "very low end": (-1.9, 2.0),
+    "high end": (-1.5, 2.0),
+    "very high end": (-0.8, 2.0),
+}
+# A level lies on a line, in a free plane, along a direction of its own, and where its descriptors put it.
+# The data decide how much each counts, and so whether the axis is ordered.
+_ORDERED: dict[str, Normal] = {
+    "line": (0.0, 0.9),  # From end to end. At a distance of 1, cells correlate by about a half.
+    "plane": (-3.1, 1.2),  # Ordered levels keep close to the line.
+    "apart": (-3.1, 1.2),
+    "described": (-0.7, 1.0),  # Descriptors may decide the likeness of levels, or say nothing.
+    "gaps": (-0.4, 0.6),  # How unevenly the levels lie on the line, as at a cliff.
+    "linear spacing": (-1.0, 1.5),  # Beside spacing by rank. Levels are mostly chosen by their effect.
+    "log spacing": (0.0, 1.5),
+    "additive": (-1.5, 1.0),  # The axis's effect alone.
+    "additive distance": (0.0, 0.7),  # That effect may be rougher than the interactions.
+    "trend": (-0.7, 1.0),  # A straight line, as a time is in the log of the work.
+    "amplitude": (-0.5, 0.5),  # The part of the amplitudes that is each level's own.
+    "amplitude trend": (0.0, 2.0),  # Not a log: the part that grows along the line, as a count does.
+}
+_UNORDERED = _ORDERED | {"plane": (-1.3, 1.2), "apart": (-2.0, 1.2), "additive": (-1.0, 1.0)}
+_BY_NATURE = {
+    "ordered": _ORDERED,
+    "numbers": _ORDERED,
+    # They may leave the line, so that a wrong order costs little.
+    "indices": _ORDERED
+    | {"plane": (-2.3, 1.3), "apart": (-2.6, 1.3), "gaps": (-0.1, 0.5), "trend": (-1.2, 1.0)},
+    "words": _UNORDERED
+    | {"line": (-1.5, 1.2), "trend": (-2.0, 1.0)},  # Their listed order may mean a little.
+    "categorical": _UNORDERED | {"line": _OFF, "trend": _OFF, "amplitude trend": (0.0, 0.0)},
+}
+# Descriptors of unordered levels take the free plane's part. They seldom tell all, so levels stay well apart.
+DESCRIBED: dict[str, Normal] = {"plane": (-2.0, 1.0), "apart": (-1.2, 0.7)}
 ODD_LEVEL_SPREAD = 0.5  # One level may be unlike all the others.
-
-PRODUCT_VARIANCE = LogNormal(0.0, 1.4)  # The product of the axes' kernels explains most of the target.
-ADDITIVE_SIZE = LogNormal(-1.5, 1.0)  # An axis's effect alone is a fifth of that.
-CONSTANT_SIZE = LogNormal(0.0, 1.0)  # Lets the amplitudes alone carry a multiplicative trend.
-NOISE_SIZE = LogNormal(-2.3, 1.0)  # A tenth of the target, from exact counts to noisy scores.
-NOISE_FLOOR = 1e-4  # As a share of the prior variance. It keeps a Cholesky factor within single precision.
-
-AMPLITUDE_SPREAD = 0.35  # Of the log amplitudes: a level scales its cells by a third or so.
-AMPLITUDE_SCATTER = LogNormal(-0.5, 0.5)  # The part of that spread that is each level's own.
-AMPLITUDE_TREND = 2.0  # The part that grows along the line, as a count does with its threshold.
-NOISE_SPREAD = 0.5  # Of the log noise between levels, beyond their amplitudes.
-
-STRETCH = LogNormal(-2.0, 1.5)  # The warp is usually slight, and at times near a logit.
-LEAST_MARGIN, USUAL_MARGIN = (
-    0.02,
-    0.1,
-)  # From the observed range to the warp's poles, which it must not touch.
+DESCRIPTOR_SPREAD = 1.0  # A few descriptors may matter far more than the rest.
+NOISE_FLOOR = 3e-6  # As a share of the prior variance. It keeps a Cholesky factor within single precision.
+# A cell's noise is the usual, or 30 times the usual variance, or wild. Higher chances of the last two would
+# pass real cliffs off as noise.
+NOISE_FACTORS, WILD_VARIANCE, NOISE_CHANCES = (1.0, 30.0), 36.0, (0.989, 0.01, 0.001)
 
 
 class Prior(NamedTuple):
-    """What differs between the uses of the process. A tuple gives its values to the chains in turn."""
-
-    uneven: Any  # 1 lets amplitude and noise differ between levels, and 0 does not.
-    warped: Any  # 1 learns a warp of the target, and 0 does not.
-    gap_spread: Any  # Of the log gaps between neighbouring levels on an axis's line.
-    temperature: Any  # 1 samples the posterior, and less stays near its mode.
-
-    def by_chain(self, chains: int) -> "Prior":
-        return Prior(*(np.resize(np.array(values, np.float32), chains) for values in self))
+    shared: Mapping[str, Normal]
+    scales: Mapping[str, Normal]
+    by_nature: Mapping[str, Mapping[str, Normal]]
+    temperature: Any  # 1 samples the posterior, and less stays near its mode. A tuple has one for each chain.
 
 
-# Counts need amplitudes that differ by level, and most tuning surfaces do better without.
-COMPLETION = Prior(uneven=(0, 1), warped=1, gap_spread=1, temperature=1)
+COMPLETION = Prior(_SHARED, _SCALES, _BY_NATURE, temperature=1)
+
 # A stiff process near its mode follows trends to the edges of the grid, where narrow optima often lie.
 # A flexible one would spend a search's evaluations on ruling out its many alternatives.
-SEARCH = Prior(uneven=0, warped=(0, 1), gap_spread=0.3, temperature=(0.02, 0.1, 0.1, 0.5))
+_STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "additive": (-1.5, 1.0)}
+SEARCH = Prior(
+    _SHARED
+    | {
+        "uneven amplitude": _OFF,
+        "uneven noise": _OFF,
+        "all distances": (0.0, 0.0),
+        "all additive": (0.0, 0.0),
+    }
+    | {"product": (0.0, 0.7), "constant": (0.0, 1.0), "noise": (-2.3, 1.0), "smoothness": (0.0, 0.0)},
+    {name: (0.0, 0.0) if name == "linear" else (-2.0, 1.5) for name in _SCALES},
+    # With too few cells to find out that numbers are ordered, it starts from that belief.
+    {nature: _BY_NATURE["ordered" if nature == "indices" else nature] | _STIFF for nature in _BY_NATURE},
+    temperature=(0.02, 0.1, 0.1, 0.5),
+)

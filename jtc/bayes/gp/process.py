@@ -10,7 +10,7 @@ import scipy.sparse
 from scipy.special import ndtri
 
 from jtc.bayes.gp.kernel import Kernel
-from jtc.bayes.warp import Warp
+from jtc.bayes.warp import Stretch, Warp
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -22,6 +22,8 @@ class GaussianProcess:
     index: np.ndarray
     target: np.ndarray
     precision: np.ndarray
+    wild: np.ndarray | float = 0.0  # Each cell's variance beyond its noise.
+    excess: np.ndarray | float = 0.0  # How far past `target` a censored cell lies, on the warped scale.
 
     def latent(self, index: np.ndarray, with_deviation: bool) -> tuple[np.ndarray, np.ndarray | None]:
         """The mean of the warped target in the cells `index`, and the deviation of a measurement there."""
@@ -45,11 +47,19 @@ class GaussianProcess:
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
         """As `latent`, for each observed cell given the others."""
         variance = 1 / np.square(self._whitener).sum(axis=0)
-        return self.warp.apply(self.target) - self._weights * variance, np.sqrt(variance)
+        return self.warp.apply(self.target) + self.excess - self._weights * variance, np.sqrt(variance)
+
+    def noise(self) -> np.ndarray:
+        """The variance of each observed cell's noise."""
+        return self.kernel.variances(self._observed)[1] / np.minimum(self.precision, 100)
+
+    def inverse(self) -> np.ndarray:
+        """Of the observed cells' covariance."""
+        return self._whitener.T @ self._whitener
 
     @functools.cached_property
-    def warp(self) -> Warp:
-        return self.kernel.warp.standardising(self.target, np.ones_like(self.target))
+    def warp(self) -> Warp | Stretch:
+        return self.kernel.warp.standardising(self.target)
 
     @functools.cached_property
     def _observed(self) -> np.ndarray:
@@ -58,12 +68,12 @@ class GaussianProcess:
     @functools.cached_property
     def _whitener(self) -> np.ndarray:
         covariance = self.kernel.covariance(self._observed, self._observed)
-        covariance += np.diag(self.kernel.variances(self._observed)[1] / np.minimum(self.precision, 100))
+        covariance += np.diag(self.noise() + self.wild)
         return scipy.linalg.lapack.dtrtri(scipy.linalg.cholesky(covariance, lower=True), lower=True)[0]
 
     @functools.cached_property
     def _weights(self) -> np.ndarray:
-        return self._whitener.T @ (self._whitener @ self.warp.apply(self.target))
+        return self._whitener.T @ (self._whitener @ (self.warp.apply(self.target) + self.excess))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

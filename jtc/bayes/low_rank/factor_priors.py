@@ -4,7 +4,7 @@ Given the other factors, the likelihood of a factor's row l is Gaussian, with pr
 shift `moment[l]`. Each column has a scale and each factor a family, which the data choose.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,8 @@ from jtc.space.axis import Geometry
 
 
 class Choice(NamedTuple):
-    family: jax.Array
-    scales: jax.Array  # (rank,) indices into the scales
+    family: Any
+    scales: Any  # (rank,) indices into the scales
 
 
 class DensePrior(NamedTuple):

@@ -29,52 +29,37 @@ class State(NamedTuple):
     cell_precision: jax.Array  # Student-t noise is Gaussian noise with a Gamma precision for each cell.
 
 
-class Sample(NamedTuple):
-    factors: list[jax.Array]
-    intercept: jax.Array
-    noise_precision: jax.Array
+class Chain(NamedTuple):
+    state: State
+    key_data: Any
+    target: Any
+    weight: Any
+    groups: list[Group]
+    first_sweep: Any
+    last_sweep: Any
 
 
-@functools.partial(jax.jit, static_argnames="samples")
-def run(
-    starts: list[Any],
-    keys: Any,
-    targets: Any,
-    early_weights: Any,
-    weight: Any,
-    groups: list[Group],
-    early_sweeps: int,
-    thinning: int,
-    samples: int,
-) -> Sample:
-    """Each chain's state after every `thinning` sweeps. The first `early_sweeps` use `early_weights`."""
+def start(factors: list[Any], cells: int) -> State:
+    choices: Any = [
+        Choice(np.zeros(len(group), "i4"), np.full((len(group), group.shape[2]), 3, "i4"))
+        for group in factors
+    ]
+    others: Any = np.zeros((), "f"), np.array(priors.FIRST_PRECISION, "f"), np.ones(cells, "f")
+    return State(factors, choices, *others)
 
-    def chain(factors: list[jax.Array], key_data: jax.Array, target: jax.Array, early: jax.Array) -> Sample:
-        key = jax.random.wrap_key_data(key_data, impl="threefry2x32")
 
-        def step(number: jax.Array, state: State) -> State:
-            cap = jnp.minimum(
-                priors.FIRST_PRECISION * priors.COOLING ** jnp.minimum(number, 200), priors.MOST_PRECISION
-            )
-            weights = jnp.where(number < early_sweeps, early, weight)
-            moved = sweep(draws.subkey(key, number), state, groups, target, weights, cap)
-            finite = jnp.isfinite(moved.intercept + moved.noise_precision)
-            return jax.tree.map(lambda new, old: jnp.where(finite, new, old), moved, state)
+def advance(chain: Chain) -> State:
+    """The state after the sweeps from `first_sweep` up to `last_sweep`."""
+    key = jax.random.wrap_key_data(chain.key_data, impl="threefry2x32")
 
-        def thinned(state: State, sample: jax.Array) -> tuple[State, Sample]:
-            state = jax.lax.fori_loop(sample * thinning, (sample + 1) * thinning, step, state)
-            return state, Sample(state.factors, state.intercept, state.noise_precision)
+    def step(number: jax.Array, state: State) -> State:
+        cap = priors.FIRST_PRECISION * priors.COOLING ** jnp.minimum(number, 200)
+        cap = jnp.minimum(cap, priors.MOST_PRECISION)
+        moved = sweep(draws.subkey(key, number), state, chain.groups, chain.target, chain.weight, cap)
+        finite = jnp.isfinite(moved.intercept + moved.noise_precision)
+        return jax.tree.map(lambda new, old: jnp.where(finite, new, old), moved, state)
 
-        choices = [
-            Choice(jnp.zeros(len(group), int), jnp.full((len(group), group.shape[2]), 3)) for group in factors
-        ]
-        state = State(
-            factors, choices, jnp.zeros(()), jnp.full((), priors.FIRST_PRECISION), jnp.ones_like(target)
-        )
-        return jax.lax.scan(thinned, state, jnp.arange(samples))[1]
-
-    with jax.default_matmul_precision("highest"):
-        return jax.vmap(chain)(starts, keys, targets, early_weights)
+    return jax.lax.fori_loop(chain.first_sweep, chain.last_sweep, step, chain.state)
 
 
 def sweep(
@@ -98,8 +83,9 @@ def sweep(
         )
         # One sum by level gives the Gram matrices and, in the last column, the moments.
         regressed = jnp.column_stack([others, target - state.intercept])
-        terms = (precision[:, None] * others)[:, :, None] * regressed[:, None]
-        sums = jax.ops.segment_sum(terms, places, len(factor))
+        sums = _sums_by_level(
+            precision[:, None] * others, regressed, places, len(factor), isinstance(prior, DensePrior)
+        )
         factor, choice = prior.draw(draws.subkey(key, mode), factor, choice, sums[..., :-1], sums[..., -1])
         return rows.at[mode].set(factor[places]), (factor, choice)
 
@@ -120,3 +106,11 @@ def sweep(
     gamma = shape * jnp.maximum(1 - 1 / (9 * shape) + noise[-1, 1] / jnp.sqrt(9 * shape), 0.05) ** 3
     noise_precision = jnp.minimum(gamma / (priors.NOISE_RATE + jnp.sum(cell_precision * squares) / 2), cap)
     return State(factors, choices, intercept, noise_precision, cell_precision)
+
+
+def _sums_by_level(left: jax.Array, right: jax.Array, places: Any, levels: int, is_short: bool) -> jax.Array:
+    """For each level, the sum of its cells' outer products. On a short axis one matrix product is faster."""
+    if not is_short:
+        return jax.ops.segment_sum(left[:, :, None] * right[:, None], places, levels)
+    spread_out = jax.nn.one_hot(places, levels)[:, :, None] * left[:, None]
+    return (right.T @ spread_out.reshape(len(left), -1)).T.reshape(levels, left.shape[1], -1)

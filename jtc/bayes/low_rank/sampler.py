@@ -2,7 +2,8 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -13,15 +14,15 @@ from jtc.bayes.data import CHAINS, Data, random_keys
 from jtc.bayes.low_rank import gibbs
 from jtc.bayes.low_rank.factor_priors import DensePrior, MarkovPrior
 from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
-from jtc.bayes.warp import Warp
+from jtc.bayes.low_rank.targets import Targets
+from jtc.bayes.warp import Stretch, Warp
 from jtc.engine.batch import pad, padded_length
 
 _DENSE_LENGTHS = (6, 12, 16, 28)
-_SAMPLES = 50
-# Of a chain's samples: those that predict its fold, and those kept once the fold has joined.
-_HELD_OUT, _FINAL = slice(17, 26), slice(34, None)
-# Half of the chains see the target as it is, and half a logit of it.
-_WARPS = (Warp(0.0, 0.0, 1.0, 1.0), Warp(10.0, 10.0, 0.1, 0.1)) * (CHAINS // 2)
+# Each round is a few sweeps, and ends in a sample. A chain's fold joins after the rounds that predict it.
+_HELD_OUT_ROUNDS, _FINAL_ROUNDS = range(18, 27), range(35, 51)
+_STOPS = (6, 12, *_HELD_OUT_ROUNDS, *_FINAL_ROUNDS)  # The rounds after which the program returns.
+ROUNDS = len(_STOPS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class FactorSamples:
     factors: Sequence[np.ndarray]  # For each axis, (levels, samples, rank).
     intercept: np.ndarray
     noise: np.ndarray
-    warps: Sequence[Warp]
+    warps: Sequence[Warp | Stretch]
 
     def centres(self, index: np.ndarray, count: int) -> np.ndarray:
         """(count, cells): the median of the target under each sample, in rotation."""
@@ -48,7 +49,9 @@ class FactorSamples:
         product = self.factors[0][index[:, 0], :count]
         for factor, levels in zip(self.factors[1:], index.T[1:], strict=True):
             product *= factor[levels, :count]
-        latent = product.sum(axis=2, dtype=float).T + self.intercept[:count, None]
+        latent = (product @ np.ones(product.shape[2], product.dtype)).T.astype(float) + self.intercept[
+            :count, None
+        ]
         return latent[np.arange(count) % len(latent)]
 
     def _unwarped(self, latent: np.ndarray) -> np.ndarray:
@@ -57,55 +60,90 @@ class FactorSamples:
         return latent
 
 
-def sample(data: Data, random: np.random.Generator) -> tuple[FactorSamples, np.ndarray]:
-    """The posterior, and (samples, cells) predictions of each cell by a chain that had not seen it."""
-    cells = len(data.target)
-    rank, thinning = (8, 8) if cells <= 500 else (12, 5)
-    size = padded_length(max(cells, 32), bits=2 if cells <= 256 else 3)
-    lengths = [
-        next((n for n in _DENSE_LENGTHS if n >= levels), padded_length(levels, 2)) for levels in data.shape
-    ]
-    order = sorted(range(len(lengths)), key=lengths.__getitem__)
+class Sampled(NamedTuple):
+    samples: FactorSamples
+    held_out: np.ndarray  # (samples, cells): predictions of each cell by a chain that had not seen it.
 
-    places, groups, starts = pad(data.places().astype(np.int32), size), [], []
-    for length, members in itertools.groupby(order, key=lengths.__getitem__):
-        axes = list(members)
-        kind = DensePrior if length in _DENSE_LENGTHS else MarkovPrior
-        priors = jax.tree.map(
-            lambda *tables: np.stack(tables), *(kind.of(data.axes[axis], length) for axis in axes)
+
+class _Chains:
+    """One problem's chains, and the states in which they have stopped."""
+
+    def __init__(self, data: Data, targets: Targets, random: np.random.Generator) -> None:
+        self._data, self._targets, cells = data, targets, len(data.target)
+        rank, self._thinning = (8, 8) if cells <= 500 else (12, 5)
+        self._size = padded_length(max(cells, 32), bits=2 if cells <= 256 else 3)
+        lengths = [
+            next((n for n in _DENSE_LENGTHS if n >= levels), padded_length(levels, 2))
+            for levels in data.shape
+        ]
+        self.has_long_axis = max(lengths) > max(_DENSE_LENGTHS)
+        self._order = sorted(range(len(lengths)), key=lengths.__getitem__)
+        places, self._groups, starts = pad(data.places().astype(np.int32), self._size), [], []
+        for length, members in itertools.groupby(self._order, key=lengths.__getitem__):
+            axes, kind = list(members), DensePrior if length in _DENSE_LENGTHS else MarkovPrior
+            priors = jax.tree.map(
+                lambda *tables: np.stack(tables), *(kind.of(data.axes[axis], length) for axis in axes)
+            )
+            modes = np.array([self._order.index(axis) for axis in axes], np.int32)
+            self._groups.append(gibbs.Group(priors, modes, np.ascontiguousarray(places[:, axes].T)))
+            # The product of the other factors must neither vanish nor explode, however many there are.
+            centre = 0.7 ** min(1, 4 / len(lengths))
+            starts.append(random.normal(centre, 0.2, (CHAINS, len(axes), length, rank)).astype(np.float32))
+        starts[0][:, 0] *= random.choice([-0.3, 0.3], (CHAINS, 1, rank))
+        self._keys = random_keys(random)
+        self.states = {0: [gibbs.start(list(factors), self._size) for factors in zip(*starts, strict=True)]}
+
+    def pack(self, start: int, stop: int) -> list[gibbs.Chain]:
+        weights = self._targets.precision * (self._data.training() | (stop > _HELD_OUT_ROUNDS[-1]))
+        targets, weights = (
+            pad(rows.T.astype("f"), self._size).T.copy() for rows in (self._targets.warped, weights)
         )
-        groups.append(gibbs.Group(priors, np.array([order.index(axis) for axis in axes]), places[:, axes].T))
-        # The product of the other factors must neither vanish nor explode, however many there are.
-        centre = 0.7 ** min(1, 4 / len(lengths))
-        starts.append(random.normal(centre, 0.2, (CHAINS, len(axes), length, rank)).astype(np.float32))
-    starts[0][:, 0] *= random.choice([-0.3, 0.3], (CHAINS, 1, rank))
+        sweeps = np.int32(start * self._thinning), np.int32(stop * self._thinning)
+        return [
+            gibbs.Chain(state, self._keys[chain], targets[chain], weights[chain], self._groups, *sweeps)
+            for chain, state in enumerate(self.states[start])
+        ]
 
-    def padded(rows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        return np.stack([pad(row.astype(np.float32), size) for row in rows])
+    def result(self) -> Sampled:
+        data, held_out = self._data, np.empty((len(_HELD_OUT_ROUNDS), len(self._data.target)))
+        for chain in range(CHAINS):
+            in_fold = data.fold == chain
+            held_out[:, in_fold] = self._samples(_HELD_OUT_ROUNDS, [chain]).centres(
+                data.index[in_fold], len(held_out)
+            )
+        return Sampled(self._samples(_FINAL_ROUNDS, range(CHAINS)), held_out)
 
-    warps = [warp.standardising(data.target, np.ones(cells)) for warp in _WARPS]
-    targets = padded([warp.apply(data.target) for warp in warps])
-    weights = padded(data.precision * data.training()), padded([data.precision])[0]
-    early_sweeps = _HELD_OUT.stop * thinning
-    trace = programs.run(
-        gibbs.run, starts, random_keys(random), targets, *weights, groups, early_sweeps, thinning, _SAMPLES
-    )
-    by_mode = [group[:, :, mode] for group in trace.factors for mode in range(group.shape[2])]
-    factors = [by_mode[order.index(mode)][:, :, axis.place] for mode, axis in enumerate(data.axes)]
-
-    def select(chains: slice, samples: slice) -> FactorSamples:
-        def flat(leaf: np.ndarray) -> np.ndarray:  # Latest first, with the chains interleaved.
-            return np.concatenate(leaf[chains, samples].swapaxes(0, 1)[::-1])
-
-        by_level = [np.ascontiguousarray(flat(factor).swapaxes(0, 1)) for factor in factors]
+    def _samples(self, rounds: range, chains: Sequence[int]) -> FactorSamples:
+        """Latest first, with the chains interleaved."""
+        states = [self.states[stop][chain] for stop in reversed(rounds) for chain in chains]
+        by_mode = [*zip(*(itertools.chain(*state.factors) for state in states), strict=True)]
         return FactorSamples(
-            by_level, flat(trace.intercept), flat(trace.noise_precision) ** -0.5, warps[chains]
+            [
+                np.stack(by_mode[self._order.index(mode)], axis=1)[axis.place]
+                for mode, axis in enumerate(self._data.axes)
+            ],
+            np.array([state.intercept for state in states]),
+            np.array([state.noise_precision for state in states]) ** -0.5,
+            [self._targets.warps[chain] for chain in chains],
         )
 
-    held_out = np.empty((_HELD_OUT.stop - _HELD_OUT.start, cells))
-    for chain in range(CHAINS):
-        in_fold = data.fold == chain
-        held_out[:, in_fold] = select(slice(chain, chain + 1), _HELD_OUT).centres(
-            data.index[in_fold], len(held_out)
-        )
-    return select(slice(None), _FINAL), held_out
+
+def sample(
+    problems: Sequence[tuple[Data, Targets, np.random.Generator]], progress: Callable[[], object]
+) -> list[Sampled]:
+    """`progress` is called after each of the `ROUNDS`."""
+    every = [_Chains(*problem) for problem in problems]
+    for start, stop in itertools.pairwise((0, *_STOPS) if every else ()):
+        packed = [chain for chains in every for chain in chains.pack(start, stop)]
+        moved = programs.run(gibbs.advance, packed, any(chains.has_long_axis for chains in every))
+        for number, chains in enumerate(every):
+            chains.states[stop] = moved[number * CHAINS : (number + 1) * CHAINS]
+        progress()
+    return [chains.result() for chains in every]
+
+
+def compile_for(data: Data) -> None:
+    """Runs no sweep, so that another core can compile the program before it is needed."""
+    if not programs.is_batched():
+        blank = Targets([], np.zeros((CHAINS, len(data.target))), data.precision)
+        programs.run(gibbs.advance, _Chains(data, blank, np.random.default_rng(0)).pack(0, 0)[:1])

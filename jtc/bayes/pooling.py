@@ -1,0 +1,167 @@
+"""Runs both samplers, and weighs them by how well each predicts cells that it has not seen."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import threadpoolctl
+
+from jtc.bayes.data import CHAINS, Data
+from jtc.bayes.gp import sampler as gp
+from jtc.bayes.low_rank import sampler as low_rank
+from jtc.bayes.low_rank.targets import Targets, most_additive_warps
+from jtc.bayes.posterior import CENTRES, Component, Posterior
+from jtc.bayes.problem import Problem, View
+from jtc.bayes.warp import Warp
+
+ROUNDS = gp.ROUNDS + low_rank.ROUNDS
+# Cross-validated errors are noisy, and two good models pool better than either does alone. So the
+# weights follow the ratio of the errors to this power at most, however many cells there are.
+_EVIDENCE = 4.0
+_WILD_MISS = 2.0  # A value that every model misses by this many ranges of the others is an outlier.
+_FEW_CELLS = 2.5  # Intervals widen by this over the count, as a t distribution's do over a normal's.
+_LOW_RANK_ODDS = 0.7  # The Gaussian process is usually the better of the two.
+
+
+class Pooled(NamedTuple):
+    posterior: Posterior
+    held_out: np.ndarray  # A cross-validated prediction of each of the problem's `cells`.
+    is_wild: np.ndarray  # Likewise.
+    is_bent: bool = False  # Whether the samplers took one of those for a sound value.
+
+
+class _Sampled(NamedTuple):
+    view: View
+    targets: Targets
+    factors: low_rank.Sampled
+    process: gp.Sampled | None
+
+
+def fit(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Pooled]:
+    """Samples all the problems together. `progress` is called after each of up to `ROUNDS` rounds."""
+    fits = _fit_once(problems, progress)
+    # An outlier that was noticed only afterwards has bent the scale, so its problem runs again without it.
+    again = [number for number, first in enumerate(fits) if first.is_bent]
+    refits = _fit_once([problems[number].without(fits[number].is_wild) for number in again], lambda: None)
+    for number, refit in zip(again, refits, strict=True):
+        is_wild = fits[number].is_wild.copy()
+        held_out = np.empty(len(is_wild))
+        held_out[is_wild], held_out[~is_wild] = (
+            refit.posterior.point(problems[number].cells.index[is_wild]),
+            refit.held_out,
+        )
+        is_wild[~is_wild] = refit.is_wild
+        fits[number] = Pooled(refit.posterior, held_out, is_wild)
+    return fits
+
+
+def _fit_once(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Pooled]:
+    if not problems:
+        return []
+    by_problem = [problem.views() for problem in problems]
+    views = [*itertools.chain(*by_problem)]
+    # The matrices are small: BLAS threads would only fight the samplers' own.
+    with threadpoolctl.threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as background:
+        compiling = [background.submit(low_rank.compile_for, view.data) for view in views[:1]]
+        suited = iter(
+            gp.sample([(view.data, view.randoms[0]) for view in views if gp.suits(view.data)], progress)
+        )
+        processes = [next(suited) if gp.suits(view.data) else None for view in views]
+        targets = [_targets(view.data, process) for view, process in zip(views, processes, strict=True)]
+        for future in compiling:
+            future.result()
+        inputs = [(view.data, target, view.randoms[1]) for view, target in zip(views, targets, strict=True)]
+        sampled = map(_Sampled, views, targets, low_rank.sample(inputs, progress), processes)
+    return [
+        _pool(problem, [next(sampled) for _ in its_views])
+        for problem, its_views in zip(problems, by_problem, strict=True)
+    ]
+
+
+def _targets(data: Data, process: gp.Sampled | None) -> Targets:
+    """Bayesian CPD-S takes over what the Gaussian process has learned of the warp and of single cells."""
+    if process is None:
+        return Targets.of(data, most_additive_warps(data), 0.0, data.is_stray())
+    warps = [drawn.kernel.warp for drawn in process.samples.processes[-CHAINS:]]
+    return Targets.of(data, warps, process.chains.excess, process.wildness)
+
+
+def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
+    values, count = problem.cells.value, len(problem.cells)
+    if not results:
+        # Nothing shows how far other cells may lie, so the value's size stands in, less with each repeat.
+        spread = (abs(values[0]) or 1.0) / count
+        return Pooled(
+            Posterior([], float(values[0]), spread, problem.bounds),
+            np.full(count, values[0]),
+            np.zeros(count, bool),
+        )
+
+    if results[0].process is None and any(axis.descriptors for axis in problem.grid.modes):
+        limit = f"{gp.MAX_CELLS:,} observed cells or {gp.MAX_LEVELS} levels in all"
+        warnings.warn(f"The descriptors are not used above {limit}.", stacklevel=2)
+    components, held_out, odds = [], [], []
+    for view, _, factors, process in results:
+        # Only the Gaussian process can tell from descriptors what a level never observed is like.
+        needs_descriptors = process is not None and any(
+            axis.features.size and len(np.unique(levels)) < len(axis.place)
+            for axis, levels in zip(view.data.axes, view.data.index.T, strict=True)
+        )
+        for sampled, prior in ((factors, _LOW_RANK_ODDS * (not needs_descriptors)), (process, 1.0)):
+            if sampled is not None and prior:
+                components.append(Component(sampled.samples, view.unit, 0.0, view.stacked))
+                held_out.append(view.unit.value(sampled.held_out[:, :count]))
+                odds.append(prior * (problem.odds if view.stacked else 1))
+
+    view, targets, _, process = results[0]
+    typical = np.mean([warp.warped for warp in targets.warps], axis=0)
+    step = int(view.unit.size)
+    warp = Warp(view.unit.value(view.data.scales.knots)[::step], step * typical[::step])
+    medians = np.clip([np.median(predicted, axis=0) for predicted in held_out], values.min(), values.max())
+    misses = np.abs(warp.apply(medians) - warp.apply(values))
+    was_passed_over = (view.data.is_stray() if process is None else process.wildness > 0.5)[:count]
+    is_missed = _is_missed(values, medians)
+    is_wild = was_passed_over | is_missed
+    errors = (misses * ~is_wild).mean(axis=1) + 1e-6
+    weights = np.array(odds) * (errors.min() / errors) ** min(_EVIDENCE, count / 8)
+    weights /= weights.sum()
+    components = [
+        part._replace(weight=float(weight)) for part, weight in zip(components, weights, strict=True)
+    ]
+    sound = values[~is_wild]
+    posterior = Posterior(
+        components, 0.0, 0.0, problem.bounds, warp, 1 + _FEW_CELLS / max(count, 8), _is_log_like(warp, sound)
+    )
+    pooled = [
+        predicted[np.arange(round(weight * CENTRES)) % len(predicted)]
+        for predicted, weight in zip(held_out, weights, strict=True)
+    ]
+    is_bent = bool((is_missed & ~(was_passed_over & view.data.is_stray()[:count])).any())
+    return Pooled(posterior, np.median(np.concatenate(pooled), axis=0), is_wild, is_bent)
+
+
+def _is_missed(values: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """Whether each value is an extreme that every model misses widely, in logarithms too."""
+    if len(values) < 8:
+        return np.zeros(len(values), bool)
+    ends, rank = max(len(values) // 20, 1), np.argsort(np.argsort(values))
+    is_missed, both = (rank < ends) | (rank >= len(values) - ends), np.vstack([values, held_out])
+    views = [
+        (both, abs(np.median(values)) or np.inf)
+    ]  # With the range to assume if the others are all equal.
+    if values.min() >= 0 < values.max():
+        views.append((np.log(np.maximum(both, values[values > 0].min() / 2)), 1.0))
+    for (measured, *predicted), size in views:
+        usual = np.ptp(np.sort(measured)[ends:-ends]) or size
+        is_missed &= np.abs(predicted - measured).min(axis=0) > _WILD_MISS * usual
+    return is_missed
+
+
+def _is_log_like(warp: Warp, values: np.ndarray) -> bool:
+    if len(np.unique(values)) < 3 or values.min() <= 0 or warp.values[0] < 0:
+        return False
+    with_logs, with_values = np.corrcoef([warp.apply(values), np.log(values), values / values.max()])[0, 1:]
+    return bool(with_logs > with_values)

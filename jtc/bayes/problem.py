@@ -1,0 +1,77 @@
+"""A job for the default model, and the data that its samplers are given."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jtc.bayes.data import CHAINS, Data, Unit, piles
+from jtc.bayes.scales import Scales
+from jtc.errors import InputError
+from jtc.space.bounds import Bounds, limits
+from jtc.space.grid import Grid
+from jtc.space.observations import Observations, in_slice
+
+MAX_CELLS = 500_000
+
+
+class View(NamedTuple):
+    """A problem as the samplers see it, with or without its history."""
+
+    data: Data
+    unit: Unit
+    stacked: bool
+    randoms: list[np.random.Generator]  # One for each sampler.
+
+
+class Problem(NamedTuple):
+    grid: Grid
+    cells: Observations  # Distinct.
+    below: Observations | None  # Other cells, known only to lie at or below their values.
+    above: Observations | None
+    bounds: Bounds
+    scale: str
+    seed: int
+    stacked: Observations | None = None  # `cells`, followed by earlier tensors along a dataset mode.
+    odds: float = 1.0  # That the models with this history predict better than those without.
+
+    def without(self, left_out: np.ndarray) -> "Problem":
+        """Without those of `cells`."""
+
+        def kept(cells: Observations) -> Observations:
+            rows = ~np.pad(left_out, (0, len(cells) - len(left_out)))
+            return Observations(cells.index[rows], cells.value[rows], cells.weight[rows], cells.shape)
+
+        return self._replace(cells=kept(self.cells), stacked=self.stacked and kept(self.stacked))
+
+    def views(self) -> list[View]:
+        """Those in which the values are not all equal."""
+        if len(self.stacked or self.cells) > MAX_CELLS:
+            raise InputError(
+                f"The default model takes at most {MAX_CELLS:,} observed cells. Name a model, such as 'cpds'."
+            )
+        random = np.random.default_rng(self.seed)
+        views = (self._view(measured, random) for measured in (self.cells, self.stacked) if measured)
+        return [view for view in views if view]
+
+    def _view(self, measured: Observations, random: np.random.Generator) -> View | None:
+        is_stacked = measured is self.stacked
+        parts = [(measured.index, measured.value, piles(measured.value, self.bounds))]
+        for cells, direction in ((self.below, -1), (self.above, 1)):
+            if cells:
+                index = in_slice(cells.index, 0) if is_stacked else cells.index
+                parts.append((index, cells.value, np.full(len(cells), direction)))
+        index, values, side = map(np.concatenate, zip(*parts, strict=True))
+        values = values.clip(*limits(self.bounds))  # History may have been rescaled past them.
+        if np.ptp(values) <= 1e-12 * np.abs(values).max():
+            return None
+
+        grid = self.grid.with_dataset_mode(measured.shape[0]) if is_stacked else self.grid
+        precision = np.ones(len(values))
+        precision[: len(measured)] = measured.weight / measured.weight.mean()
+        fold = Observations(index, values, precision, grid.shape).folds(CHAINS, self.seed)
+        unit, ceiling = Unit.of(values, self.bounds), self.bounds[1]
+        bounds = self.bounds if unit.size > 0 else (None if ceiling is None else -ceiling, None)
+        target, axes = unit.size * values, [axis.geometry for axis in grid.modes]
+        scales = Scales.of(target, bounds, self.scale)
+        data = Data(axes, index, target, side * int(unit.size), precision, fold, scales)
+        return View(data, unit, is_stacked, random.spawn(2))
