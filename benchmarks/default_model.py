@@ -1,18 +1,19 @@
-"""Measures `jtc.complete` with its defaults, on bare arrays without a grid. Needs `JTC_DATA_DIR`.
+"""Measures `jtc.complete` with its defaults. Needs `JTC_DATA_DIR`.
 
-python benchmarks/default_model.py accuracy [--first-seed=5] [--baselines=FILE]
-python benchmarks/default_model.py time | transfer | scale
+python benchmarks/default_model.py accuracy | fields [--first-seed=5] [--seeds=N] [--baselines=FILE]
+python benchmarks/default_model.py designs | descriptors | transfer [--first-seed=5]
+python benchmarks/default_model.py time | sweep | scale [--release=CHECKOUT] [--cells 2000 20000]
 
-`accuracy` runs the peers too, unless a CSV file gives each `tensor`'s `best_peer`.
-Its finished fits are kept in runs/, and reused until the code or a library changes.
+`accuracy` and `fields` run the peers too, unless a CSV file gives their errors.
+Finished fits are kept in runs/, and reused until the code or a library changes.
 """
 
 import argparse
 import csv
-import resource
-import time
-import warnings
+from pathlib import Path
 
+import default_model_speed as speed
+import fields
 import numpy as np
 import protocol
 import resuming
@@ -39,7 +40,10 @@ def measure(method: str, name: str, seed: int) -> dict[str, float]:
 
 
 def accuracy(options: argparse.Namespace) -> None:
-    names, seeds = protocol.PAPER + protocol.GRIDS, range(options.first_seed, options.first_seed + SEEDS)
+    names, seeds = (
+        protocol.PAPER + protocol.GRIDS,
+        range(options.first_seed, options.first_seed + (options.seeds or SEEDS)),
+    )
     with resuming.journal(options.journal) as journal:
         done = {tuple(record["run"]): record for record in journal.records}
 
@@ -74,27 +78,6 @@ def accuracy(options: argparse.Namespace) -> None:
     print(f"Inside the 90% interval: {np.mean(coverage):.1%}; lowest on one tensor {min(coverage):.1%}")
 
 
-def seconds(function, *arguments, **options) -> float:
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def timing(options: argparse.Namespace) -> None:
-    tensors = [protocol.observe(name, 0) for name in FIGURE_3]
-
-    def ours(values: np.ndarray) -> np.ndarray:
-        return jtc.complete(values).values
-
-    first = [seconds(ours, values) for values in tensors]
-    compiled = sum(seconds(ours, values) for values in tensors)
-    peer = sum(seconds(PEERS["gaussian_process"], values, 0) for values in tensors)
-    print(f"First call: {first[0]:.1f} s; the slowest with a compilation: {max(first):.1f} s")
-    print(
-        f"12 tensors, compiled: {compiled:.1f} s; Gaussian process: {peer:.1f} s; ratio {compiled / peer:.1f}"
-    )
-
-
 def transfer(options: argparse.Namespace) -> None:
     """Each data set in turn is the new one. Unrelated history has the same values, shuffled."""
     tensors, errors = protocol.load("svm_rbf_50_datasets"), []
@@ -122,37 +105,17 @@ def transfer(options: argparse.Namespace) -> None:
     )
 
 
-def scale(options: argparse.Namespace) -> None:
-    """A synthetic grid of 10^8 cells: the sum of two products of smooth factors, with noise."""
-    grid, random = jtc.Grid.from_shape((10,) * 8), np.random.default_rng(0)
-    factors = 1 + 0.3 * np.cos(np.linspace(0, 3, 10)[None, :, None] + random.uniform(0, 6, (8, 1, 2)))
-
-    def truth(index: np.ndarray) -> np.ndarray:
-        return factors[np.arange(8), index].prod(axis=1).sum(axis=1)
-
-    elsewhere = truth(random.integers(10, size=(10**6, 8)))
-    for count in (2_000, 20_000, 40_000):
-        index = random.integers(10, size=(count, 8))
-        observed = jtc.Observations.from_cells(
-            index, truth(index) + random.normal(0, 0.05, count), grid.shape
-        )
-        start = time.perf_counter()
-        with warnings.catch_warnings(action="ignore"):
-            top = jtc.complete(observed, grid=grid).top(10)
-        found = truth(np.array([[*cell.values()] for cell, _ in top]))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(
-            f"{count:,} cells: {time.perf_counter() - start:.0f} s, peak {peak:.2f} GB; the worst "
-            f"of the top 10 is beaten by {np.sum(elsewhere > found.min())} of a million random cells"
-        )
-
-
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "time": timing, "transfer": transfer, "scale": scale}
+    parts = {"accuracy": accuracy, "transfer": transfer}
+    parts |= {"fields": fields.accuracy, "designs": fields.designs, "descriptors": fields.descriptors}
+    parts |= {"time": speed.timing, "sweep": speed.sweep, "scale": speed.large}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int)
     parser.add_argument("--baselines", type=argparse.FileType())
     parser.add_argument("--journal", default="runs/default_model.jsonl")
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--cells", type=int, nargs="+", default=[20_000])
     arguments = parser.parse_args()
     parts[arguments.part](arguments)

@@ -1,9 +1,10 @@
-"""What people use in place of tensor completion. Each peer fills the NaN cells of an array."""
+"""What people use in place of tensor completion. Each of `PEERS` fills the NaN cells of an array."""
 
 import warnings
 
 import numpy as np
 import tensorly
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
@@ -11,19 +12,30 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from jtc.space.grid import all_cells
 
 
-def regress(regressor, features: np.ndarray, values: np.ndarray) -> np.ndarray:
-    known = ~np.isnan(values.ravel())
-    with warnings.catch_warnings(action="ignore"):
-        return regressor.fit(features[known], values.ravel()[known]).predict(features).reshape(values.shape)
+def indices(shape, cells: np.ndarray) -> np.ndarray:
+    return cells / np.maximum(np.array(shape) - 1, 1)
 
 
-def indices(values: np.ndarray) -> np.ndarray:
-    return all_cells(values.shape) / np.maximum(np.array(values.shape) - 1, 1)
+def one_hot(shape, cells: np.ndarray) -> np.ndarray:
+    return np.hstack([np.eye(length)[levels] for length, levels in zip(shape, cells.T, strict=True)])
 
 
-def one_hot(values: np.ndarray) -> np.ndarray:
-    cells = all_cells(values.shape)
-    return np.hstack([np.eye(length)[levels] for length, levels in zip(values.shape, cells.T, strict=True)])
+def regression(make, encode):
+    """`make(seed, order)` gives the regressor, and `encode` its features."""
+
+    def predict(shape, cells: np.ndarray, values: np.ndarray, asked: np.ndarray, seed: int) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):
+            return make(seed, len(shape)).fit(encode(shape, cells), values).predict(encode(shape, asked))
+
+    return predict
+
+
+def filling(predict):
+    def fill(values: np.ndarray, seed: int) -> np.ndarray:
+        cells, known = all_cells(values.shape), ~np.isnan(values.ravel())
+        return predict(values.shape, cells[known], values.ravel()[known], cells, seed).reshape(values.shape)
+
+    return fill
 
 
 def process(length_scale) -> GaussianProcessRegressor:
@@ -42,19 +54,13 @@ def parafac(values: np.ndarray, seed: int) -> np.ndarray:
     return tensorly.cp_to_tensor(factors)
 
 
-PEERS = {
-    "median": lambda values, seed: np.full(values.shape, np.nanmedian(values)),
-    "random_forest": lambda values, seed: regress(
-        RandomForestRegressor(random_state=seed), indices(values), values
-    ),
-    "extra_trees": lambda values, seed: regress(
-        ExtraTreesRegressor(random_state=seed), indices(values), values
-    ),
-    "extra_trees_one_hot": lambda values, seed: regress(
-        ExtraTreesRegressor(random_state=seed), one_hot(values), values
-    ),
-    "gradient_boosting": lambda values, seed: regress(boosting(seed), indices(values), values),
-    "gaussian_process": lambda values, seed: regress(process(np.ones(values.ndim)), indices(values), values),
-    "gaussian_process_one_hot": lambda values, seed: regress(process(1.0), one_hot(values), values),
-    "tensorly_cp": parafac,
+TABULAR = {
+    "median": regression(lambda *_: DummyRegressor(strategy="median"), indices),
+    "random_forest": regression(lambda seed, _: RandomForestRegressor(random_state=seed), indices),
+    "extra_trees": regression(lambda seed, _: ExtraTreesRegressor(random_state=seed), indices),
+    "extra_trees_one_hot": regression(lambda seed, _: ExtraTreesRegressor(random_state=seed), one_hot),
+    "gradient_boosting": regression(lambda seed, _: boosting(seed), indices),
+    "gaussian_process": regression(lambda _, order: process(np.ones(order)), indices),
+    "gaussian_process_one_hot": regression(lambda *_: process(1.0), one_hot),
 }
+PEERS = {name: filling(predict) for name, predict in TABULAR.items()} | {"tensorly_cp": parafac}
