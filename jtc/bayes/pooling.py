@@ -21,7 +21,8 @@ ROUNDS = gp.ROUNDS + low_rank.ROUNDS
 # Cross-validated errors are noisy, and two good models pool better than either does alone. So the
 # weights follow the ratio of the errors to this power at most, however many cells there are.
 _EVIDENCE = 4.0
-_WILD_MISS = 2.0  # A value that every model misses by this many ranges of the others is an outlier.
+# An outlier is missed by this many usual ranges, and lies this many whole ranges beyond the other values.
+_WILD_MISS, _WILD_GAP = 2.0, 1.5
 _FEW_CELLS = 2.5  # Intervals widen by this over the count, as a t distribution's do over a normal's.
 _LOW_RANK_ODDS = 0.7  # The Gaussian process is usually the better of the two.
 
@@ -157,6 +158,12 @@ def _is_missed(values: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     for (measured, *predicted), size in views:
         usual = np.ptp(np.sort(measured)[ends:-ends]) or size
         is_missed &= np.abs(predicted - measured).min(axis=0) > _WILD_MISS * usual
+    # The end of a long tail is missed too, but no gap parts it from the rest.
+    for (measured, *_), size in views:
+        rest = measured[~is_missed]
+        is_missed &= np.maximum(measured - rest.max(), rest.min() - measured) > _WILD_GAP * (
+            np.ptp(rest) or size
+        )
     return is_missed
 
 

@@ -14,7 +14,7 @@ _SHARED: dict[str, Normal] = {
     "constant": (-0.6, 0.9),  # Lets the amplitudes alone carry a multiplicative trend.
     "noise": (-3.3, 1.1),  # Wide, from exact counts to field trials.
     "uneven amplitude": (-1.7, 0.8),  # How far levels scale their cells up or down.
-    "uneven noise": (-1.2, 0.6),  # How far the noise differs between levels, beyond that.
+    "uneven noise": (-3.0, 0.3),  # Beyond that, hardly: or a level's cliffs would pass for its noise.
     "all distances": (-0.5, 0.5),  # Of the product. Small ones make it nearly additive.
     "all additive": (-0.4, 0.5),  # Scales every axis's effect alone.
     "smoothness": (0.3, 1.5),  # From an exponential kernel to a Gaussian one. 0 is near Matérn 3/2.
