@@ -52,9 +52,8 @@ def manifest() -> dict[str, dict]:
 
 @functools.cache
 def load(name: str) -> Field:
-    entry, (header, *rows) = manifest()[name], _rows(Path(f"{name}.csv"))
-    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
-    found = [np.unique(_numbers_or_text(columns[axis]), return_inverse=True) for axis in entry["axes"]]
+    entry, table = manifest()[name], columns(name)
+    found = [np.unique(table[axis], return_inverse=True) for axis in entry["axes"]]
     index = np.stack([places for _, places in found], axis=1)
     order = np.lexsort(index.T[::-1])
     return Field(
@@ -62,11 +61,16 @@ def load(name: str) -> Field:
         entry["field"],
         {axis: levels.tolist() for axis, (levels, _) in zip(entry["axes"], found, strict=True)},
         index[order],
-        np.array(columns[entry["target"]], float)[order],
+        table[entry["target"]][order],
         entry["maximize"],
         entry["log_scale"],
         entry.get("descriptors", {}),
     )
+
+
+def columns(name: str) -> dict[str, np.ndarray]:
+    header, *rows = _rows(Path(f"{name}.csv"))
+    return dict(zip(header, map(_numbers_or_text, zip(*rows, strict=True)), strict=True))
 
 
 def _folder() -> Path:

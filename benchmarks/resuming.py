@@ -22,13 +22,17 @@ LIBRARIES = (
 )
 
 
-def code_hash() -> str:
-    """Of the source of jtc and of the benchmarks, and of the versions of Python and the libraries."""
+def code_hash(only: tuple[str, ...] = ()) -> str:
+    """Of the versions of Python and the libraries, and of the source of jtc and of the benchmarks.
+
+    A peer's results depend on `only` some files of the benchmarks.
+    """
     installed = {found.name: found.version for found in importlib.metadata.distributions()}
     digest = hashlib.sha256(repr([platform.python_version(), *map(installed.get, LIBRARIES)]).encode())
     for folder in (Path(jtc.__file__).parent, Path(__file__).parent):
         for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.json")]):
-            digest.update(repr((path.relative_to(folder).as_posix(), path.read_bytes())).encode())
+            if not only or (path.name in only and folder == Path(__file__).parent):
+                digest.update(repr((path.relative_to(folder).as_posix(), path.read_bytes())).encode())
     return digest.hexdigest()[:12]
 
 
@@ -36,7 +40,7 @@ def code_hash() -> str:
 CODE = code_hash()
 
 
-def journal(path: str | Path) -> Journal:
+def journal(path: str | Path, code: str = CODE) -> Journal:
     """The journal at `path`, with the hash in its name. Those of other code are left alone, and not read."""
     path = Path(path)
-    return Journal(path.with_stem(f"{path.stem}_{CODE}"), {"benchmark": path.stem, "code": CODE})
+    return Journal(path.with_stem(f"{path.stem}_{code}"), {"benchmark": path.stem, "code": code})

@@ -1,154 +1,177 @@
-"""Regret of `jtc.Search` beside random search and Optuna's samplers. Needs `JTC_DATA_DIR`.
+"""Regret of jtc's search beside random search and Optuna's samplers. Needs `JTC_DATA_DIR`.
 
-python benchmarks/search.py ten | others | nasbench [--methods=jtc,gp] [--figure=FILE.png]
-python benchmarks/search.py cost
+python benchmarks/search.py SUITE... [--methods=jtc,gp] [--first-seed=100] [--seeds=6] [--by-problem]
 
-Regret is (best cell - best found) / (best cell - median cell).
+Regret is (best - best found) / (best - median). For a function of ranges, the best is the best that any run
+found, and the median is that of 200 random points. For two objectives, each is scaled so that its best cell
+is 1 and its median 0, and regret is the share of the front's hypervolume above (0, 0) that is missing.
 Finished searches are kept in runs/, and reused until the code or a library changes.
 """
 
 import argparse
-import resource
-import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import optuna
-import protocol
 import resuming
-from matplotlib.figure import Figure
+import search_functions
+import search_peers
+import search_problems
+from search_problems import Problem
 
 import jtc
 from jtc.report.tables import markdown
-
-TEN = (
-    *("DT_Dermatology_828", "KNN_car_evaluation_828", "SVM_Biodeg_905", "SVM_Alzheimers_905"),
-    *("GB_Spambase_829", "RF_Glass_828", "FCNN_Dermatology_829", "FCNN_Spambase_905_50"),
-    *("FCNN_Alzheimers_902", "FCNN_car_evaluation_903"),
-)
-# Every third of the paper's other tuning tensors, and two public grids. No setting was tried on them.
-OTHERS = (
-    *[name for name in protocol.PAPER if name not in TEN + protocol.QUERIES][::3],
-    "latent_svm",
-    "nasbench_macro_cifar10",
-)
-SUITES = {"ten": (TEN, 20, 50), "others": (OTHERS, 10, 50), "nasbench": (("nasbench201_cifar100",), 20, 100)}
-SAMPLERS = {"tpe": optuna.samplers.TPESampler, "gp": optuna.samplers.GPSampler}
-TITLES = {"random": "Random", "tpe": "TPESampler", "gp": "GPSampler", "jtc": "jtc.Search"}
+from jtc.space.ranges import Range
 
 
-def scores(name: str) -> np.ndarray:
-    return -protocol.load(name) if name == "latent_svm" else protocol.load(name)
+class Suite(NamedTuple):
+    names: tuple[str, ...]
+    task: str = "best"
+    marks: tuple[int, ...] = (25, 50)
+    workers: int = 1
 
 
-def search(method: str, name: str, seed: int, budget: int) -> list[float]:
-    """The values found, in order. Axes are integer levels; the NAS benchmarks' are categorical."""
-    values, categorical = scores(name), name.startswith("nasbench")
-    axes = jtc.Grid.from_shape(values.shape).axes
-    if method == "random":
-        return np.random.default_rng(seed).permutation(values.ravel())[:budget].tolist()
-    if method == "jtc":
-        ours, found = jtc.Search(jtc.Grid(axes, categorical=axes if categorical else ()), seed=seed), []
-        for _ in range(budget):
-            [params] = ours.ask()
-            found.append(float(values[tuple(params.values())]))
-            ours.tell(params, found[-1])
-        return found
-
-    def objective(trial: optuna.Trial) -> float:
-        if categorical:
-            return values[tuple(trial.suggest_categorical(axis, levels) for axis, levels in axes.items())]
-        return values[tuple(trial.suggest_int(axis, 0, levels[-1]) for axis, levels in axes.items())]
-
-    study = optuna.create_study(direction="maximize", sampler=SAMPLERS[method](seed=seed))
-    study.optimize(objective, n_trials=budget)
-    return [trial.value for trial in study.trials]
+SUITES = {
+    "grids": Suite(search_problems.GRIDS),
+    "grids_kept_back": Suite(search_problems.KEPT_BACK),
+    "ranges": Suite(tuple(search_functions.DEVELOPMENT)),
+    "ranges_kept_back": Suite(tuple(search_functions.KEPT_BACK)),
+    "two_objectives": Suite(search_problems.TWO_OBJECTIVES, "front"),
+    "limit": Suite(search_problems.TWO_OBJECTIVES[:6], "limit"),
+}
+TITLES = {"random": "Random", "tpe": "TPESampler", "gp": "GPSampler", "smac": "SMAC", "jtc": "jtc"}
+PROBLEM_FILES = ("search_problems.py", "search_functions.py", "fields_data.py", "protocol.py")
 
 
-def regrets(method: str, suite: str, folder: Path) -> np.ndarray:
-    """(tensors, seeds, evaluations)."""
-    names, seeds, budget = SUITES[suite]
-    with resuming.journal(folder / f"search_{suite}_{method}.jsonl") as journal:
-        done = {(record["tensor"], record["seed"]) for record in journal.records}
-        for seed, name in (
-            (seed, name) for seed in range(seeds) for name in names if (name, seed) not in done
-        ):
-            journal.append({"tensor": name, "seed": seed, "found": search(method, name, seed, budget)})
-    found = {(record["tensor"], record["seed"]): record["found"] for record in journal.records}
-    best = np.maximum.accumulate([[found[name, seed] for seed in range(seeds)] for name in names], axis=2)
-    top, median = (np.array([f(scores(name)) for name in names])[:, None, None] for f in (np.max, np.median))
-    return (top - best) / (top - median)
+def ours(problem: Problem, task: str, seed: int, budget: int, workers: int = 1) -> list:
+    """Ranges go through Optuna's interface. On a grid, jtc gets the levels and raw values."""
+    if isinstance(problem.space, list) or any(isinstance(axis, Range) for axis in problem.space.values()):
+        from jtc.optuna import CompletionSampler
+
+        return search_peers.with_sampler(CompletionSampler(seed=seed), problem, task, budget, workers)
+    outcomes = problem.outcomes[: 2 if task == "front" else 1]
+    search = jtc.Search(
+        problem.space,
+        objectives={outcome.name: "max" if outcome.maximize else "min" for outcome in outcomes},
+        limits={problem.outcomes[1].name: problem.limit} if task == "limit" else None,
+        seed=seed,
+    )
+    results, running = [], []
+    while len(results) < budget:
+        running += search.ask(min(workers, budget - len(results)) - len(running))
+        results.append(problem.evaluate(running[0]))
+        search.tell(running.pop(0), results[-1])
+    return results
 
 
-def compare(options: argparse.Namespace) -> None:
-    curves = {method: regrets(method, options.part, options.folder) for method in options.methods.split(",")}
-    budget = SUITES[options.part][2]
-    marks = [mark for mark in (25, 50, 100) if mark <= budget]
+def searched(method: str, suite: Suite, seeds: range, folder: Path) -> dict[str, list[list]]:
+    """For each problem, the results of each seed's search."""
+    run, code = ours, resuming.CODE
+    if method == "smac":
+        from search_smac import run
 
-    def entry(curve: np.ndarray, mark: int) -> str:
-        """The tensors are fixed, so the standard error is over the seeds within each tensor."""
-        regret = curve[:, :, mark - 1]
-        error = np.sqrt(regret.var(axis=1, ddof=1).sum() / regret.shape[1]) / len(regret)
-        return f"{regret.mean():.3f} ± {error:.3f}"
+        code = resuming.code_hash((*PROBLEM_FILES, "search_smac.py"))
+    elif method != "jtc":
+        code = resuming.code_hash((*PROBLEM_FILES, "search_peers.py"))
+    found = {name: [] for name in suite.names}
+    for name in suite.names:
+        with resuming.journal(
+            folder / f"search_{method}_{suite.task}_{name}_{suite.workers}.jsonl", code
+        ) as journal:
+            done = {record["seed"]: record["results"] for record in journal.records}
+            for seed in seeds:
+                if seed not in done:
+                    job = search_problems.load(name), suite.task, seed, suite.marks[-1], suite.workers
+                    done[seed] = run(*job) if method in ("jtc", "smac") else search_peers.run(method, *job)
+                    journal.append({"seed": seed, "results": done[seed]})
+                found[name].append(done[seed])
+    return found
 
-    lines = [[TITLES[method], *(entry(curve, mark) for mark in marks)] for method, curve in curves.items()]
-    if {"jtc", "gp"} <= set(curves):
-        ours, theirs = curves["jtc"], curves["gp"]
-        lines.append(["Paired difference, jtc − GPSampler", *(entry(ours - theirs, mark) for mark in marks)])
-        means = [(ours[..., mark - 1].mean(), theirs[..., mark - 1].mean()) for mark in marks]
-        lines.append(
-            ["Ratio, jtc / GPSampler", *(f"{regret / peer:.2f}" if peer else "" for regret, peer in means)]
+
+def hypervolume(points: np.ndarray) -> float:
+    points = points[np.argsort(-points[:, 0])].clip(min=0)
+    return float(points[:, 0] @ np.diff(np.maximum.accumulate(points[:, 1]), prepend=0))
+
+
+def regrets(problem: Problem, task: str, runs: list[list]) -> np.ndarray:
+    """(runs, evaluations)."""
+    outcomes = problem.outcomes[: 1 if task == "best" else 2]
+    known = np.array([problem.sample[outcome.name] for outcome in outcomes]).T
+    found = np.array(
+        [[[(result or {}).get(o.name, np.nan) for o in outcomes] for result in run] for run in runs]
+    )
+    if task == "limit":
+        low, high = problem.limit
+        for values in (known, found):
+            values[values[..., 1] > high if low is None else values[..., 1] < low] = np.nan
+    known, found = (
+        np.stack([outcome.score(values[..., column]) for column, outcome in enumerate(outcomes)], axis=-1)
+        for values in (known[~np.isnan(known[:, 0])], found)
+    )
+    found = np.where(np.isnan(found), known.min(axis=0), found)
+    median, best = np.median(known, axis=0), np.maximum(known.max(axis=0), found.max(axis=(0, 1)))
+    known, found = ((scores - median) / (best - median) for scores in (known, found))
+    if task != "front":
+        return 1 - np.maximum.accumulate(found[..., 0], axis=1)
+    return 1 - np.array(
+        [[hypervolume(run[: n + 1]) for n in range(len(run))] for run in found]
+    ) / hypervolume(known)
+
+
+def mean_and_error(regret: np.ndarray) -> tuple[float, float]:
+    """Of (problems, seeds). The problems are fixed, so the standard error is over the seeds within each."""
+    return regret.mean(), np.sqrt(regret.var(axis=1, ddof=1).sum() / regret.shape[1]) / len(regret)
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> str:
+    (top, top_error), (bottom, bottom_error) = mean_and_error(numerator), mean_and_error(denominator)
+    return (
+        f"{top / bottom:.2f} ± {np.hypot(top_error, top * bottom_error / bottom) / bottom:.2f}"
+        if bottom
+        else ""
+    )
+
+
+def compare(suite: Suite, methods: list[str], seeds: range, folder: Path, by_problem: bool = False) -> dict:
+    """Prints a table, and gives each method's regrets (problems, seeds, evaluations)."""
+    found = {method: searched(method, suite, seeds, folder) for method in methods}
+    together = [
+        regrets(
+            search_problems.load(name), suite.task, [run for method in methods for run in found[method][name]]
         )
-    print(markdown(["Mean regret", *(f"{mark} evaluations" for mark in marks)], lines))
-    if options.figure:
-        figure = Figure((6, 3.6), layout="constrained")
-        panel, steps = figure.subplots(), np.arange(1, budget + 1)
-        for method, curve in curves.items():
-            mean, error = (
-                curve.mean(axis=(0, 1)),
-                curve.mean(axis=0).std(axis=0, ddof=1) / curve.shape[1] ** 0.5,
-            )
-            panel.plot(steps, mean, label=TITLES[method])
-            panel.fill_between(steps, mean - error, mean + error, alpha=0.15)
-        panel.set(xlabel="Evaluations", ylabel="Mean regret", yscale="log")
-        panel.legend(frameon=False)
-        figure.savefig(options.figure, dpi=100)
-
-
-def cost() -> None:
-    import jax
-
-    compiled = []
-    jax.monitoring.register_event_duration_secs_listener(
-        lambda event, *_, **__: compiled.append(event) if event.endswith("backend_compile_duration") else None
-    )
-    search("jtc", "FCNN_Spambase_905_50", 0, 100)
-    print(f"A search of 100 steps compiled {len(compiled)} programs.")
-
-    large, seconds = jtc.Search(jtc.Grid.from_shape((10,) * 8)), []
-    for _ in range(100):
-        start = time.perf_counter()
-        [params] = large.ask()
-        seconds.append(time.perf_counter() - start)
-        large.tell(params, -sum((level - 3) ** 2 for level in params.values()))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"10^8 cells: median ask {np.median(seconds):.2f} s, peak {peak:.2f} GB, best {large.best_value} of 0"
-    )
-
-    search("gp", "FCNN_Spambase_905_50", 0, 12)
-    for method in ("jtc", "gp"):
-        start = time.perf_counter()
-        search(method, "FCNN_Spambase_905_50", 1, 100)
-        print(f"{TITLES[method]}: {10 * (time.perf_counter() - start):.0f} ms a step, over 100 steps")
+        for name in suite.names
+    ]
+    curves = dict(zip(methods, np.split(np.array(together), len(methods), axis=1), strict=True))
+    lines = [
+        [
+            TITLES[method],
+            *("{:.3f} ± {:.3f}".format(*mean_and_error(curve[..., mark - 1])) for mark in suite.marks),
+        ]
+        for method, curve in curves.items()
+    ]
+    if "jtc" in curves and (peers := [curves[peer] for peer in ("gp", "tpe") if peer in curves]):
+        best = [min((peer[..., mark - 1] for peer in peers), key=np.mean) for mark in suite.marks]
+        ratios = [
+            ratio(curves["jtc"][..., mark - 1], peer) for mark, peer in zip(suite.marks, best, strict=True)
+        ]
+        lines.append(["jtc over Optuna's better", *ratios])
+    print(markdown(["Mean regret", *(f"{mark} evaluations" for mark in suite.marks)], lines), flush=True)
+    if by_problem:
+        means = [curve[..., np.array(suite.marks) - 1].mean(axis=1).round(3) for curve in curves.values()]
+        print(markdown(["Problem", *map(TITLES.get, methods)], zip(suite.names, *means, strict=True)))
+    return curves
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("part", choices=[*SUITES, "cost"])
-    parser.add_argument("--methods", default=",".join(TITLES))
-    parser.add_argument("--figure")
+    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("--methods", default="random,tpe,gp,jtc")
+    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--by-problem", action="store_true")
     parser.add_argument("--folder", type=Path, default="runs")
-    arguments = parser.parse_args()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    cost() if arguments.part == "cost" else compare(arguments)
+    options = parser.parse_args()
+    for title in options.suites:
+        print(f"\n{title}")
+        seeds = range(options.first_seed, options.first_seed + options.seeds)
+        compare(SUITES[title], options.methods.split(","), seeds, options.folder, options.by_problem)

@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from jtc.search import Search, optimize
     from jtc.space.grid import Grid
     from jtc.space.observations import Observations
+    from jtc.space.ranges import Float, Int
 
 __all__ = [
     "Completion",
     "Ensemble",
+    "Float",
     "Grid",
     "InputError",
+    "Int",
     "Observations",
     "Search",
     "complete",
@@ -29,6 +32,7 @@ __getattr__ = lazy.attributes(
     {
         **dict.fromkeys(("Completion", "complete", "load"), "completion"),
         **dict.fromkeys(("Search", "optimize"), "search"),
+        **dict.fromkeys(("Float", "Int"), "space.ranges"),
         "Ensemble": "ensemble",
         "Grid": "space.grid",
         "InputError": "errors",

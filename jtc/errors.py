@@ -65,6 +65,12 @@ def check_flag(name: str, value: Any) -> None:
         raise InputError(f"{name} must be True or False, not {value!r}.")
 
 
+def check_direction(maximize: Any) -> None:
+    """Any word is true, "minimize" too."""
+    if isinstance(maximize, str | bytes):
+        raise InputError(f"maximize must be True or False, not {maximize!r}.")
+
+
 def check_seed(seed: Any) -> None:
     check_count("seed", seed, least=0, most=2**32 - 1)
 

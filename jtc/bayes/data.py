@@ -36,7 +36,9 @@ class Unit(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Data:
     axes: Sequence[Geometry]
-    index: np.ndarray  # (cells, axes), each cell once
+    index: (
+        np.ndarray
+    )  # (cells, axes), each cell once. In a search it may hold fractions, which lie between levels.
     target: np.ndarray
     side: np.ndarray  # -1 if a cell is known only to lie at or below its target, 1 if above, and else 0.
     precision: np.ndarray  # Relative to the average cell; higher for one with replicates.
@@ -49,13 +51,15 @@ class Data:
 
     def places(self) -> np.ndarray:
         """`index`, with each level replaced by its place in the likely order."""
-        return np.stack([axis.place[levels] for axis, levels in zip(self.axes, self.index.T, strict=True)], 1)
+        whole = self.index.astype(int)
+        places = [axis.place[levels] for axis, levels in zip(self.axes, whole.T, strict=True)]
+        return np.stack(places, 1) + (self.index - whole)
 
     def is_stray(self) -> np.ndarray:
         """Whether each value lies far beyond the rest, unless most others at one of its levels do too."""
         is_far = (self.target < self.scales.low) | (self.target > self.scales.high)
         is_stray = is_far.copy()
-        for levels in self.index.T:
+        for levels in self.index.T.astype(int):
             far, every = np.bincount(levels, is_far)[levels], np.bincount(levels)[levels]
             is_stray &= (far < 2) | (2 * far <= every)
         return is_stray

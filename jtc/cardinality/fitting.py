@@ -10,7 +10,7 @@ import numpy as np
 from jtc.cardinality import buckets
 from jtc.cardinality.estimator import Estimator
 from jtc.errors import InputError, check_number
-from jtc.search.stores import open_store
+from jtc.search.journal_store import open_store
 from jtc.space.grid import Cell, all_cells
 from jtc.tasks import generation
 

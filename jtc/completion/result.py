@@ -14,7 +14,7 @@ from jtc.completion import inputs, storage
 from jtc.completion.design import Design
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
-from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.errors import InputError, check_choice, check_count, check_direction, check_number
 from jtc.models import Model
 from jtc.space.bounds import Bounds
 from jtc.space.grid import Grid
@@ -98,6 +98,7 @@ class Completion:
         Among more than 250,000 cells the answer is approximate, and a warning says so.
         """
         check_count("k", k, least=0)
+        check_direction(maximize)
         space = Region.of(self.grid, fixed)
 
         def score(index: np.ndarray) -> np.ndarray:

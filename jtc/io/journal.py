@@ -1,6 +1,6 @@
 """An append-only record of finished work, which survives `kill -9`.
 
-Format 1 is JSON Lines: a header that says whose journal it is, then one record a line.
+It is JSON Lines: a header that says whose journal it is, then one record a line.
 """
 
 import json
@@ -14,17 +14,18 @@ import filelock
 from jtc.errors import InputError, check_format
 from jtc.io import files
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Journal(files.Closing):
     """Opens or starts the journal at `path`, and holds it against other writers until closed.
 
     `job` says what the records belong to. A journal of another job is refused and left untouched.
+    `version` is the format that a new journal states: the lowest that has its records.
     """
 
-    def __init__(self, path: str | os.PathLike[str], job: Mapping[str, Any]) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | os.PathLike[str], job: Mapping[str, Any], version: int = 1) -> None:
+        self.path, self._version = Path(path), version
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(f"{self.path.resolve()}.lock", blocking=False, thread_local=False)
         try:
@@ -56,7 +57,7 @@ class Journal(files.Closing):
 
     def _read(self, job: dict[str, Any]) -> list[dict[str, Any]]:
         if not self.path.exists() or self.path.stat().st_size == 0:
-            files.write_text(self.path, json.dumps({"jtc_journal": FORMAT, "job": job}) + "\n")
+            files.write_text(self.path, json.dumps({"jtc_journal": self._version, "job": job}) + "\n")
         *lines, _torn = self.path.read_bytes().split(b"\n")
         self._whole_bytes = sum(len(line) + 1 for line in lines)
 

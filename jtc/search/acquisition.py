@@ -1,22 +1,85 @@
-"""How much a cell is worth evaluating, as a function of a surrogate's draws."""
+"""How much a cell is worth evaluating, as functions of a surrogate's draws. Higher values are better."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import erfcx, logsumexp
+from scipy.special import erfcx, log_ndtr, logsumexp, ndtri
 
-from jtc.search.offer import Offer
-from jtc.search.surrogate import Draws, Surrogate
+from jtc.search.goal import undominated
+from jtc.search.surrogate import Draws
 
-SHORTLIST, MAX_BATCH = 300, 100  # A batch's cost is cubic in these.
-Worth = Callable[[Draws], np.ndarray]
+_MOST_BOXES = 256
+_FAR = 1e3  # In deviations of the warped target.
+_OUTCOMES = ndtri((np.arange(32) + 0.5) / 32)[::-1]  # Of a partial run, in its deviations, best first.
 
 
-def log_expected_improvement(draws: Draws) -> np.ndarray:
-    # σ φ(z) (1 + z Φ(z) / φ(z)), in a form that does not underflow far below the best.
-    z = ((draws.mean - draws.best) / draws.deviation).clip(-1e3, 20)
-    factor = 1 + z * np.sqrt(np.pi / 2) * erfcx(-z / 2**0.5)
-    return logsumexp(np.log(draws.deviation * np.maximum(factor, 1e-12)) - z**2 / 2, axis=0)
+def log_excess(mean: np.ndarray, deviation: np.ndarray, bar: np.ndarray | float) -> np.ndarray:
+    """log E[max(y − bar, 0)] for a normal y."""
+    # σ φ(z) (1 + z Φ(z) / φ(z)), in a form that does not underflow far below the bar.
+    z = (mean - bar) / deviation
+    near = z.clip(-1e3, 20)
+    factor = 1 + near * np.sqrt(np.pi / 2) * erfcx(-near / 2**0.5)
+    return (
+        np.log(deviation * np.maximum(factor, 1e-12) * np.maximum(z / 20, 1))
+        - (near**2 + np.log(2 * np.pi)) / 2
+    )
+
+
+def log_expected_improvement(draws: Draws, best: np.ndarray) -> np.ndarray:
+    """`best` is (draws, 1)."""
+    return logsumexp(log_excess(draws.mean, draws.deviation, best), axis=0, b=1 / len(best))
+
+
+def log_chance_between(draws: Draws, ends: np.ndarray) -> np.ndarray:
+    """`ends` is (draws, 2), and may be infinite."""
+    low, high = ((end[:, None] - draws.mean) / draws.deviation for end in ends.T)
+    # Mirrored into the lower tail, where the logarithm is exact.
+    low, high = np.where(low > 0, (-high, -low), (low, high))
+    share = -np.expm1(log_ndtr(low) - log_ndtr(high))
+    return logsumexp(log_ndtr(high) + np.log(np.maximum(share, 1e-12)), axis=0, b=1 / len(ends))
+
+
+class Boxes(NamedTuple):
+    """Disjoint boxes (boxes, objectives) that fill the space which a front does not dominate."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def beyond(cls, points: np.ndarray, reference: np.ndarray) -> Self:
+        """The space above `reference`. With many objectives, the smallest boxes are left out."""
+        low, high = reference[None], np.full((1, len(reference)), _FAR)
+        for point in points[undominated(points)]:
+            is_cut = (low < point).all(axis=1)
+            lows, highs, rest_low, rest_high = [low[~is_cut]], [high[~is_cut]], low[is_cut], high[is_cut]
+            for objective, score in enumerate(point):
+                is_above = rest_high[:, objective] > score
+                lows.append(rest_low[is_above])
+                highs.append(rest_high[is_above])
+                lows[-1][:, objective] = score
+                rest_high[is_above, objective] = score
+            low, high = np.concatenate(lows), np.concatenate(highs)
+            if len(low) > _MOST_BOXES:
+                largest = np.argsort(-(np.minimum(high, points.max(axis=0) + 1) - low).prod(axis=1))[
+                    :_MOST_BOXES
+                ]
+                low, high = low[largest], high[largest]
+        return cls(low, high)
+
+
+def hypervolume_improvement(by_objective: Sequence[Draws], by_draw: Sequence[Boxes]) -> np.ndarray:
+    """Its expectation, which is exact for objectives that are independent."""
+    total = 0.0
+    for draw, boxes in enumerate(by_draw):
+        volumes = 1.0
+        for draws, low, high in zip(by_objective, boxes.low.T, boxes.high.T, strict=True):
+            bars, place = np.unique([low, high], return_inverse=True)
+            excess = np.exp(log_excess(draws.mean[draw], draws.deviation[draw], bars[:, None]))
+            from_low, from_high = excess[place.reshape(2, -1)]
+            volumes = volumes * np.maximum(from_low - from_high, 0)
+        total = total + np.sum(volumes, axis=0)
+    return np.asarray(total) / len(by_draw)
 
 
 def variance_removed(draws: Draws) -> np.ndarray:
@@ -26,18 +89,16 @@ def variance_removed(draws: Draws) -> np.ndarray:
     return (np.square(draws.covariance).sum(axis=2) / variances - variances).mean(axis=0)
 
 
-def choose_batch(
-    surrogate: Surrogate, worth: Worth, offer: Offer, cells: np.ndarray, count: int
+def log_screening_advantage(
+    full: Draws, best: np.ndarray, correlation: np.ndarray, cost: np.ndarray
 ) -> np.ndarray:
-    """`count` of `cells`. A pending or chosen cell counts as measured at its mean, which spreads a batch."""
-    shortlist, pending = cells[:SHORTLIST], offer.index(offer.pending)[-MAX_BATCH:]
-    draws = surrogate.draws(np.concatenate([shortlist, pending]), joint=True)
-    for row in range(len(shortlist), len(shortlist) + len(pending)):
-        draws = draws.having_measured(row)
-    chosen: list[int] = []
-    while len(chosen) < min(count, MAX_BATCH, len(shortlist)):
-        scores = worth(draws)[: len(shortlist)]
-        scores[chosen] = -np.inf
-        chosen.append(int(scores.argmax()))
-        draws = draws.having_measured(chosen[-1])
-    return np.concatenate([cells[chosen], np.delete(cells, chosen, axis=0)])[:count]
+    """The improvement per cost of a partial run first, over that of the full run at once.
+
+    The partial run costs `cost` full runs, and the full run follows only if it looks good enough.
+    """
+    told = (correlation.clip(0, 0.999) * full.deviation)[..., None]
+    left = np.sqrt(full.deviation[..., None] ** 2 - told**2)
+    after = logsumexp(log_excess(full.mean[..., None] + told * _OUTCOMES, left, best[..., None]), axis=0)
+    gained = np.logaddexp.accumulate(after, axis=1)
+    followed = np.arange(1, len(_OUTCOMES) + 1) / len(_OUTCOMES)
+    return (gained - gained[:, -1:] - np.log(cost[:, None] + followed)).max(axis=1)

@@ -1,7 +1,10 @@
 """`Search`: says which cells to evaluate next, and keeps what it is told."""
 
+import functools
+import math
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,93 +14,118 @@ import threadpoolctl
 from jtc.completion import Completion, complete, transfer
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.io.files import Closing
-from jtc.search import acquisition, design
-from jtc.search.evaluation import as_value
+from jtc.search import advice, design
+from jtc.search import warm_start as earlier_work
+from jtc.search.beliefs import Learner
+from jtc.search.goal import Goal
+from jtc.search.journal_store import open_store
 from jtc.search.offer import Offer
-from jtc.search.process_surrogate import ProcessSurrogate
-from jtc.search.stores import Store, open_store, tally
+from jtc.search.stores import Store, tally
 from jtc.search.strategies import best_cell, paper, whole_map
-from jtc.search.surrogate import Surrogate
 from jtc.search.trial import Trial
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
+from jtc.space.grid import Axes, Grid
+from jtc.space.levels import is_number
+from jtc.space.observations import NoObservations, Observations
 from jtc.space.region import Region
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
-_STRATEGIES = {"best": best_cell.next_cells, "map": whole_map.next_cells}
+_STRATEGIES = {"best": best_cell.extend, "map": whole_map.extend}
 
 
 class Search(Closing):
     """Ask for cells, evaluate them, and tell the results.
 
     Args:
-      space: each axis's levels, a list of such mappings for a conditional space, or a `Grid`.
+      space: each axis's levels or range, a list of such mappings for a conditional space, or a `Grid`.
+      objectives: "max" or "min" for each outcome to optimise. A result is then a dict of outcomes.
+      limits: (low, high) for outcomes that the best must keep within, with None for an open end.
+      cost: the outcome that says what an evaluation cost. Cheap cells are then preferred.
+      fidelity: an axis whose highest level is the real thing, and whose others are cheaper previews.
       journal: a file that keeps every result. The same program resumes from it, and is first offered the
         cells that were interrupted.
       strategy: "best" seeks the best cell. "map" lowers the error of the whole completion. "paper" samples
         at random, completes once, and goes down the predicted top.
       where: a cell for which `where(params)` is false is never offered.
       initial: how many results come from the first design, before the model chooses.
-      results: earlier (params, value) pairs of this same function. Those cells are not offered.
+      results: earlier (params, result) pairs of this same function. Those cells are not offered.
       history: results on other data sets, each given as for `jtc.complete`.
+      warm_start: an earlier search, journal, Optuna study, table or list of pairs, perhaps of another
+        space. It guides the search as `history` does.
       store: keeps the trials in place of a journal. `space` must then be its `grid`.
     """
 
     def __init__(
         self,
-        space: Grid | Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]],
+        space: Grid | Axes | Sequence[Axes],
         *,
         maximize: bool = True,
+        objectives: Mapping[str, str] | None = None,
+        limits: Mapping[str, tuple[float | None, float | None]] | None = None,
+        cost: str | None = None,
+        fidelity: str | None = None,
         seed: int = 0,
         journal: str | os.PathLike[str] | None = None,
         strategy: str = "best",
         where: Callable[[Params], object] | None = None,
         initial: int | None = None,
-        results: Iterable[tuple[Mapping[str, Any], float | None]] = (),
+        results: Iterable[tuple[Mapping[str, Any], Any]] = (),
         history: Sequence[Any] = (),
+        warm_start: Any = None,
         store: Store | None = None,
     ) -> None:
         check_seed(seed)
         check_choice("strategy", strategy, (*_STRATEGIES, "paper"))
-        self.grid = space if isinstance(space, Grid) else Grid(space)
+        self.grid = as_grid(space)
+        self.goal = goal = Goal.of(self.grid, objectives, limits, cost, fidelity, maximize)
+        if strategy != "best" and (len(goal.names) > 1 or goal.fidelity):
+            raise InputError(
+                f"The strategy {strategy!r} takes one objective, and no limits, cost or fidelity."
+            )
         if store is not None and (journal is not None or store.grid is not self.grid):
             raise InputError(
                 "A search with a `store` takes that store's `grid` as its space, and no `journal`."
             )
-        self._where = where
-        self._sign, self._seed, self._strategy = 1 if maximize else -1, seed, strategy
+        self._where, self._seed, self._strategy = where, seed, strategy
+        self._region = Region.exact(self.grid)
         self._history = transfer.read(history, self.grid)
-        self._initial = design.size(self.grid, strategy, bool(self._history)) if initial is None else initial
+        self._earlier = [self._as_trials(past) for past in self._history]
+        if warm_start is not None:
+            past = earlier_work.read(warm_start, self.grid, goal, np.random.default_rng(seed))
+            self._earlier += [past] if any(trial.state == "done" for trial in past) else []
+        self._initial = design.size(self.grid, strategy, bool(self._earlier)) if initial is None else initial
         check_count("initial", self._initial)
-        earlier = [Trial.ended(self.grid.index(params), as_value(value)) for params, value in results]
+        self._favourites = (
+            goal.ranked(self._earlier[-1])[:1] if len(self._earlier) > len(self._history) else []
+        )
+        told = [goal.trial(self.grid.cell(params), result) for params, result in results]
 
-        self.store = open_store(self.grid, journal) if store is None else store
+        job = None if goal.is_plain else {"outcomes": sorted(goal.names)}
+        self.store = open_store(self.grid, journal, job) if store is None else store
         stored = {trial.cell for trial in self.store.results()}
-        for trial in earlier:
+        for trial in told:
             if trial.cell not in stored:
                 self.store.finish(trial)
         self._random = np.random.default_rng([seed, self.store.resumed])
-        self._surrogate: Surrogate | None = None
         self._completion: tuple[int, Completion] | None = None
         self._first_completion: Completion | None = None
         self._lock = threading.RLock()
 
     def ask(self, n: int = 1) -> list[Params]:
         """Reserves `n` different cells that were never offered. Fewer, or none, once the grid is used up."""
-        return [self.grid.params(trial.cell) for trial in self.reserve(n)]
+        return [self.grid.params_of(trial.cell) for trial in self.reserve(n)]
 
     def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
         """As `ask`, but gives the store's trials. Every cell has the levels that are `fixed`."""
         check_count("n", n, least=0)
-        region = Region.of(self.grid, fixed)
+        region = Region.exact(self.grid, fixed) if fixed else self._region
         count = min(n, region.size)
         check_count("n", count, least=0, most=MAX_ASK)
         started: list[Trial] = []
-        with self._lock, threadpoolctl.threadpool_limits(1, "blas"):
+        with self._lock, _one_thread():
             while True:
-                offer = Offer(self.grid, region, self._where, self.store.trials(), self._sign)
-                for source in (self._from_interrupted, self._from_model, self._from_design):
+                offer = Offer(self.grid, self.goal, region, self._where, self.store.trials())
+                for source in (self._from_earlier, self._from_model, self._from_design):
                     if wanted := count - len(started) - len(offer.cells):
                         source(offer, wanted)
                 granted = self.store.reserve(offer.cells)
@@ -105,40 +133,63 @@ class Search(Closing):
                 if len(granted) == len(offer.cells):  # Or else another process took some meanwhile.
                     return started
 
-    def tell(self, params: Mapping[str, Any], value: float | None) -> None:
-        """Records a result, on disk if there is a journal. None, NaN or infinity is a failed evaluation."""
+    def tell(self, params: Mapping[str, Any], value: float | Mapping[str, Any] | None) -> None:
+        """Records a number or a dict of outcomes, on disk if there is a journal.
+
+        None, NaN or infinity is a failed evaluation.
+        """
         with self._lock:
-            self.store.finish(Trial.ended(self.grid.index(params), as_value(value)))
+            self.store.finish(self.goal.trial(self.grid.cell(params), value))
 
     @property
-    def results(self) -> list[tuple[Params, float]]:
-        """Every (params, value) so far, in order, with NaN for a failure."""
-        return [(self.grid.params(trial.cell), trial.value) for trial in self.store.results()]
+    def results(self) -> list[tuple[Params, Any]]:
+        """Every (params, result) so far, in order, with NaN for a failure. Named outcomes come as a dict."""
+        return [(self.grid.params_of(trial.cell), self._result(trial)) for trial in self.store.results()]
+
+    @property
+    def front(self) -> list[tuple[Params, dict[str, float]]]:
+        """The (params, outcomes) at full fidelity and within the limits that no other dominates."""
+        front = self.goal.front(self.store.trials())
+        return [(self.grid.params_of(trial.cell), dict(trial.values)) for trial in front]
 
     @property
     def best_params(self) -> Params | None:
-        """The best measured cell, or None before any success. Replicates are averaged."""
-        best = self._best()
-        return None if best is None else self.grid.params(best.cell)
+        """The best of `front` by the first objective, or None if it is empty. Replicates are averaged."""
+        ranked = self.goal.ranked(self.store.trials())
+        return self.grid.params_of(ranked[0].cell) if ranked else None
 
     @property
     def best_value(self) -> float | None:
-        best = self._best()
-        return None if best is None else best.value
+        ranked = self.goal.ranked(self.store.trials())
+        return ranked[0].values[self.goal.first] if ranked else None
 
     @property
     def completion(self) -> Completion:
-        """The whole grid, completed from the successful results so far."""
+        """The first objective over the whole grid, completed from the successful results so far."""
         with self._lock:
-            count, successes = len(self.store.results()), self._successes()
-            if successes is None:
-                raise InputError("There is no successful result to complete from yet.")
-            if self._completion is None or self._completion[0] != count:
-                self._completion = (
-                    count,
-                    complete(successes, grid=self.grid, seed=self._seed, history=self._history),
+            results = self.store.results()
+            if self._completion is None or self._completion[0] != len(results):
+                try:
+                    history = [self._observed(past) for past in self._earlier[len(self._history) :]]
+                    observed = self._observed(results)
+                except NoObservations:
+                    raise InputError("There is no successful result to complete from yet.") from None
+                completed = complete(
+                    observed, grid=self.grid, seed=self._seed, history=self._history + history
                 )
+                self._completion = len(results), completed
             return self._completion[1]
+
+    def advice(self, more: int = 10, tolerance: float | None = None) -> advice.Advice:
+        """What `more` evaluations may gain, and the chance that the best found is within `tolerance`.
+
+        Both are in the first objective's units. Asking for advice changes no later choice.
+        """
+        with self._lock, _one_thread():
+            ended = self.store.results()
+            offer = Offer(self.grid, self.goal, self._region, self._where, ended)
+            random = np.random.default_rng([self._seed, len(ended)])
+            return advice.advise(offer, self._earlier, more, tolerance, random)
 
     def close(self) -> None:
         """Lets another writer open the journal."""
@@ -148,41 +199,78 @@ class Search(Closing):
         best = "" if self.best_value is None else f", best {self.best_value:g} at {self.best_params}"
         return f"Search({self.grid}, {tally(self.store.trials())}{best})"
 
-    def _from_interrupted(self, offer: Offer, count: int) -> None:
-        oldest_first = sorted(offer.interrupted, key=lambda trial: trial.number or 0)
-        cells = offer.index(trial.cell for trial in oldest_first)
-        offer.add([cell for cell in cells[offer.region.contains(cells)] if offer.is_free(cell)][:count])
+    @functools.cached_property
+    def _learner(self) -> Learner:
+        return Learner(self.grid, self.goal, self._earlier, self._random)
+
+    def _from_earlier(self, offer: Offer, count: int) -> None:
+        """Interrupted trials, oldest first, and then a warm start's best."""
+        trials = [*sorted(offer.interrupted, key=lambda trial: trial.number or 0), *self._favourites]
+        cells = self.grid.as_rows(dict.fromkeys(trial.cell for trial in trials))
+        if len(cells):
+            offer.add(cells[offer.region.contains(cells) & np.array([*map(offer.is_free, cells)])][:count])
 
     def _from_design(self, offer: Offer, count: int) -> None:
-        spare = design.at_random(offer.region, count + 64, offer.is_free, self._random)
-        wanted = len(offer.cells) + count
-        for _ in range(0 if self._strategy == "paper" else min(count, len(spare), acquisition.MAX_BATCH)):
-            offer.add(design.balanced(offer, spare[:256], self._random))
-        offer.add([cell for cell in spare if offer.is_free(cell)][: wanted - len(offer.cells)])
+        wanted, rung = len(offer.cells) + count, design.first_rung(self.goal)
+        for region in [offer.region.holding(rung), offer.region] if rung else [offer.region]:
+            if left := wanted - len(offer.cells):
+                design.fill(offer, region, left, self._random, balance=self._strategy != "paper")
 
     def _from_model(self, offer: Offer, count: int) -> None:
-        values = np.array([trial.value for trial in offer.results])
-        known = values[~np.isnan(values)]
-        informative = known.size and (np.ptp(known) > 0 or known.size < values.size or self._history)
-        if len(values) < self._initial or not informative:
+        outcomes = {
+            (trial.state, *(trial.values.get(name) for name in (*self.goal.signs, *self.goal.limits)))
+            for trial in offer.results
+        }
+        has_success = any(state == "done" for state, *_ in outcomes)
+        if len(offer.results) < self._initial or not has_success or not (len(outcomes) > 1 or self._earlier):
             return
         if self._strategy == "paper":
             self._first_completion = self._first_completion or self.completion
-            return offer.add(paper.next_cells(self._first_completion, offer, count))
-        if self._surrogate is None:
-            self._surrogate = ProcessSurrogate(self.grid, self._sign, self._history, self._random)
-        self._surrogate.condition(offer.by_cell())
-        offer.add(_STRATEGIES[self._strategy](self._surrogate, offer, count, self._random))
+            return paper.extend(self._first_completion, offer, count)
+        _STRATEGIES[self._strategy](self._learner.beliefs(offer.results), offer, count, self._random)
 
-    def _successes(self) -> Observations | None:
-        done = [trial for trial in self.store.trials() if trial.state == "done"]
-        cells, values = [trial.cell for trial in done], [trial.value for trial in done]
-        return Observations.from_cells(cells, values, self.grid.shape) if done else None
+    def _result(self, trial: Trial) -> Any:
+        if self.goal.is_plain:
+            return trial.value
+        unknown = dict.fromkeys(self.goal.names, math.nan)
+        return {**unknown, **trial.values} if trial.state == "done" else unknown
 
-    def _best(self) -> Trial | None:
-        successes = self._successes()
-        if successes is None:
-            return None
-        cells = successes.averaged()
-        row = np.argmax(self._sign * cells.value)
-        return Trial.ended(tuple(cells.index[row].tolist()), cells.value[row])
+    def _observed(self, trials: Sequence[Trial]) -> Observations:
+        done = [trial for trial in trials if trial.state == "done" and self.goal.first in trial.values]
+        index = self.grid.nearest(self.grid.as_rows(trial.cell for trial in done))
+        return Observations.from_cells(
+            index, [trial.values[self.goal.first] for trial in done], self.grid.shape
+        )
+
+    def _as_trials(self, past: Observations) -> list[Trial]:
+        rows = np.stack(
+            [axis.coordinates[index] for axis, index in zip(self.grid.modes, past.index.T, strict=True)], 1
+        )
+        pairs = zip(self.grid.as_cells(rows), past.value.tolist(), strict=True)
+        return [Trial(cell, "done", {self.goal.first: value}) for cell, value in pairs]
+
+
+def as_grid(space: Grid | Axes | Sequence[Axes]) -> Grid:
+    """Warns of a pair that looks like the range of another library."""
+    if isinstance(space, Grid):
+        return space
+    grid = Grid(space)
+    for part in [space] if isinstance(space, Mapping) else space:
+        for name, levels in part.items():
+            if isinstance(levels, tuple) and len(levels) == 2 and all(map(is_number, levels)):
+                warnings.warn(
+                    f"{name!r} has only the two levels {levels}. For the range between them use "
+                    f"jtc.Float{levels} or jtc.Int. To keep two levels with no warning, give a list.",
+                    stacklevel=3,
+                )
+    return grid
+
+
+def _one_thread() -> Any:
+    """The matrices are small: BLAS threads would only fight the user's own."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = functools.cache(
+    threadpoolctl.ThreadpoolController
+)  # Finding them takes several milliseconds.

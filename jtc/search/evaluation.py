@@ -1,23 +1,34 @@
 """Evaluates cells on joblib's workers. Searches and tensor generators share this."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import joblib
 from joblib.parallel import MultiprocessingBackend, get_active_backend
 
-from jtc.errors import InputError
+from jtc.search.goal import Goal
 from jtc.search.trial import Trial
 from jtc.space.grid import Cell, Grid
 
+SECONDS = "seconds"  # An outcome that is measured here, if a goal names it and the function does not give it.
+
 
 def evaluate(
-    function: Callable[[dict[str, Any]], Any], grid: Grid, cells: Iterable[Cell], n_jobs: int | None = None
+    function: Callable[[dict[str, Any]], Any],
+    grid: Grid,
+    cells: Iterable[Cell],
+    n_jobs: int | None = None,
+    goal: Goal | None = None,
 ) -> Iterator[Trial]:
-    """Yields the trial of `function(levels)` for each cell as it finishes. One that raises has failed."""
-    jobs = (joblib.delayed(_attempt)(function, cell, grid.params(cell)) for cell in cells)
+    """Yields the trial of `function(levels)` for each cell as it finishes. One that raises has failed.
+
+    Cells are a search's if there is a `goal`, and else indices.
+    """
+    params = grid.params if goal is None else grid.params_of
+    goal = goal or Goal.of(grid)
+    jobs = (joblib.delayed(_attempt)(function, cell, params(cell), goal) for cell in cells)
     return as_finished(jobs, n_jobs)
 
 
@@ -36,23 +47,20 @@ def as_finished(
     return runner(n_jobs, return_as="generator_unordered", batch_size=1, **options)(jobs)
 
 
-def as_value(value: Any) -> float:
-    """What an evaluation gave, as a number. None is a failure."""
+def _attempt(
+    function: Callable[[dict[str, Any]], Any], cell: Cell, params: dict[str, Any], goal: Goal
+) -> Trial:
+    start, note = time.perf_counter(), None
     try:
-        if isinstance(value, str | bytes):
-            raise TypeError
-        return math.nan if value is None else float(value)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"An evaluation must give one number, or None if it failed, not {value!r}."
-        ) from None
-
-
-def _attempt(function: Callable[[dict[str, Any]], Any], cell: Cell, params: dict[str, Any]) -> Trial:
-    try:
-        value = function(params)
+        result = function(params)
     except Exception as error:  # The user's function may raise anything.
         if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # A library wrapped a Ctrl-C.
             raise KeyboardInterrupt from error
-        return Trial.ended(cell, math.nan, f"{type(error).__name__}: {error}")
-    return Trial.ended(cell, as_value(value))
+        result, note = None, f"{type(error).__name__}: {error}"
+    if SECONDS in goal.names:
+        others = [name for name in goal.names if name != SECONDS]
+        if not isinstance(result, Mapping) and (result is None or len(others) == 1):
+            result = {(others or [SECONDS])[0]: result}
+        if isinstance(result, Mapping):
+            result = {SECONDS: time.perf_counter() - start, **result}
+    return goal.trial(cell, result, note)

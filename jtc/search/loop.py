@@ -1,47 +1,114 @@
 """One call that optimises a function within a budget."""
 
 import logging
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 import joblib
 from tqdm import tqdm
 
-from jtc.errors import InputError, check_count
+from jtc.errors import InputError, check_count, check_number, listing
+from jtc.search.advice import Advice
 from jtc.search.ask_tell import Search
 from jtc.search.evaluation import evaluate
+from jtc.search.trial import Trial
+
+_ADVICE_FROM, _ADVICE_EVERY = 15, 5  # Results. Advice from fewer is too often wrong to stop on.
 
 
 def optimize(
-    function: Callable[[dict[str, Any]], float | None],
+    function: Callable[[dict[str, Any]], Any],
     space: Any,
-    budget: int,
+    budget: int | None = None,
     *,
+    max_cost: float | None = None,
+    timeout: float | None = None,
+    until: Callable[[Advice], object] | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Search:
-    """Evaluates `function(params)` until there are `budget` results, and returns the closed `Search`.
+    """Evaluates `function(params)` until the first budget is spent, and returns the closed `Search`.
 
-    Results in the journal or in `results` count towards the budget. An evaluation that raises is recorded as
-    failed, and the search goes on. `n_jobs` is joblib's, and `options` are those of `Search`.
+    An evaluation that raises is recorded as failed, and the search goes on. One that has started is never cut
+    short. `n_jobs` is joblib's, and `options` are those of `Search`.
+
+    Args:
+      budget: a number of results. Those in the journal or in `results` count too.
+      max_cost: a sum of the outcome `cost`, likewise. With only a `fidelity`, it is in full runs.
+      timeout: seconds, from this call.
+      until: stops the search once `until(search.advice())` is true.
     """
-    check_count("budget", budget)
-    batch = joblib.effective_n_jobs(n_jobs)
+    if budget is None and max_cost is None and timeout is None and until is None:
+        raise InputError("Give a budget: a number of evaluations, `max_cost`, `timeout` or `until`.")
+    if budget is not None:
+        check_count("budget", budget)
+    for name, limit in (("max_cost", max_cost), ("timeout", timeout)):
+        if limit is not None:
+            check_number(name, limit, above=0)
+    if max_cost is not None and options.get("cost") is None and options.get("fidelity") is None:
+        raise InputError("max_cost needs `cost`, the name of an outcome, or a `fidelity`.")
+    if until is not None and not callable(until):
+        raise InputError(f"until must be a function of the search's advice, not {until!r}.")
+    deadline, batch = time.monotonic() + (timeout or math.inf), joblib.effective_n_jobs(n_jobs)
     with Search(space, **options) as search:
-        ended = len(search.results)
-        with tqdm(total=budget, initial=min(ended, budget), unit="cell", disable=not progress) as bar:
-            while ended < budget and (started := search.reserve(min(batch, budget - ended))):
-                for trial in evaluate(function, search.grid, [trial.cell for trial in started], n_jobs):
+        ended, advised = len(search.store.results()), _ADVICE_FROM - _ADVICE_EVERY
+        with tqdm(
+            total=budget, initial=min(ended, budget or ended), unit="cell", disable=not progress
+        ) as bar:
+            while budget is None or ended < budget:
+                trials = search.store.trials()
+                if time.monotonic() > deadline or (max_cost and search.goal.spent(trials) >= max_cost):
+                    break
+                if until and ended >= advised + _ADVICE_EVERY:
+                    advised = ended
+                    if until(search.advice()):
+                        break
+                # One of the interrupted cells may have killed the process, and must not take others with it.
+                size = 1 if any(trial.state == "interrupted" for trial in trials) else batch
+                if not (started := search.reserve(size if budget is None else min(size, budget - ended))):
+                    break
+                for trial in _outcomes(function, search, started, n_jobs):
                     search.store.finish(trial)
                     if trial.error:
-                        params = search.grid.params(trial.cell)
+                        params = search.grid.params_of(trial.cell)
                         logging.getLogger("jtc").warning("%s failed. %s", params, trial.error)
                     if progress:
                         bar.set_postfix(best=search.best_value, refresh=False)
                     bar.update()
-                ended += len(started)
-    results = search.store.results()
-    if results and search.best_value is None:
-        raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].error}")
+                ended = len(search.store.results())
+                if budget is None and ended >= _ADVICE_FROM:  # No other budget might ever end it.
+                    _check_some_success(search)
+    _check_some_success(search)
+    if ended and search.best_value is None:
+        wanted = ["at full fidelity"] * bool(search.goal.fidelity) + ["within the limits"] * bool(
+            search.goal.limits
+        )
+        logging.getLogger("jtc").warning("No result is %s yet, so there is no best.", listing(wanted))
     return search
+
+
+def _outcomes(
+    function: Callable[[dict[str, Any]], Any], search: Search, started: Sequence[Trial], n_jobs: int | None
+) -> Iterator[Trial]:
+    """If a worker dies, the unfinished cells run again one by one, to find the one that killed it."""
+    waiting = {trial.cell: trial for trial in started}
+    try:
+        for trial in evaluate(function, search.grid, list(waiting), n_jobs, search.goal):
+            del waiting[trial.cell]
+            yield trial
+    except BrokenProcessPool as error:
+        if len(started) == 1:
+            yield Trial.ended(started[0].cell, math.nan, f"Its process died. {error}")
+            return
+        for trial in waiting.values():
+            yield from _outcomes(function, search, [trial], n_jobs)
+
+
+def _check_some_success(search: Search) -> None:
+    results = search.store.results()
+    if results and all(trial.state == "failed" for trial in results):
+        raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].error}")

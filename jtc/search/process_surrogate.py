@@ -1,6 +1,8 @@
 """The default model's Gaussian process as a search's surrogate. Its chains go on from ask to ask."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,99 +11,124 @@ from jtc.bayes.gp import priors
 from jtc.bayes.gp.chains import Chains, advance
 from jtc.bayes.gp.process import GaussianProcess
 from jtc.bayes.scales import Scales
+from jtc.search.knots import Knots
 from jtc.search.slots import Slots
 from jtc.search.surrogate import Draws
+from jtc.search.target import Target
 from jtc.search.trial import Trial
+from jtc.space.axis import Axis
 from jtc.space.bounds import OPEN
 from jtc.space.grid import Grid
-from jtc.space.observations import Observations, in_slice
+from jtc.space.observations import in_slice
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128  # These bound the cost of an ask.
 _BURN_IN_STEPS, _STEPS_PER_RESULT = 100, 15
-# A failure counts as a little worse than the worst result, and as half a measurement, since it may be chance.
-_FAILURE_DROP, _FAILURE_PRECISION = 0.1, 0.5
+_PRUNED_PRECISION = 0.2  # Its value is a guess from a part of the run.
+_FEW_VALUES = 12  # A range with no more is a list of levels.
+
+
+class Outcome(NamedTuple):
+    """What a surrogate models."""
+
+    read: Callable[[Trial], float]  # NaN where a trial says nothing of it.
+    prior: priors.Prior
+    is_objective: bool = False  # If so, high values matter most.
 
 
 class ProcessSurrogate:
-    """`history` has other data sets' results. `sign` is 1 if higher values are better, and else -1."""
+    """`history` has the trials on other data sets, which join as a dataset mode."""
 
     def __init__(
-        self, grid: Grid, sign: int, history: Sequence[Observations], random: np.random.Generator
+        self, grid: Grid, outcome: Outcome, history: Sequence[Sequence[Trial]], random: np.random.Generator
     ) -> None:
-        self._sign, self._random, self._stacked = sign, random, bool(history)
-        grid = grid.with_dataset_mode(1 + len(history)) if history else grid
+        self._grid, self._outcome, self._random = grid, outcome, random
+        self._history: list[tuple[np.ndarray, np.ndarray]] = []
+        for past in history:
+            known, values = self._known(past)
+            if known:
+                kept = self._kept(values, max(_MAX_CELLS // len(history), 4))
+                cells = in_slice(grid.as_rows(known[row].cell for row in kept), 1 + len(self._history))
+                self._history.append((cells, Target.of(values, outcome.is_objective).apply(values[kept])))
+        stacked = grid.with_dataset_mode(1 + len(self._history)) if self._history else grid
         longest = max(
-            cap for cap in range(1, _MAX_LEVELS) if np.minimum(grid.shape, cap).sum() <= _MAX_LEVELS
+            cap for cap in range(1, _MAX_LEVELS) if np.minimum(stacked.shape, cap).sum() <= _MAX_LEVELS
         )
-        self._slots = [Slots(axis, longest) for axis in grid.modes]
-        self._history = []
-        for dataset, past in enumerate(history, start=1):
-            kept = self._kept(sign * past.value, max(_MAX_CELLS // len(history), 4))
-            self._history.append((in_slice(past.index[kept], dataset), _target(sign * past.value)[kept]))
+        self._layouts = [_layout(axis, longest) for axis in stacked.modes]
         self._chains: Chains | None = None
-        self._results, self._processes = -1, list[GaussianProcess]()
+        self._results, self._processes = 0, list[GaussianProcess]()
 
     def condition(self, trials: Sequence[Trial]) -> None:
-        if len(trials) == self._results:
+        """At least one trial must have the outcome."""
+        known, values = self._known(trials)
+        if len(known) == self._results:
             return
-        values = self._sign * np.array([trial.value for trial in trials])
-        kept = self._kept(values, _MAX_CELLS)
-        index = self._in_stack(np.array([trials[row].cell for row in kept]))
-        cells, target = map(np.concatenate, zip((index, _target(values)[kept]), *self._history, strict=True))
-        is_history = np.arange(len(target)) >= len(kept)
-        for slots, tried in zip(self._slots, cells[np.lexsort([-target, is_history])].T, strict=True):
-            slots.update(tried)
-        precision = np.ones(len(target))
-        precision[: len(kept)][np.isnan(values[kept])] = _FAILURE_PRECISION
-        axes = [slots.geometry for slots in self._slots]
-        scales, zeros = (
-            Scales.of(target if np.ptp(target) else np.arange(2.0), OPEN, "linear", wild_share=0),
-            np.zeros(len(target), int),
+        kept, self._target = self._kept(values, _MAX_CELLS), Target.of(values, self._outcome.is_objective)
+        latest = (
+            self._in_stack(self._grid.as_rows(known[row].cell for row in kept)),
+            self._target.apply(values[kept]),
         )
-        data = Data(axes, self._in_slots(cells), target, zeros, precision, zeros, scales)
+        cells, target = map(np.concatenate, zip(latest, *self._history, strict=True))
+        is_history = np.arange(len(target)) >= len(kept)
+        for layout, tried in zip(self._layouts, cells[np.lexsort([-target, is_history])].T, strict=True):
+            layout.update(tried)
+        precision = np.ones(len(target))
+        precision[: len(kept)][[known[row].state == "pruned" for row in kept]] = _PRUNED_PRECISION
+        axes, zeros = [layout.geometry for layout in self._layouts], np.zeros(len(target), int)
+        scales = Scales.of(target if np.ptp(target) else np.arange(2.0), OPEN, "linear", wild_share=0)
+        data = Data(axes, self._places(cells), target, zeros, precision, zeros, scales)
 
-        steps = _STEPS_PER_RESULT * (len(trials) - self._results) if self._chains else _BURN_IN_STEPS
-        self._chains = self._chains or Chains(data, self._random, priors.SEARCH, size_bits=1)
+        steps = _STEPS_PER_RESULT * abs(len(known) - self._results) if self._chains else _BURN_IN_STEPS
+        self._chains = self._chains or Chains(data, self._random, self._outcome.prior, 1, _CELLS_PER_STEP)
         # History must not crowd this data set's cells out of the subset on which a chain moves.
         priority = self._random.random((CHAINS, len(target))) + is_history
         seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
         self._chains.take(data)
         advance([self._chains], [seen], min(steps, _BURN_IN_STEPS))
         self._processes = self._chains.processes()
-        self._results = len(trials)
+        self._results = len(known)
 
     def draws(self, candidates: np.ndarray, *, joint: bool = False) -> Draws:
-        index = self._in_slots(self._in_stack(candidates))
-        best = np.array([process.warp.apply(np.ones(1)) for process in self._processes])
+        index = self._places(self._in_stack(candidates))
         beliefs = [
             process.joint(index) if joint else process.latent(index, True) for process in self._processes
         ]
         mean, spread = map(np.array, zip(*beliefs, strict=True))
-        return Draws.of_joint(mean, spread, best) if joint else Draws(mean, spread, best)
+        return Draws.of_joint(mean, spread) if joint else Draws(mean, spread)
 
-    def _in_stack(self, index: np.ndarray) -> np.ndarray:
-        return in_slice(index, 0) if self._stacked else index
+    def means(self, candidates: np.ndarray) -> np.ndarray:
+        index = self._places(self._in_stack(candidates))
+        return np.array([process.latent(index, False)[0] for process in self._processes])
 
-    def _in_slots(self, index: np.ndarray) -> np.ndarray:
+    def supposing(self, cells: np.ndarray) -> Self:
+        supposed, index = copy.copy(self), self._places(self._in_stack(cells))
+        vars(supposed)["_processes"] = [process.supposing(index) for process in self._processes]
+        return supposed
+
+    def warped(self, values: np.ndarray) -> np.ndarray:
+        return np.array([process.warp.apply(self._target.apply(values)) for process in self._processes])
+
+    def unwarped(self, warped: np.ndarray) -> np.ndarray:
+        targets = [process.warp.invert(row) for process, row in zip(self._processes, warped, strict=True)]
+        return self._target.invert(np.array(targets))
+
+    def _known(self, trials: Sequence[Trial]) -> tuple[list[Trial], np.ndarray]:
+        values = np.array([*map(self._outcome.read, trials)], float)
+        rows = np.flatnonzero(~np.isnan(values))
+        return [trials[row] for row in rows.tolist()], values[rows]
+
+    def _in_stack(self, cells: np.ndarray) -> np.ndarray:
+        return in_slice(cells, 0) if self._history else cells
+
+    def _places(self, cells: np.ndarray) -> np.ndarray:
         return np.stack(
-            [slots.of_level[levels] for slots, levels in zip(self._slots, index.T, strict=True)], 1
+            [layout.places(column) for layout, column in zip(self._layouts, cells.T, strict=True)], 1
         )
 
     def _kept(self, values: np.ndarray, most: int) -> np.ndarray:
-        """The cost is cubic, so of many results only the best quarter of `most` and a random part count."""
-        order = np.argsort(-np.nan_to_num(values, nan=-np.inf), kind="stable")
-        best, others = order[: most // 4], self._random.permutation(order[most // 4 :])
-        return np.sort(np.concatenate([best, others])[:most])
+        """The cost is cubic, so of many results only a random part counts, with an objective's best."""
+        order, best = np.argsort(-values, kind="stable"), most // 4 * self._outcome.is_objective
+        return np.sort(np.concatenate([order[:best], self._random.permutation(order[best:])])[:most])
 
 
-def _target(values: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Far below the rest, as for a loss that blew up, the scale turns logarithmic."""
-    failed = np.isnan(values)
-    if failed.all():
-        return np.zeros(len(values))
-    target = np.where(failed, np.nanmin(values), values)
-    knee = np.nanquantile(values, 0.25, method="higher")
-    reach = 2 * (target.max() - knee) or np.ptp(target) or 1
-    target = np.maximum(target - knee, 0) / reach - np.log1p(np.maximum(knee - target, 0) / reach)
-    target -= failed * _FAILURE_DROP * (np.ptp(target) or 1)
-    return (target - target.min()) / np.ptp(target) if np.ptp(target) else np.full(len(values), 0.5)
+def _layout(axis: Axis, most: int) -> Knots | Slots:
+    return Knots(axis, most) if any(span.count > _FEW_VALUES for span in axis.ranges) else Slots(axis, most)

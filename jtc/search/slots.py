@@ -16,7 +16,7 @@ class Slots:
     """
 
     def __init__(self, axis: Axis, most: int) -> None:
-        geometry = axis.geometry
+        self._axis, geometry = axis, axis.geometry
         place, count, loose = geometry.place, min(len(axis.levels), most), np.flatnonzero(~axis.is_placed)
         self._follows_results = count < len(place) and 2 * len(loose) > count
         self.of_level = place.copy()
@@ -34,11 +34,15 @@ class Slots:
             features=geometry.features if count == len(place) else np.zeros((count, 0)),
         )
 
+    def places(self, coordinates: np.ndarray) -> np.ndarray:
+        return self.of_level[self._axis.nearest(coordinates)]
+
     def update(self, tried: np.ndarray) -> None:
-        """`tried` has the level of each result, best first. A level keeps its slot while it has one."""
+        """`tried` has the coordinate of each result, best first. A level keeps its slot while it has one."""
         if not self._follows_results:
             return
         slots = np.arange(_FIRST_FREE, len(self.geometry.place))
+        tried = self._axis.nearest(tried)
         levels = tried[np.sort(np.unique(tried, return_index=True)[1])]
         kept = self.of_level[levels[: len(slots)]]
         newcomers = kept < _FIRST_FREE

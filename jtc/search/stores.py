@@ -1,19 +1,15 @@
-"""`Store`: the one record of a search's trials, in memory, in a journal or from a table."""
+"""`Store`: the one record of a search's trials, in memory or from a table."""
 
 import abc
 import collections
 import dataclasses
 import math
-import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
-from jtc.errors import InputError
 from jtc.io.files import Closing
-from jtc.io.journal import Journal
 from jtc.search.trial import Trial
 from jtc.space.grid import Cell, Grid
-from jtc.space.observations import Observations, checked_index
+from jtc.space.observations import Observations
 
 
 class Store(Closing, abc.ABC):
@@ -71,53 +67,6 @@ class MemoryStore(Store):
         return self._by_number[number]
 
 
-class JournalStore(MemoryStore):
-    """Puts each change on disk before it returns. docs/formats.md describes the records.
-
-    `job` holds whatever else decides the results, so that a journal of another job is refused.
-    """
-
-    def __init__(
-        self, grid: Grid, path: str | os.PathLike[str], job: Mapping[str, Any] | None = None
-    ) -> None:
-        super().__init__(grid)
-        axes = [[axis["name"], axis["levels"]] for axis in grid.to_json()]
-        self._journal = Journal(path, {"grid": axes, **(job or {})})
-        for line, record in enumerate(self._journal.records, start=2):
-            try:
-                self._replay(record)
-            except (KeyError, TypeError, ValueError) as error:
-                self.close()
-                raise InputError(f"{path} is damaged at line {line}. Remove that line to go on.") from error
-        self.resumed = len({trial.cell for trial in self.results()})
-
-    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
-        if free := self._free(cells):
-            self._journal.append({"started": free})
-        return super().reserve(free)
-
-    def finish(self, trial: Trial) -> None:
-        record: dict[str, Any] = {"cell": trial.cell, "value": trial.value}
-        if trial.state == "failed":
-            record |= {"value": None, "error": trial.note}
-        self._journal.append(record if trial.details is None else {**record, "details": trial.details})
-        super().finish(trial)
-
-    def close(self) -> None:
-        """Lets another writer in. The trials can still be listed."""
-        self._journal.close()
-
-    def _replay(self, record: Mapping[str, Any]) -> None:
-        index = checked_index(record["started"] if "started" in record else [record["cell"]], self.grid.shape)
-        cells = [tuple(cell) for cell in index.tolist()]
-        if "started" in record:  # A journal has one writer, so whoever started these has gone.
-            for cell in self._free(cells):
-                self._put(Trial(cell, "interrupted"))
-        else:
-            value = math.nan if record["value"] is None else float(record["value"])
-            self._put(Trial.ended(cells[0], value, record.get("error"), record.get("details")))
-
-
 class TableStore(MemoryStore):
     """Starts from a table's rows, with replicates averaged. The table itself is never written to."""
 
@@ -131,13 +80,6 @@ class TableStore(MemoryStore):
             self._put(Trial.ended(cell, value))
         for cell in running:
             self._put(Trial(cell))
-
-
-def open_store(
-    grid: Grid, journal: str | os.PathLike[str] | None, job: Mapping[str, Any] | None = None
-) -> Store:
-    """The store at `journal`, or one in memory if that is None."""
-    return MemoryStore(grid) if journal is None else JournalStore(grid, journal, job)
 
 
 def tally(trials: Iterable[Trial]) -> str:

@@ -1,4 +1,4 @@
-"""What a strategy may ask of the model behind a search."""
+"""What a strategy may ask of the model of one outcome."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self
@@ -9,23 +9,22 @@ from jtc.search.trial import Trial
 
 
 class Draws(NamedTuple):
-    """A Gaussian over measurements of the candidates, for each draw of the model. Higher is better."""
+    """A Gaussian over measurements of the candidates, for each draw of the model, on that draw's scale."""
 
     mean: np.ndarray  # (draws, candidates)
     deviation: np.ndarray  # (draws, candidates)
-    best: np.ndarray  # (draws, 1): the best result so far, on each draw's scale.
     covariance: np.ndarray | None = None  # (draws, candidates, candidates)
 
     @classmethod
-    def of_joint(cls, mean: np.ndarray, covariance: np.ndarray, best: np.ndarray) -> Self:
+    def of_joint(cls, mean: np.ndarray, covariance: np.ndarray) -> Self:
         variances = np.maximum(np.diagonal(covariance, axis1=1, axis2=2), 1e-9)
-        return cls(mean, np.sqrt(variances), best, covariance)
+        return cls(mean, np.sqrt(variances), covariance)
 
     def having_measured(self, candidate: int) -> Self:
         """These joint draws, had that candidate been measured at its mean."""
         assert self.covariance is not None
         column = self.covariance[:, candidate] / self.deviation[:, candidate, None]
-        return self.of_joint(self.mean, self.covariance - column[:, :, None] * column[:, None], self.best)
+        return self.of_joint(self.mean, self.covariance - column[:, :, None] * column[:, None])
 
 
 class Surrogate(Protocol):
@@ -34,3 +33,15 @@ class Surrogate(Protocol):
 
     def draws(self, candidates: np.ndarray, *, joint: bool = False) -> Draws:
         """Beliefs about the cells `candidates`, with their covariance if `joint`."""
+
+    def means(self, candidates: np.ndarray) -> np.ndarray:
+        """`draws(candidates).mean`, for less."""
+
+    def supposing(self, cells: np.ndarray) -> Self:
+        """This model, had those cells been measured at their means."""
+
+    def warped(self, values: np.ndarray) -> np.ndarray:
+        """(draws, values): the outcome's `values` on each draw's scale, which rises with them."""
+
+    def unwarped(self, warped: np.ndarray) -> np.ndarray:
+        """The inverse of `warped`, from (draws, ...)."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from jtc.space.grid import Cell
 
-State = Literal["running", "done", "failed", "interrupted", "skipped"]
+State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
 OBJECTIVE = "value"  # The name of a lone objective among a trial's values.
 
 
@@ -17,7 +17,7 @@ class Trial:
 
     Attributes:
       state: an "interrupted" trial lost its process, and is offered again. A "skipped" one never ran, and
-        is not offered again.
+        is not offered again. A "pruned" one was stopped early: its values are guesses, and never win.
       values: what was measured, by name.
       note: why the trial failed.
       details: any JSON that is kept with the trial.
@@ -40,12 +40,12 @@ class Trial:
 
     @property
     def has_ended(self) -> bool:
-        return self.state in ("done", "failed")
+        return self.state in ("done", "failed", "pruned")
 
     @property
     def value(self) -> float:
-        """NaN unless the trial is done."""
-        return self.values.get(OBJECTIVE, math.nan)
+        """A lone objective with no name. NaN unless the trial is done."""
+        return self.values.get(OBJECTIVE, math.nan) if self.state == "done" else math.nan
 
     @property
     def error(self) -> str | None:

@@ -20,7 +20,8 @@ from jtc.completion import Completion, complete
 from jtc.io.journal import recorded_job
 from jtc.search import Search, design
 from jtc.search.evaluation import as_finished
-from jtc.search.stores import Store, open_store
+from jtc.search.journal_store import open_store
+from jtc.search.stores import Store
 from jtc.search.trial import Trial
 from jtc.sklearn import fingerprints
 from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold

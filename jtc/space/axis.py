@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,8 +13,11 @@ import numpy as np
 from jtc.errors import InputError, listing
 from jtc.space.descriptors import Descriptors, checked_descriptors, features
 from jtc.space.levels import identity, is_inactive, is_number, lookup_key
+from jtc.space.ranges import Float, Range, is_finite_number
 
 MAX_LEVELS = 100_000
+_LEVELS_OF_A_RANGE = 49
+_NO_NUMBER = -1e200  # Far below any range.
 Kind = Literal["ordered", "categorical", "unknown"]
 
 
@@ -31,7 +35,10 @@ class Geometry(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Axis:
-    """A name and its levels. Make one with `Axis.of`.
+    """A name and its levels. Make one with `Axis.of`, or `Axis.of_ranges`.
+
+    A search tells values apart by their coordinates. A level's coordinate is its index, unless the axis has
+    ranges: there a number is its own coordinate, and the levels are a sample that serves a completion.
 
     Attributes:
       kind: "unknown" leaves it to a model to find out whether neighbouring levels behave alike.
@@ -46,6 +53,7 @@ class Axis:
     positions: tuple[float, ...] | None = None
     spellings: tuple[str, ...] | None = None
     descriptors: Descriptors | None = None
+    ranges: tuple[Range, ...] = ()
 
     @classmethod
     def of(
@@ -63,8 +71,18 @@ class Axis:
         described = None if descriptors is None else checked_descriptors(name, levels, descriptors)
         return cls(name, levels, kind, placed, None if spellings is None else tuple(spellings), described)
 
+    @classmethod
+    def of_ranges(cls, name: str, ranges: Sequence[Range], listed: Sequence[Any] = ()) -> Self:
+        """An axis that takes any value of the `ranges`, and the `listed` levels."""
+        sample = [span.value(value) for span in ranges for value in span.spread(_LEVELS_OF_A_RANGE)]
+        levels = {lookup_key(level): level for level in (*sample, *listed)}.values()
+        numbers = sorted(filter(is_finite_number, levels))
+        others = [level for level in levels if not is_finite_number(level)]
+        axis = cls.of(name, numbers + others, "unknown" if others else "ordered")
+        return dataclasses.replace(axis, ranges=tuple(dict.fromkeys(ranges)))
+
     def __repr__(self) -> str:
-        return f"Axis({self.name!r}, {self.kind}: {listing(map(repr, self.levels))})"
+        return f"Axis({self.name!r}, {self.kind}: {self._contents()})"
 
     def __post_init__(self) -> None:
         first_index: dict[Any, int] = {}
@@ -123,16 +141,64 @@ class Axis:
         """Each level as text."""
         return self.spellings or tuple(map(str, self.levels))
 
+    @functools.cached_property
+    def hull(self) -> Range:
+        """The least range that holds every number of an axis with ranges."""
+        numbers = [*filter(is_finite_number, self.levels)]
+        return Float(numbers[0], numbers[-1], numbers[0] > 0 and any(span.log for span in self.ranges))
+
+    @functools.cached_property
+    def coordinates(self) -> np.ndarray:
+        """Of each level."""
+        if not self.ranges:
+            return np.arange(len(self.levels))
+        numbered = enumerate(self.levels, start=1)
+        return np.array(
+            [level if is_finite_number(level) else _NO_NUMBER * n for n, level in numbered], float
+        )
+
+    def coordinate(self, level: Any) -> float:
+        if not self.ranges:
+            return self._listed_index(level)
+        for span in self.ranges if is_finite_number(level) else ():
+            if span.holds(float(level)):
+                return float(span.nearest(float(level)))
+        return float(self.coordinates[self._listed_index(level)])
+
+    def nearest(self, coordinates: np.ndarray) -> np.ndarray:
+        """The index of the level nearest to each coordinate."""
+        if not self.ranges:
+            return coordinates.astype(np.int32)
+        numbers = self.hull.shares(self.coordinates[self.coordinates > _NO_NUMBER])
+        shares = self.hull.shares(self.hull.nearest(coordinates))
+        index = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, shares)
+        return np.where(coordinates > _NO_NUMBER, index, np.rint(coordinates / _NO_NUMBER) - 1).astype(
+            np.int32
+        )
+
     def index(self, level: Any) -> int:
+        """Of a value in a range, that of the nearest level."""
+        if self.ranges and identity(level) not in self._by_identity:
+            return int(self.nearest(np.array(self.coordinate(level))))
+        return self._listed_index(level)
+
+    def _listed_index(self, level: Any) -> int:
         matches = self._by_identity.get(identity(level), [])
         if not matches and is_number(level):  # 3.0 finds 3 on an axis that has no 3.0.
             matches = [i for i, known in enumerate(self.levels) if is_number(known) and known == level]
         if len(matches) > 1:  # Different objects can share a description, as two lambdas do.
             matches = [i for i in matches if self.levels[i] is level]
         if not matches:
-            shown = listing(map(repr, self.levels))
-            raise InputError(f"Axis {self.name!r} has no level {level!r}. Its levels are {shown}.")
+            raise InputError(f"Axis {self.name!r} has no level {level!r}. Its levels are {self._contents()}.")
         return matches[0]
+
+    def _contents(self) -> str:
+        def is_in_range(level: Any) -> bool:
+            return is_finite_number(level) and any(span.holds(level) for span in self.ranges)
+
+        return listing(
+            map(repr, itertools.chain(self.ranges, itertools.filterfalse(is_in_range, self.levels)))
+        )
 
     @functools.cached_property
     def _by_identity(self) -> dict[str, list[int]]:
@@ -166,6 +232,11 @@ def checked_levels(name: str, levels: Any) -> tuple[Any, ...]:
     kept = tuple(level for level, _ in zip(levels, range(MAX_LEVELS + 1), strict=False))
     if not 1 <= len(kept) <= MAX_LEVELS:
         raise InputError(f"Axis {name!r} needs from 1 to {MAX_LEVELS:,} levels.")
+    if any(isinstance(level, Range) for level in kept):
+        raise InputError(
+            f"Axis {name!r} has a range inside a list. Give the range alone or, to search both, a list of "
+            "spaces: one with the range, and one with the levels."
+        )
     return kept
 
 

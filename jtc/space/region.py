@@ -1,6 +1,7 @@
 """The cells of a grid that are possible: lists them, samples them, and finds those that score highest."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,58 +9,87 @@ from typing import Any, Self
 
 import numpy as np
 
+from jtc.errors import check_choice
 from jtc.space.grid import Grid, all_cells
+from jtc.space.ranges import Range
 
 Score = Callable[[np.ndarray], np.ndarray]
 Allowed = Callable[[np.ndarray], bool]
+Entry = np.ndarray | Range  # The coordinates that an axis may take, ascending, or a range of them.
 
 _MAX_ROUNDS, _MAX_MOVES = 12, 256
+_MANY_BOXES, _FEW_CELLS = 16, 2**20  # With both, looking cells up is quicker than asking each box.
+_STRIDES = np.array([0.3, 0.1, 0.03, 0.01, 0.001])  # Of a move along a range, as shares of it.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Region:
-    """A part of a grid: a union of boxes, each of which lists the levels of every axis, ascending."""
+    """A part of a grid: a union of boxes, each of which has an entry for every axis."""
 
-    boxes: Sequence[Sequence[np.ndarray]]
+    boxes: Sequence[Sequence[Entry]]
+    dtype: Any = np.int32
 
     @classmethod
     def of(cls, grid: Grid, fixed: Mapping[str, Any] | None = None) -> Self:
-        boxes = [list(box) for box in grid.boxes]
-        for name, level in (fixed or {}).items():
-            only, axis = grid.level_index(name, level), grid.names.index(name)
-            for box in boxes:
-                box[axis] = box[axis][box[axis] == only]
-        return cls(boxes)
+        """The indices of levels, as a completion has them."""
+        held = {name: grid.level_index(name, level) for name, level in (fixed or {}).items()}
+        return cls(grid.boxes).holding({grid.names.index(name): index for name, index in held.items()})
 
-    @property
-    def size(self) -> int:
-        """The number of cells. One in two boxes counts twice."""
-        return sum(self._sizes())
+    @classmethod
+    def exact(cls, grid: Grid, fixed: Mapping[str, Any] | None = None) -> Self:
+        """Coordinates, as a search has them. The same as `of`, unless the grid has ranges."""
+        held = {}
+        for name, level in (fixed or {}).items():
+            check_choice("axis", name, grid.names)
+            held[grid.names.index(name)] = grid.modes[grid.names.index(name)].coordinate(level)
+        return cls(grid.parts, float if grid.has_ranges else np.int32).holding(held)
+
+    def holding(self, coordinates: Mapping[int, float]) -> Self:
+        """The cells that have these coordinates, which are given by the axes' numbers."""
+        boxes = [list(box) for box in self.boxes]
+        for (axis, coordinate), box in itertools.product(coordinates.items(), boxes):
+            only = np.array([coordinate])
+            box[axis] = only[_holds(box[axis], only)]
+        return type(self)(boxes, self.dtype)
+
+    @functools.cached_property
+    def size(self) -> Any:
+        """The number of cells, which may be infinite. One in two boxes counts twice."""
+        return sum(self._sizes)
 
     def cells(self) -> np.ndarray:
         """Every cell once, in C order."""
-        by_box = []
-        for box in self.boxes:
-            places = all_cells([len(levels) for levels in box])
-            by_box.append(
-                np.stack(
-                    [levels[place] for levels, place in zip(box, places.T, strict=True)], 1, dtype=np.int32
-                )
-            )
-        return by_box[0] if len(by_box) == 1 else distinct(np.concatenate(by_box))
+        if len(self.boxes) > _MANY_BOXES:
+            return self._cached_cells.copy()
+        return self._listed()
 
     def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Uniform, with replacement."""
-        counts = random.multinomial(count, [size / self.size for size in self._sizes()])
+        """With replacement. Uniform, but that boxes with ranges are equally likely."""
+        weights = self._sizes if self.dtype is np.int32 else [min(size, _MAX_MOVES) for size in self._sizes]
+        total = sum(weights)
+        counts = random.multinomial(count, [weight / total for weight in weights])
         by_box = [
-            np.stack([random.choice(levels, share) for levels in box], axis=1, dtype=np.int32)
+            np.stack([_sample(entry, share, random) for entry in box], axis=1, dtype=self.dtype)
             for box, share in zip(self.boxes, counts, strict=True)
+            if share
         ]
-        return random.permutation(np.concatenate(by_box))
+        return random.permutation(np.concatenate([np.empty((0, len(self.boxes[0])), self.dtype), *by_box]))
 
     def contains(self, cells: np.ndarray) -> np.ndarray:
-        inside = [[np.isin(*pair) for pair in zip(cells.T, box, strict=True)] for box in self.boxes]
+        if len(self.boxes) > _MANY_BOXES and self.size <= _FEW_CELLS:
+            return np.array([cell in self._cell_set for cell in map(tuple, cells.tolist())], bool)
+        inside = [[*map(_holds, box, cells.T)] for box in self.boxes]
         return np.all(inside, axis=1).any(axis=0)
+
+    def snapped(self, cells: np.ndarray) -> np.ndarray:
+        """Those that lie in the region, without the rounding errors of arithmetic on steps."""
+        kept = [np.empty((0, cells.shape[1]), self.dtype)]
+        for box in self.boxes:
+            kept.append(cells[np.all([*map(_holds, box, cells.T)], axis=0)])
+            for axis, entry in enumerate(box):
+                if isinstance(entry, Range):
+                    kept[-1][:, axis] = entry.nearest(kept[-1][:, axis])
+        return np.concatenate(kept)
 
     def best(self, score: Score, count: int, allowed: Allowed) -> np.ndarray:
         """The `count` allowed cells with the highest score, best first."""
@@ -74,40 +104,82 @@ class Region:
         starts: np.ndarray,
         random: np.random.Generator,
         beam: int,
+        moves: Callable[[np.ndarray, np.random.Generator], np.ndarray] | None = None,
+        rounds: int = _MAX_ROUNDS,
     ) -> np.ndarray:
-        """As `best`, approximately: changes one level at a time of the `beam` best cells found so far."""
-        pool, scores = starts[:0].astype(np.int32), np.empty(0)
-        fresh, seen, expanded = starts[self.contains(starts)], set[bytes](), set[bytes]()
-        for _ in range(_MAX_ROUNDS):
+        """As `best`, approximately: scores the `moves` from the `beam` best cells found so far, in rounds."""
+        pool, scores = starts[:0].astype(self.dtype), np.empty(0)
+        fresh, seen, expanded = starts[self.contains(starts)].astype(self.dtype), set[bytes](), set[bytes]()
+        for _ in range(rounds):
             fresh = distinct(fresh)
-            fresh = fresh[[cell.tobytes() not in seen for cell in fresh]]
+            fresh = fresh[np.array([cell.tobytes() not in seen for cell in fresh], bool)]
             seen.update(cell.tobytes() for cell in fresh)
             pool, scores = np.concatenate([pool, fresh]), np.concatenate([scores, score(fresh)])
             due = [cell for cell in leaders(pool, scores, beam, allowed) if cell.tobytes() not in expanded]
             if not due:
                 break
             expanded.update(cell.tobytes() for cell in due)
-            fresh = self.neighbours(np.array(due), random)
+            fresh = (moves or self.neighbours)(np.array(due), random)
         return leaders(pool, scores, count, allowed)
 
     def neighbours(self, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """The cells that differ from one of `cells` on one axis. Of a very long axis, a sample."""
-        moved = []
-        for axis, by_box in enumerate(zip(*self.boxes, strict=True)):
-            levels = np.unique(np.concatenate(by_box))
+        """The cells that differ from one of `cells` on one axis. Of a very long axis or a range, a sample.
+
+        Ranges also move all together, which follows a ridge.
+        """
+        moved, jointly = [], np.repeat(cells, 2 * len(_STRIDES), axis=0)
+        for axis, (levels, spans) in enumerate(self._by_axis):
             if len(levels) > _MAX_MOVES:
                 near = np.searchsorted(levels, cells[:, axis, None]) + np.arange(-8, 9)
                 far = random.integers(len(levels), size=(len(cells), _MAX_MOVES))
                 moves = levels[np.concatenate([near.clip(0, len(levels) - 1), far], axis=1)]
             else:
                 moves = np.tile(levels, (len(cells), 1))
+            for span in spans:
+                moves = np.concatenate([moves, _along(span, cells[:, axis], random)], axis=1)
+                strides = np.resize(_STRIDES, len(jointly)) * random.normal(size=len(jointly))
+                shifted = span.from_shares(span.shares(span.nearest(jointly[:, axis])) + strides)
+                jointly[:, axis] = np.where(span.holds(jointly[:, axis]), shifted, jointly[:, axis])
             moved.append(np.repeat(cells, moves.shape[1], axis=0))
             moved[-1][:, axis] = moves.ravel()
-        together = np.concatenate(moved)
+        together = np.concatenate(moved if self.dtype is np.int32 else [*moved, jointly])
         return together[self.contains(together)]
 
-    def _sizes(self) -> list[int]:
-        return [math.prod(map(len, box)) for box in self.boxes]
+    @functools.cached_property
+    def _sizes(self) -> list[Any]:
+        counts = [
+            [entry.count if isinstance(entry, Range) else len(entry) for entry in box] for box in self.boxes
+        ]
+        return [math.prod(box) if all(box) else 0 for box in counts]
+
+    @functools.cached_property
+    def _by_axis(self) -> list[tuple[np.ndarray, list[Range]]]:
+        """The listed coordinates and the ranges of all the boxes."""
+        return [
+            (
+                np.unique(
+                    np.concatenate([np.empty(0, int), *(e for e in entries if not isinstance(e, Range))])
+                ),
+                [*dict.fromkeys(entry for entry in entries if isinstance(entry, Range))],
+            )
+            for entries in zip(*self.boxes, strict=True)
+        ]
+
+    @functools.cached_property
+    def _cached_cells(self) -> np.ndarray:
+        return self._listed()
+
+    @functools.cached_property
+    def _cell_set(self) -> set[tuple[float, ...]]:
+        return set(map(tuple, self._cached_cells.tolist()))
+
+    def _listed(self) -> np.ndarray:
+        by_box = [np.empty((0, len(self.boxes[0])), self.dtype)]
+        for box in itertools.compress(self.boxes, self._sizes):
+            entries = [entry.spread(int(entry.count)) if isinstance(entry, Range) else entry for entry in box]
+            places = all_cells([len(levels) for levels in entries])
+            by_box.append(np.stack([*map(np.take, entries, places.T)], 1, dtype=self.dtype))
+        return by_box[-1] if len(by_box) <= 2 else distinct(np.concatenate(by_box))
 
 
 def leaders(cells: np.ndarray, scores: np.ndarray, count: int, allowed: Allowed) -> np.ndarray:
@@ -118,5 +190,22 @@ def leaders(cells: np.ndarray, scores: np.ndarray, count: int, allowed: Allowed)
 
 def distinct(cells: np.ndarray) -> np.ndarray:
     """Each cell once, in C order."""
-    ordered = cells[np.lexsort(cells.T[::-1])].astype(np.int32)
-    return ordered[np.diff(ordered, axis=0, prepend=-1).any(axis=1)]
+    ordered = cells[np.lexsort(cells.T[::-1])]
+    return ordered[np.diff(ordered, axis=0, prepend=np.nan).any(axis=1)]
+
+
+def _holds(entry: Entry, coordinates: np.ndarray) -> np.ndarray:
+    return entry.holds(coordinates) if isinstance(entry, Range) else np.isin(coordinates, entry)
+
+
+def _sample(entry: Entry, count: int, random: np.random.Generator) -> np.ndarray:
+    return entry.sample(count, random) if isinstance(entry, Range) else random.choice(entry, count)
+
+
+def _along(span: Range, values: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """(values, moves): long and short strides to either side, a single step, and a jump anywhere."""
+    values = span.nearest(values)[:, None]
+    strides = np.concatenate([_STRIDES, -_STRIDES]) * random.uniform(0.5, 1.5, (len(values), 1))
+    steps = span.nearest(values + np.array([-span.step, span.step] if span.step else []))
+    jumps = span.sample(len(values), random)[:, None]
+    return np.concatenate([span.from_shares(span.shares(values) + strides), steps, jumps], axis=1)

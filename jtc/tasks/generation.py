@@ -13,7 +13,8 @@ from tqdm import tqdm
 
 from jtc.datasets.tensor import PresumedBounds, Tensor
 from jtc.errors import InputError, check_choice, check_count, check_seed
-from jtc.search.stores import Store, open_store
+from jtc.search.journal_store import open_store
+from jtc.search.stores import Store
 from jtc.search.trial import Trial
 from jtc.space.axis import Axis, apparent_kind
 from jtc.space.bounds import OPEN

@@ -8,7 +8,8 @@ import pytest
 import jtc
 from jtc.optuna import CompletionSampler
 from jtc.optuna.store import StudyStore
-from jtc.search.stores import JournalStore, MemoryStore, TableStore
+from jtc.search.journal_store import JournalStore
+from jtc.search.stores import MemoryStore, TableStore
 from jtc.search.trial import Trial
 
 GRID = jtc.Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})

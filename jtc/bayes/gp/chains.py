@@ -20,11 +20,16 @@ class Chains:
     """One problem's chains. They can go on from where they stand as new cells arrive."""
 
     def __init__(
-        self, data: Data, random: np.random.Generator, prior: priors.Prior, size_bits: int = 2
+        self,
+        data: Data,
+        random: np.random.Generator,
+        prior: priors.Prior,
+        size_bits: int = 2,
+        cells_per_step: int = _CELLS_PER_STEP,
     ) -> None:
         self._random, self._temperatures = random, np.resize(np.array(prior.temperature, "f"), CHAINS)
         self._size_bits = size_bits  # Fewer bits mean more padding, and fewer programs to compile.
-        levels = sum(data.shape)
+        self._cells_per_step, levels = cells_per_step, sum(data.shape)
         levels = padded_length(max(levels, 32), bits=2 if levels < 128 else 4)  # A step costs levels².
         self.layout = kernel.layout(data.axes, prior, data.scales.applies, levels)
         self.states = [langevin.start(len(self.layout.mean), random) for _ in range(CHAINS)]
@@ -64,10 +69,10 @@ class Chains:
 
     def pack(self, seen: np.ndarray, steps: int, least_stride: float) -> list[langevin.Chain]:
         """The program's input for each chain, which moves on its row of `seen` (chains, cells)."""
-        size = padded_length(min(max(len(self.data.target), 32), _CELLS_PER_STEP), self._size_bits)
+        size = padded_length(min(max(len(self.data.target), 32), self._cells_per_step), self._size_bits)
         packed = []
         for chain, key in enumerate(random_keys(self._random)):
-            rows = self._random.permutation(np.flatnonzero(seen[chain]))[:_CELLS_PER_STEP]
+            rows = self._random.permutation(np.flatnonzero(seen[chain]))[: self._cells_per_step]
             columns = [
                 column[rows]
                 for column in (self._scales, self._slopes, self.excess[chain], *self._noise(chain))

@@ -50,6 +50,7 @@ _UNORDERED = _ORDERED | {"plane": (-1.3, 1.2), "apart": (-2.0, 1.2), "additive":
 _BY_NATURE = {
     "ordered": _ORDERED,
     "numbers": _ORDERED,
+    "range": _ORDERED | {"plane": _OFF, "apart": _OFF},  # Between knots, either would only add ripples.
     # They may leave the line, so that a wrong order costs little.
     "indices": _ORDERED
     | {"plane": (-2.3, 1.3), "apart": (-2.6, 1.3), "gaps": (-0.1, 0.5), "trend": (-1.2, 1.0)},
@@ -92,4 +93,8 @@ SEARCH = Prior(
     # With too few cells to find out that numbers are ordered, it starts from that belief.
     {nature: _BY_NATURE["ordered" if nature == "indices" else nature] | _STIFF for nature in _BY_NATURE},
     temperature=(0.02, 0.1, 0.1, 0.5),
+)
+# For a search's limits, costs and failures. What matters of them is seldom at an end of their values.
+SEARCH_AUXILIARY = SEARCH._replace(
+    scales={name: (0.0 if name == "linear" else -40.0, 0.0) for name in _SCALES}
 )

@@ -12,6 +12,9 @@ from scipy.special import ndtri
 from jtc.bayes.gp.kernel import Kernel
 from jtc.bayes.warp import Stretch, Warp
 
+# Catmull and Rom's weights of the four nearest levels, by falling power. They reproduce any quadratic.
+_CUBIC = np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]]) / 2
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class GaussianProcess:
@@ -33,6 +36,8 @@ class GaussianProcess:
         if not with_deviation:
             return mean, None
         prior, noise = self.kernel.variances(cells)
+        if index.dtype.kind == "f":
+            prior = self.kernel.variances_between(cells)
         explained = np.square(covariance @ self._whitener.T).sum(axis=1)
         return mean, np.sqrt(np.maximum(prior - explained, 0) + noise)
 
@@ -43,6 +48,15 @@ class GaussianProcess:
         whitened = cross @ self._whitener.T
         covariance = self.kernel.covariance(cells, cells.toarray()) - whitened @ whitened.T
         return cross @ self._weights, covariance + np.diag(self.kernel.variances(cells)[1])
+
+    def supposing(self, index: np.ndarray) -> "GaussianProcess":
+        """This process, had the cells `index` been measured at their means."""
+        mean, sure = self.latent(index, False)[0], np.ones(len(index))
+        target = self.warp.invert(mean)
+        wild, excess = (np.broadcast_to(part, len(self.target)) for part in (self.wild, self.excess))
+        added = (index, target, sure, 0 * sure, mean - self.warp.apply(target))
+        pairs = zip((self.index, self.target, self.precision, wild, excess), added, strict=True)
+        return GaussianProcess(self.kernel, self.shape, *map(np.concatenate, pairs))
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
         """As `latent`, for each observed cell given the others."""
@@ -97,7 +111,17 @@ class KernelSamples:
 
 
 def one_hot(index: np.ndarray, shape: Sequence[int]) -> scipy.sparse.csr_array:
-    """(cells, levels of all the axes)."""
+    """(cells, levels of all the axes). A fractional index is spread over four levels, by a cubic."""
+    if index.dtype.kind == "f":
+        whole = np.floor(index)
+        past = (index - whole)[..., None]
+        weights = ((_CUBIC[0] * past + _CUBIC[1]) * past + _CUBIC[2]) * past + _CUBIC[3]
+        levels = (whole.astype(int) + np.cumsum((0, *shape[:-1])))[..., None] + np.arange(-1, 3)
+        is_used = weights != 0
+        ends = np.cumsum([0, *is_used.sum(axis=(1, 2))])
+        return scipy.sparse.csr_array(
+            (weights[is_used], levels[is_used], ends), shape=(len(index), sum(shape))
+        )
     columns = (index + np.cumsum((0, *shape[:-1]))).ravel()
     rows = np.arange(len(index) + 1) * len(shape)
     return scipy.sparse.csr_array((np.ones(columns.size), columns, rows), shape=(len(index), sum(shape)))

@@ -1,1 +1,1 @@
-"""A strategy gives the next cells of an `Offer`. There is one to a file."""
+"""A strategy extends an `Offer` by its next cells. There is one to a file."""

@@ -1,26 +1,82 @@
-"""Seeks the best cell, by expected improvement."""
+"""Seeks the best cell, or the front, by expected improvement."""
 
 import numpy as np
 
-from jtc.search import acquisition
+from jtc.search import sparse
+from jtc.search.beliefs import MAX_SUPPOSED, Beliefs
 from jtc.search.offer import Offer
-from jtc.search.surrogate import Surrogate
+from jtc.search.strategies import screening
+from jtc.space.region import Region, distinct, leaders
 
-_SCORED_CELLS, _CELLS_PER_QUERY = 20_000, 2048
-_RANDOM_STARTS, _BEAM = 2000, 8
+_SCORED_CELLS, _SHORTLIST = 20_000, 300
+_RANDOM_STARTS, _ALLOWED_STARTS, _BEAM = 1000, 100, 6
+_ROUNDS, _BATCH_ROUNDS = 8, 3
 
 
-def next_cells(surrogate: Surrogate, offer: Offer, count: int, random: np.random.Generator) -> np.ndarray:
-    worth, region = acquisition.log_expected_improvement, offer.region
+def extend(beliefs: Beliefs, offer: Offer, count: int, random: np.random.Generator) -> None:
+    """One cell at a time, each as if the pending ones had been measured."""
+    fidelity, region = offer.goal.fidelity, offer.region
+    if fidelity and region.holding({fidelity.axis: fidelity.full}).size:
+        region = region.holding({fidelity.axis: fidelity.full})
+    wanted = len(offer.cells) + count
+    beliefs = beliefs.supposing(offer.grid.as_rows(offer.pending[-MAX_SUPPOSED:]))
+    size = 1 if count == 1 and not fidelity else max(_SHORTLIST, count)
+    shortlist = _best(beliefs, offer, region, size, random)
+    for number in range(min(count, MAX_SUPPOSED)):
+        if number:
+            beliefs = beliefs.supposing(offer.grid.as_rows(offer.cells[-1:]))
+            if region.size > _SCORED_CELLS:  # The first's rivals all lie around it.
+                starts = np.concatenate([shortlist[:_SHORTLIST], _starts(offer, region, random, _SHORTLIST)])
+                best = _climb(beliefs, offer, region, starts, size, random, _BATCH_ROUNDS)
+                shortlist = best if count <= _SHORTLIST else distinct(np.concatenate([best, shortlist]))
+            else:
+                head = shortlist[:_SHORTLIST]
+                shortlist[:_SHORTLIST] = head[np.argsort(-beliefs.log_worth(head), kind="stable")]
+            if count > _SHORTLIST:
+                shortlist = shortlist[np.argsort(-beliefs.log_worth(shortlist), kind="stable")]
+        free = leaders(shortlist, np.zeros(len(shortlist)), screening.CELLS if fidelity else 1, offer.is_free)
+        if not len(free):
+            return
+        offer.add(screening.choose(beliefs, offer, free) if fidelity else free)
+    offer.add(leaders(shortlist, np.zeros(len(shortlist)), wanted - len(offer.cells), offer.is_free))
 
-    def score(cells: np.ndarray) -> np.ndarray:
-        parts = np.split(cells, range(_CELLS_PER_QUERY, len(cells), _CELLS_PER_QUERY))
-        return np.concatenate([worth(surrogate.draws(part)) for part in parts])
 
-    size = 1 if count == 1 and not offer.pending else max(acquisition.SHORTLIST, count)
+def _best(
+    beliefs: Beliefs, offer: Offer, region: Region, count: int, random: np.random.Generator
+) -> np.ndarray:
     if region.size <= _SCORED_CELLS:
-        cells = region.best(score, size, offer.is_free)
-    else:
-        starts = [region.sample(_RANDOM_STARTS, random), region.neighbours(offer.leaders(_BEAM), random)]
-        cells = region.climb(score, size, offer.is_free, np.concatenate(starts), random, _BEAM)
-    return acquisition.choose_batch(surrogate, worth, offer, cells, count)
+        return region.best(beliefs.log_worth, count, offer.is_free)
+    leading = offer.leaders(_BEAM, random)
+    if offer.goal.fidelity:
+        leading[:, offer.goal.fidelity.axis] = offer.goal.fidelity.full
+    starts = [_starts(offer, region, random, _RANDOM_STARTS), leading, _moves(offer, region, leading, random)]
+    return _climb(beliefs, offer, region, np.concatenate(starts), count, random, _ROUNDS)
+
+
+def _starts(offer: Offer, region: Region, random: np.random.Generator, count: int) -> np.ndarray:
+    if offer.where is None:
+        return region.sample(count, random)
+    return sparse.at_random(offer, region, min(count, _ALLOWED_STARTS), random)
+
+
+def _moves(offer: Offer, region: Region, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    moved = region.neighbours(cells, random)
+    if offer.where is None:
+        return moved
+    moved = distinct(np.concatenate([moved, sparse.trades(region, cells, random, offer.used())]))
+    return moved[np.array([*map(offer.is_free, moved)], bool)]
+
+
+def _climb(
+    beliefs: Beliefs,
+    offer: Offer,
+    region: Region,
+    starts: np.ndarray,
+    count: int,
+    random: np.random.Generator,
+    rounds: int,
+) -> np.ndarray:
+    def moves(cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        return _moves(offer, region, cells, random)
+
+    return region.climb(beliefs.log_worth, count, offer.is_free, starts, random, _BEAM, moves, rounds)

@@ -1,17 +1,19 @@
 """Goes down the predicted top of one completion, as Pakala et al. 2024 do. It needs no surrogate."""
 
 import warnings
+from typing import Any
 
-import numpy as np
-
-from jtc.completion import Completion, inputs
+from jtc.completion import Completion
 from jtc.search.offer import Offer
 
 
-def next_cells(completion: Completion, offer: Offer, count: int) -> np.ndarray:
-    grid = offer.grid
+def extend(completion: Completion, offer: Offer, count: int) -> None:
+    grid, maximize = offer.grid, offer.goal.signs[offer.goal.first] > 0
+
+    def is_free(params: dict[str, Any]) -> bool:
+        cells = grid.as_rows([grid.cell(params)])
+        return offer.is_free(cells[0]) and bool(offer.region.contains(cells)[0])
+
     with warnings.catch_warnings(action="ignore"):  # That the top of a large grid is approximate.
-        top = completion.top(
-            min(count, 10_000), offer.sign > 0, where=lambda cell: offer.is_free(grid.index(cell))
-        )
-    return inputs.index_of([cell for cell, _ in top], grid)
+        top: Any = completion.top(min(count, 10_000), maximize, where=is_free)
+    offer.add(grid.as_rows(grid.cell(params) for params, _ in top))

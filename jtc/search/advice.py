@@ -1,0 +1,176 @@
+"""`Advice`: whether a search is worth going on with, from joint draws of the cells that it has not tried."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from jtc.errors import InputError, check_count, check_number
+from jtc.search import acquisition, sparse
+from jtc.search.beliefs import Beliefs, Learner
+from jtc.search.offer import Offer
+from jtc.search.trial import Trial
+from jtc.space.levels import is_number
+from jtc.space.ranges import Range
+from jtc.space.region import Region, distinct
+
+_SCORED_CELLS, _DRAWN_CELLS, _SAMPLES, _MOST_MORE = 20_000, 600, 192, 10_000
+_TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.
+_EDGE = 0.02  # Of a range.
+_LEAST_RESULTS = 4
+# The search's process is stiff, and so too sure of itself. Its deviations are widened by this, give or take
+# this many e-folds. `benchmarks/search_advice.py` measures the outcome.
+_WIDENING, _WIDENING_SPREAD = 1.0, 0.4
+
+
+@dataclasses.dataclass(frozen=True)
+class Advice:
+    """Of the first objective, at full fidelity and within the limits. Print it.
+
+    Attributes:
+      expected_gain: by how much `more` evaluations are expected to improve the best. Infinite while
+        there are too few results to tell.
+      chance: that no cell beats the best found by more than `tolerance`.
+      edges: "low" or "high", for each range or list of numbers at whose end the best found lies.
+    """
+
+    more: int
+    expected_gain: float
+    tolerance: float
+    chance: float
+    edges: Mapping[str, str]
+
+    def __str__(self) -> str:
+        if math.isinf(self.expected_gain):
+            return "There are too few good results to tell what more evaluations would gain. Go on."
+        chance = (
+            f"{self.chance:.0%}"
+            if 0.005 < self.chance < 0.995
+            else "over 99%"
+            if self.chance > 0.5
+            else "under 1%"
+        )
+        lines = [
+            f"{self.more:,} more evaluations are expected to improve the best by {self.expected_gain:.2g}.",
+            f"The chance that it is within {self.tolerance:.2g} of the best possible is {chance}.",
+            *(
+                f"It lies at the {end} edge of {name!r}: look beyond it if you can."
+                for name, end in self.edges.items()
+            ),
+        ]
+        return "\n".join(lines)
+
+
+def advise(
+    offer: Offer,
+    history: Sequence[Sequence[Trial]],
+    more: int,
+    tolerance: float | None,
+    random: np.random.Generator,
+) -> Advice:
+    check_count("more", more, most=_MOST_MORE)
+    if tolerance is not None:
+        check_number("tolerance", tolerance, least=0)
+    goal, ranked = offer.goal, offer.goal.ranked(offer.results)
+    region = offer.region.holding({goal.fidelity.axis: goal.fidelity.full}) if goal.fidelity else offer.region
+    untried = _untried(offer, region, random)
+    edges = _edges(offer, ranked[0]) if ranked else {}
+    if ranked and not len(untried):
+        return Advice(more, 0.0, tolerance or 0.0, 1.0, edges)
+    seen = [trial.values.get(goal.first) for trial in offer.results if trial.state == "done"]
+    if not ranked or len(seen) < _LEAST_RESULTS or len(set(seen)) == 1:
+        return Advice(more, math.inf, tolerance or 0.0, 0.0, edges)
+
+    first_only = dataclasses.replace(goal, signs={goal.first: goal.signs[goal.first]}, cost=None)
+    beliefs, best = (
+        Learner(offer.grid, first_only, history, random).beliefs(offer.results),
+        goal.scores(ranked[0])[0],
+    )
+    if tolerance is None:
+        typical = np.median(beliefs.objectives[0].unwarped(beliefs.typical))
+        tolerance = _TOLERANCE * max(float(best - typical), 0.0)
+    gains = np.maximum(_sampled(beliefs, untried, random) - best, 0)
+    return Advice(
+        more, _gain_of_batch(gains, more), tolerance, float(np.mean(gains.max(axis=1) <= tolerance)), edges
+    )
+
+
+def _untried(offer: Offer, region: Region, random: np.random.Generator) -> np.ndarray:
+    """All the free cells or, of many, a sample and those near the best results."""
+    if region.size <= _SCORED_CELLS:
+        cells = region.cells()
+    else:
+        near = region.neighbours(offer.leaders(8, random), random)
+        try:
+            spread = sparse.at_random(
+                offer, region, 4 * _DRAWN_CELLS if offer.where else _SCORED_CELLS // 2, random
+            )
+        except InputError:  # `where` allows no other cell that can be found.
+            spread = near
+        cells = distinct(np.concatenate([near, spread]))
+    return cells[np.array([*map(offer.is_free, cells)], bool)]
+
+
+def _sampled(beliefs: Beliefs, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """(samples, cells): the objective in the likeliest cells, and -inf where one fails or breaks a limit."""
+    [surrogate], best = beliefs.objectives, beliefs.bar(cells[:1])
+
+    def promise(part: np.ndarray) -> np.ndarray:
+        draws = surrogate.draws(part)
+        wide = draws._replace(deviation=_WIDENING * math.exp(_WIDENING_SPREAD) * draws.deviation)
+        return acquisition.log_expected_improvement(wide, best) + beliefs.log_chance(part)
+
+    scores = np.concatenate([*map(promise, np.array_split(cells, len(cells) // 2048 + 1))])
+    cells = cells[np.argsort(-scores - random.gumbel(size=len(cells)))[:_DRAWN_CELLS]]
+    draws = surrogate.draws(cells, joint=True)
+    assert draws.covariance is not None
+    factors = np.linalg.cholesky(draws.covariance + 1e-8 * np.eye(len(cells)))
+    widening = _WIDENING * np.exp(
+        _WIDENING_SPREAD * random.normal(size=(len(factors), _SAMPLES, 1)).clip(-2.5, 2.5)
+    )
+    noise = widening * random.normal(size=(len(factors), _SAMPLES, len(cells))) @ factors.transpose(0, 2, 1)
+    values = surrogate.unwarped(draws.mean[:, None] + noise).reshape(-1, len(cells))
+    works = np.log(random.random(values.shape)) < beliefs.log_chance(cells)
+    return random.permutation(np.where(works, values, -np.inf))
+
+
+def _gain_of_batch(gains: np.ndarray, count: int) -> float:
+    """Of the cells that half of the samples choose greedily, on the other half."""
+    gains = np.minimum(
+        gains, np.quantile(gains.max(axis=1), 0.98)
+    )  # A far tail in logarithms would swamp the mean.
+    choosing, judging = np.split(gains, 2)
+    chosen, gained = [], np.zeros((len(choosing), 1))
+    for _ in range(min(count, gains.shape[1])):
+        worth = np.maximum(choosing - gained, 0).sum(axis=0)
+        if not worth.any():
+            return float(judging.max(axis=1).mean())
+        chosen.append(worth.argmax())
+        gained = np.maximum(gained, choosing[:, chosen[-1:]])
+    return float(judging[:, chosen].max(axis=1).mean())
+
+
+def _edges(offer: Offer, best: Trial) -> dict[str, str]:
+    grid, fidelity, edges = offer.grid, offer.goal.fidelity, dict[str, str]()
+    for number, (axis, entry) in enumerate(
+        zip(grid.modes, grid.parts[grid.part_of(best.cell) or 0], strict=True)
+    ):
+        coordinate = best.cell[number]
+        if fidelity and number == fidelity.axis:
+            continue
+        if isinstance(entry, Range) and entry.count > 2:
+            share = entry.shares(coordinate) / entry.shares(entry.nearest(entry.high))
+            ends = {"low": share <= _EDGE, "high": share >= 1 - _EDGE}
+        elif not axis.ranges and axis.kind != "categorical" and sum(map(is_number, axis.levels)) > 2:
+            levels = [axis.levels[index] for index in np.asarray(entry)]
+            if len(levels) <= 2 or not all(map(is_number, levels)):
+                continue
+            ends = {
+                "low": axis.levels[coordinate] == min(levels),
+                "high": axis.levels[coordinate] == max(levels),
+            }
+        else:
+            continue
+        edges.update((axis.name, end) for end, is_there in ends.items() if is_there)
+    return edges

@@ -1,0 +1,176 @@
+"""`Beliefs`: a surrogate for each outcome that a goal names, and what they make a cell worth."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from jtc.bayes.gp import priors
+from jtc.search import acquisition
+from jtc.search.goal import Goal
+from jtc.search.process_surrogate import Outcome, ProcessSurrogate
+from jtc.search.surrogate import Surrogate
+from jtc.search.trial import Trial
+from jtc.space.grid import Grid
+from jtc.space.region import Region
+
+MAX_SUPPOSED = 100  # Pending or failed cells. The cost is cubic in them.
+_CELLS_PER_QUERY, _TYPICAL_CELLS = 2048, 256
+# Of the hypervolume beyond the worst results, beside that beyond a typical cell. It fills out a front's ends.
+_FRINGE_WEIGHT = 0.02
+# Dividing by the whole cost would spend a search on cheap cells that teach almost nothing.
+_COST_POWER = 0.5
+_CAUTION = 2.0  # A power of the chance of success: a failure teaches nothing of the objective.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Beliefs:
+    """Objectives are turned so that higher is better, and lie on their surrogates' scales."""
+
+    goal: Goal
+    objectives: Sequence[Surrogate]
+    limits: Sequence[tuple[Surrogate, np.ndarray]]  # With the ends (draws, 2). Success is one of them.
+    success: Surrogate | None
+    cost: Surrogate | None  # Of a unit of the fidelity's work.
+    found: np.ndarray  # (draws, points, objectives): the front so far.
+    typical: np.ndarray  # (draws, objectives)
+    worst: np.ndarray
+
+    def log_worth(self, cells: np.ndarray) -> np.ndarray:
+        """The expected improvement, where the cell works and meets the limits, for its cost."""
+        parts = np.split(cells, range(_CELLS_PER_QUERY, len(cells), _CELLS_PER_QUERY))
+        return np.concatenate(
+            [
+                self._log_gain(part) + self.log_chance(part, _CAUTION) - _COST_POWER * self.log_cost(part)
+                for part in parts
+            ]
+        )
+
+    def log_chance(self, cells: np.ndarray, caution: float = 1.0) -> np.ndarray:
+        """That each cell works and meets the limits."""
+        chance = np.zeros(len(cells))
+        for surrogate, ends in self.limits:
+            chance += acquisition.log_chance_between(surrogate.draws(cells), ends)
+        if self.success:
+            ends = self.success.warped(np.array([0.5, 0.5])) + np.array([0, np.inf])
+            chance += caution * acquisition.log_chance_between(self.success.draws(cells), ends)
+        return chance
+
+    def log_cost(self, cells: np.ndarray) -> np.ndarray:
+        fidelity = self.goal.fidelity
+        work = np.log(fidelity.work_of(cells[:, fidelity.axis])) if fidelity else np.zeros(len(cells))
+        return work + self.cost.unwarped(self.cost.means(cells)).mean(axis=0) if self.cost else work
+
+    def bar(self, cells: np.ndarray) -> np.ndarray:
+        """(draws, cells): what the first objective must beat, were the others at their means."""
+        rivals = np.ones((*self.found.shape[:2], len(cells)), bool)
+        for objective, surrogate in enumerate(self.objectives[1:], start=1):
+            rivals &= self.found[:, :, objective, None] >= surrogate.means(cells)[:, None]
+        beaten = np.where(rivals, self.found[:, :, :1], -np.inf).max(axis=1, initial=-np.inf)
+        return np.maximum(beaten, self.worst[:, :1])
+
+    def supposing(self, cells: np.ndarray) -> Self:
+        """Had these cells been measured at their means. That spreads a batch."""
+        if not len(cells):
+            return self
+        is_full = np.array([self.goal.is_full(cell) for cell in cells])
+        eligible = cells[is_full & (self.log_chance(cells) > np.log(0.5))]
+        expected = np.stack([surrogate.means(eligible) for surrogate in self.objectives], axis=2)
+        return dataclasses.replace(
+            self,
+            objectives=[surrogate.supposing(cells) for surrogate in self.objectives],
+            found=np.concatenate([self.found, expected], axis=1),
+        )
+
+    def _log_gain(self, cells: np.ndarray) -> np.ndarray:
+        draws = [surrogate.draws(cells) for surrogate in self.objectives]
+        if len(draws) == 1:
+            return acquisition.log_expected_improvement(draws[0], self.bar(cells[:1]))
+        core, whole = (acquisition.hypervolume_improvement(draws, boxes) for boxes in self._boxes)
+        return np.log(core + _FRINGE_WEIGHT * whole + 1e-300)
+
+    @functools.cached_property
+    def _boxes(self) -> list[list[acquisition.Boxes]]:
+        return [[*map(acquisition.Boxes.beyond, self.found, corner)] for corner in (self.typical, self.worst)]
+
+
+class Learner:
+    """Keeps the surrogates from ask to ask."""
+
+    def __init__(
+        self, grid: Grid, goal: Goal, history: Sequence[Sequence[Trial]], random: np.random.Generator
+    ) -> None:
+        self._grid, self._goal, self._history, self._random = grid, goal, history, random
+        self._surrogates: dict[tuple[str, str], ProcessSurrogate] = {}
+        full = {goal.fidelity.axis: goal.fidelity.full} if goal.fidelity else {}
+        self._sample = Region.exact(grid).holding(full).sample(_TYPICAL_CELLS, random)
+
+    def beliefs(self, results: Sequence[Trial]) -> Beliefs:
+        """`results` are the ended trials, of which one or more must have every objective."""
+        goal = self._goal
+
+        def learnt(role: str, name: str, outcome: Outcome) -> ProcessSurrogate | None:
+            if all(math.isnan(outcome.read(trial)) for trial in results):
+                return None
+            if (role, name) not in self._surrogates:
+                self._surrogates[role, name] = ProcessSurrogate(
+                    self._grid, outcome, self._history, self._random
+                )
+            self._surrogates[role, name].condition(results)
+            return self._surrogates[role, name]
+
+        failed = self._grid.as_rows(trial.cell for trial in results if trial.state == "failed")
+        failed = self._random.permutation(failed)[:MAX_SUPPOSED]
+        objectives, front, found, worst = [], goal.front(results), [], []
+        for name, sign in goal.signs.items():
+            read = functools.partial(_measured, name, sign)
+            surrogate = learnt("objective", name, Outcome(read, priors.SEARCH, is_objective=True))
+            assert surrogate is not None
+            # Or else a region that fails would stay unknown, and so promising, for ever.
+            objectives.append(surrogate.supposing(failed) if len(failed) else surrogate)
+            found.append(surrogate.warped(np.array([*map(read, front)])))
+            worst.append(surrogate.warped(np.nanmin([*map(read, results)], keepdims=True))[:, 0] - 0.1)
+        limits = []
+        for name, ends in goal.limits.items():
+            surrogate = learnt(
+                "limit", name, Outcome(functools.partial(_measured, name, 1), priors.SEARCH_AUXILIARY)
+            )
+            if surrogate:
+                limits.append((surrogate, np.where(np.isinf(ends), ends, surrogate.warped(np.array(ends)))))
+        success = learnt("success", "", Outcome(_success, priors.SEARCH_AUXILIARY)) if len(failed) else None
+        costs = [trial.values.get(goal.cost or "", 0) for trial in results]
+        least = min((cost for cost in costs if cost > 0), default=1) / 2
+        cost = learnt("cost", "", Outcome(functools.partial(_log_rate, goal, least), priors.SEARCH_AUXILIARY))
+        typical = np.stack(
+            [np.median(surrogate.means(self._sample), axis=1) for surrogate in objectives], axis=1
+        )
+        lowest = np.stack(worst, axis=1)
+        return Beliefs(
+            goal,
+            objectives,
+            limits,
+            success,
+            cost,
+            np.stack(found, axis=2),
+            np.maximum(typical, lowest),
+            lowest,
+        )
+
+
+def _measured(name: str, sign: int, trial: Trial) -> float:
+    return math.nan if trial.state == "failed" else sign * trial.values.get(name, math.nan)
+
+
+def _success(trial: Trial) -> float:
+    return float(trial.state != "failed")
+
+
+def _log_rate(goal: Goal, least: float, trial: Trial) -> float:
+    values: Mapping[str, float] = trial.values if trial.state == "done" else {}
+    if goal.cost not in values:
+        return math.nan
+    work = goal.fidelity.work_of(trial.cell[goal.fidelity.axis]) if goal.fidelity else 1
+    return math.log(max(values[goal.cost or ""], least) / work)
