@@ -23,7 +23,7 @@ _CELLS_PER_QUERY, _TYPICAL_CELLS = 2048, 256
 _FRINGE_WEIGHT = 0.02
 # Dividing by the whole cost would spend a search on cheap cells that teach almost nothing.
 _COST_POWER = 0.5
-_CAUTION = 2.0  # A power of the chance of success: a failure teaches nothing of the objective.
+_CAUTION = 4.0  # A power of the chance of success: a failure teaches nothing of the objective.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

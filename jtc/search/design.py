@@ -37,19 +37,21 @@ def fill(offer: Offer, region: Region, count: int, random: np.random.Generator, 
     """Adds `count` cells of `region` to the offer, if it has so many."""
     wanted = len(offer.cells) + count
     spare = sparse.at_random(offer, region, count + (_CANDIDATES if offer.grid.has_ranges else 64), random)
+    parts = min(max(len(offer.used()) + count, size(offer.grid)), _RECENT)
     for _ in range(balance * min(count, len(spare), _MOST_BALANCED)):
-        offer.add(_balanced(offer, region, spare[:256], random))
+        offer.add(_balanced(offer, region, spare[:256], parts, random))
     offer.add(leaders(spare, np.zeros(len(spare)), wanted - len(offer.cells), offer.is_free))
 
 
-def _balanced(offer: Offer, region: Region, spare: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _balanced(
+    offer: Offer, region: Region, spare: np.ndarray, parts: int, random: np.random.Generator
+) -> np.ndarray:
     """The free cell whose levels were used least, and then the farthest from the used cells.
 
-    A range counts as one more equal part than there are used cells, as in a Latin hypercube.
+    A range counts as `parts` equal levels, as in a Latin hypercube.
     `spare` has free cells, in case none is found whose levels are all among the least used.
     """
     grid, used = offer.grid, offer.used()
-    parts = min(len(used) + 1, _RECENT)
     lengths = np.array(
         [min(parts, len(axis.levels)) if axis.ranges else len(axis.levels) for axis in grid.modes]
     )

@@ -45,7 +45,7 @@ class ProcessSurrogate:
         self._history: list[tuple[np.ndarray, np.ndarray]] = []
         for past in history:
             known, values = self._known(past)
-            if known:
+            if known and np.ptp(values):  # A constant says nothing of a cell.
                 kept = self._kept(values, max(_MAX_CELLS // len(history), 4))
                 cells = in_slice(grid.as_rows(known[row].cell for row in kept), 1 + len(self._history))
                 self._history.append((cells, Target.of(values, outcome.is_objective).apply(values[kept])))

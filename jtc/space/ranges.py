@@ -63,10 +63,10 @@ class Range:
 
     def nearest(self, values: Any) -> Any:
         if self.step is not None:
-            steps = np.clip(np.rint((values - self.low) / self.step), 0, self.count - 1)
+            steps = np.minimum(np.maximum(np.rint((values - self.low) / self.step), 0), self.count - 1)
             # Rounded, so that three steps of 0.1 are 0.3.
             values = np.round(self.low + steps * self.step, self._decimals) + 0.0
-        return np.clip(values, self.low, self.high)
+        return np.minimum(np.maximum(values, float(self.low)), self.high)
 
     def value(self, coordinate: float) -> Any:
         """As the Python number that a user gets."""

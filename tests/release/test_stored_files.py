@@ -66,6 +66,17 @@ def test_a_half_finished_journal_resumes(name, tmp_path, monkeypatch):
     assert jobs.finished_records(journal) == expected["finished"], "finished work was done again"
 
 
+def test_a_search_of_ranges_and_named_outcomes_resumes(tmp_path):
+    journal = shutil.copy(FIXTURES / "search_format_2.jsonl", tmp_path)
+    space = [{"rate": jtc.Float(1e-4, 1, log=True), "depth": jtc.Int(1, 9)}, {"rate": [0]}]
+    with jtc.Search(space, objectives={"score": "max"}, cost="hours", journal=journal) as search:
+        assert search.front == [({"rate": 0.0123, "depth": 4}, {"score": 0.9, "hours": 2.5})]
+        assert [(trial.state, trial.values) for trial in search.store.results()[1:]] == [
+            ("failed", {"hours": 1})
+        ]
+        assert search.ask() == [{"rate": 0.5, "depth": 9}]
+
+
 def test_a_search_keeps_its_failures_and_offers_its_unfinished_cell_first(tmp_path):
     journal = shutil.copy(FIXTURES / "search_format_1.jsonl", tmp_path)
     with jtc.Search({"depth": [2, 4, None], "rate": [0.01, 0.1]}, journal=journal) as search:

@@ -9,7 +9,7 @@ import numpy as np
 from jtc.bayes import programs
 from jtc.bayes.data import CHAINS, Data, random_keys
 from jtc.bayes.gp import cells, kernel, langevin, priors
-from jtc.bayes.gp.process import GaussianProcess, one_hot
+from jtc.bayes.gp.process import GaussianProcess, dense, one_hot
 from jtc.engine.batch import pad, padded_length
 
 # A chain moves on a random subset of at most this many cells. Predictions use them all.
@@ -78,7 +78,7 @@ class Chains:
                 for column in (self._scales, self._slopes, self.excess[chain], *self._noise(chain))
             ]
             batch = langevin.Batch(
-                *(pad(part.astype("f"), size) for part in (self._levels[rows].toarray(), *columns))
+                *(pad(part.astype("f"), size) for part in (dense(self._levels[rows]), *columns))
             )
             settings = self._temperatures[chain], np.int32(steps), np.float32(least_stride)
             packed.append(langevin.Chain(self.states[chain], key, batch, self.layout, *settings))

@@ -57,10 +57,10 @@ class Kernel(NamedTuple):
         prior = prior + cells @ xp.diagonal(self.additive) + 1
         return prior, self.noise * xp.exp(2 * (cells @ self.log_noise)) + self.floor * prior
 
-    def variances_between(self, cells: Any) -> np.ndarray:
-        """The prior variance of sparse cells that lie between levels, of which `variances` is a guess."""
+    def variances_between(self, cells: np.ndarray) -> np.ndarray:
+        """The prior variance of cells that lie between levels, of which `variances` is a guess."""
         log_similarity, additive = (
-            cells.multiply(cells @ table).sum(axis=1) for table in (self.log_similarity, self.additive)
+            np.einsum("cl,cl->c", cells, cells @ table) for table in (self.log_similarity, self.additive)
         )
         product = self.product * np.exp(log_similarity) + self.constant
         return np.exp(2 * (cells @ self.log_amplitude)) * product + additive + 1

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -46,7 +47,7 @@ class GaussianProcess:
         cells = one_hot(index, self.shape)
         cross = self.kernel.covariance(cells, self._observed)
         whitened = cross @ self._whitener.T
-        covariance = self.kernel.covariance(cells, cells.toarray()) - whitened @ whitened.T
+        covariance = self.kernel.covariance(cells, dense(cells)) - whitened @ whitened.T
         return cross @ self._weights, covariance + np.diag(self.kernel.variances(cells)[1])
 
     def supposing(self, index: np.ndarray) -> "GaussianProcess":
@@ -77,7 +78,7 @@ class GaussianProcess:
 
     @functools.cached_property
     def _observed(self) -> np.ndarray:
-        return one_hot(self.index, self.shape).toarray()
+        return dense(one_hot(self.index, self.shape))
 
     @functools.cached_property
     def _whitener(self) -> np.ndarray:
@@ -110,18 +111,24 @@ class KernelSamples:
         return result
 
 
-def one_hot(index: np.ndarray, shape: Sequence[int]) -> scipy.sparse.csr_array:
-    """(cells, levels of all the axes). A fractional index is spread over four levels, by a cubic."""
+def one_hot(index: np.ndarray, shape: Sequence[int]) -> Any:
+    """(cells, levels of all the axes): sparse, unless the indices are fractions, which lie between levels."""
+    columns = index + np.cumsum((0, *shape[:-1]))
     if index.dtype.kind == "f":
-        whole = np.floor(index)
-        past = (index - whole)[..., None]
-        weights = ((_CUBIC[0] * past + _CUBIC[1]) * past + _CUBIC[2]) * past + _CUBIC[3]
-        levels = (whole.astype(int) + np.cumsum((0, *shape[:-1])))[..., None] + np.arange(-1, 3)
-        is_used = weights != 0
-        ends = np.cumsum([0, *is_used.sum(axis=(1, 2))])
-        return scipy.sparse.csr_array(
-            (weights[is_used], levels[is_used], ends), shape=(len(index), sum(shape))
-        )
-    columns = (index + np.cumsum((0, *shape[:-1]))).ravel()
+        return _cubic_weights(columns, sum(shape))
     rows = np.arange(len(index) + 1) * len(shape)
-    return scipy.sparse.csr_array((np.ones(columns.size), columns, rows), shape=(len(index), sum(shape)))
+    return scipy.sparse.csr_array(
+        (np.ones(index.size), columns.ravel(), rows), shape=(len(index), sum(shape))
+    )
+
+
+def dense(cells: Any) -> np.ndarray:
+    return cells if isinstance(cells, np.ndarray) else cells.toarray()
+
+
+def _cubic_weights(columns: np.ndarray, levels: int) -> np.ndarray:
+    whole, rows = columns.astype(int), np.arange(len(columns))[:, None]
+    past, weights = columns - whole, np.zeros((len(columns), 1 + levels + 2))
+    for offset, (cube, square, line, constant) in enumerate(_CUBIC.T):
+        weights[rows, whole + offset] += ((cube * past + square) * past + line) * past + constant
+    return weights[:, 1:-2]

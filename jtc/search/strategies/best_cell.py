@@ -9,8 +9,8 @@ from jtc.search.strategies import screening
 from jtc.space.region import Region, distinct, leaders
 
 _SCORED_CELLS, _SHORTLIST = 20_000, 300
-_RANDOM_STARTS, _ALLOWED_STARTS, _BEAM = 1000, 100, 6
-_ROUNDS, _BATCH_ROUNDS = 8, 3
+_RANDOM_STARTS, _ALLOWED_STARTS, _BEAM = 1000, 100, 5
+_ROUNDS, _BATCH_ROUNDS = 7, 3
 
 
 def extend(beliefs: Beliefs, offer: Offer, count: int, random: np.random.Generator) -> None:
