@@ -1,84 +1,101 @@
 """`CompletionSampler`: `jtc.Search` as an Optuna sampler. Needs the `optuna` extra."""
 
 import contextlib
+import difflib
+import secrets
 import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from optuna import Study
 from optuna.distributions import BaseDistribution
-from optuna.samplers import BaseSampler, RandomSampler
-from optuna.study import StudyDirection
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from jtc.errors import InputError, check_seed
-from jtc.optuna import internals
-from jtc.optuna.store import StudyStore, given
-from jtc.search import Search
-from jtc.space.grid import Grid
-from jtc.space.region import Region
+from jtc.optuna import distributions, internals
+from jtc.optuna.learned_space import LearnedSpace
+from jtc.optuna.planner import Planner
+from jtc.search.ask_tell import as_grid
+from jtc.space.grid import Axes, Grid
+from jtc.space.ranges import Range
 
 __all__ = ["CompletionSampler"]
 
+_PATIENCE = 20  # Completed trials. An axis that none of so many asked for is likely a mistake.
+
 
 class CompletionSampler(BaseSampler):
-    """Takes the place of `GridSampler`, and tries the most promising cells first.
-
-    The study is the only record: a resumed one goes on from its trials. Failed and pruned trials count as
-    failures. No cell is repeated within one process, and `optimize` stops once the grid is used up.
+    """Chooses each trial's parameters with jtc's search. The study is the only record.
 
     Args:
-      search_space: each parameter's levels, or a `Grid`.
-      fallback: samples the parameters that are not in the grid. At random, unless given.
+      search_space: leave it out to follow the `suggest_*` calls. If it is given, as for `jtc.Search`, no
+        cell is repeated, and `optimize` stops once all are used.
+      fallback: samples the parameters that the search does not: those outside `search_space`, by default at
+        random, or without one those beyond the first 32, by default with TPE.
     """
 
     def __init__(
         self,
-        search_space: Mapping[str, Iterable[Any]] | Grid,
+        search_space: Axes | Sequence[Axes] | Grid | None = None,
         seed: int | None = None,
         *,
         fallback: BaseSampler | None = None,
     ) -> None:
-        self._grid = search_space if isinstance(search_space, Grid) else Grid(search_space)
-        self._seed = 0 if seed is None else seed
+        self._grid = None if search_space is None else as_grid(search_space)
+        self._seed = (0 if self._grid else secrets.randbits(31)) if seed is None else seed
         check_seed(self._seed)
-        self._fallback = fallback or RandomSampler(seed)
+        self._fallback = fallback or (
+            RandomSampler(seed) if self._grid else TPESampler(seed=self._seed, multivariate=False)
+        )
         self._lock = threading.RLock()
-        self._current: tuple[StudyStore, Search] | None = None
+        self._planner: Planner | None = None
+        self._unasked = {axis.name for axis in self._grid.modes} if self._grid else set()
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        return {}
+        """Only the fallback's. The search plans a whole cell at the first call of `sample_independent`."""
+        if self._grid is None and not self._left_out(study, trial):
+            return {}
+        space = self._fallback.infer_relative_search_space(study, trial)
+        return {name: space[name] for name in space if self._falls_back(study, trial, name, space[name])}
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        _check_one_objective(study)
-        return {}
+        others = {
+            name: asked for name, asked in search_space.items() if self._falls_back(study, trial, name, asked)
+        }
+        params = self._fallback.sample_relative(study, trial, others) if others else {}
+        for name, distribution in search_space.items():
+            if name not in others:
+                params[name] = self.sample_independent(study, trial, name, distribution)
+        return params
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        _check_one_objective(study)
-        if param_name not in self._grid.axes:
+        if self._falls_back(study, trial, param_name, param_distribution):
             return self._fallback.sample_independent(study, trial, param_name, param_distribution)
         with self._lock:
-            store, search = self._search_of(study)
-            if store.planned(trial.number) is None:
-                self._plan(store, search, trial)
-            planned = store.planned(trial.number) or {}
-        if param_name not in planned:
-            raise InputError(
-                f"The objective asks for {param_name!r}, which the cell {planned} does not have."
-            )
-        level = planned[param_name]
+            levels, space = self._planner_of(study).plan(study, trial)
+        if isinstance(space, LearnedSpace):
+            entry = distributions.entry_of(param_distribution)
+            assert entry is not None
+            known = space.known.get(param_name)
+            if param_name in levels and (known == entry or all(isinstance(e, Range) for e in (known, entry))):
+                return space.value(param_name, levels[param_name], param_distribution, entry)
+            turn = 0 if levels and known is None else trial.number
+            level = distributions.unplanned(param_name, entry, self._seed, turn)
+            return distributions.value_of(level, param_distribution, entry)
+        if param_name not in levels:
+            raise InputError(f"The objective asks for {param_name!r}, which the cell {levels} does not have.")
+        level = levels[param_name]
         if not internals.allows(param_distribution, level):
             warnings.warn(f"The grid's {param_name}={level!r} is outside {param_distribution}.", stacklevel=2)
         return level
 
     def before_trial(self, study: Study, trial: FrozenTrial) -> None:
-        _check_one_objective(study)
         self._fallback.before_trial(study, trial)
 
     def after_trial(
@@ -86,8 +103,15 @@ class CompletionSampler(BaseSampler):
     ) -> None:
         self._fallback.after_trial(study, trial, state, values)
         with self._lock:
-            taken = {trial.cell for trial in self._search_of(study)[0].trials()}
-            if len(taken) >= Region.of(self._grid).size and not study.get_trials(False, [TrialState.WAITING]):
+            planner = self._planner_of(study)
+            planner.plans.pop(trial.number, None)
+            if self._grid is None:
+                return
+            is_used_up = planner.is_used_up(study)
+            self._unasked -= trial.params.keys()
+            if self._unasked and state == TrialState.COMPLETE:
+                self._point_out_unasked(study, trial, is_used_up)
+            if is_used_up and not study.get_trials(False, [TrialState.WAITING]):
                 with contextlib.suppress(RuntimeError):  # Under ask and tell there is no loop to stop.
                     study.stop()
 
@@ -95,37 +119,40 @@ class CompletionSampler(BaseSampler):
         self._fallback.reseed_rng()  # The search needs none: its reservations keep threads apart.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None, "_current": None}
+        return {**vars(self), "_lock": None, "_planner": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.RLock(), _current=None)
+        self.__dict__.update({"_unasked": set(), **state}, _lock=threading.RLock(), _planner=None)
 
     def __repr__(self) -> str:
-        return f"CompletionSampler({self._grid}, seed={self._seed})"
+        return f"CompletionSampler({f'{self._grid}, ' if self._grid else ''}seed={self._seed})"
 
-    def _search_of(self, study: Study) -> tuple[StudyStore, Search]:
-        """The search is kept while the study stays the same, so that its chains go on."""
-        if self._current is None or self._current[0].location != internals.location(study):
-            store, maximize = StudyStore(self._grid, study), study.direction == StudyDirection.MAXIMIZE
-            self._current = store, Search(self._grid, maximize=maximize, seed=self._seed, store=store)
-            self._repeats = np.random.default_rng(self._seed)
-        return self._current
+    def _planner_of(self, study: Study) -> Planner:
+        if self._planner is None or self._planner.location != internals.location(study):
+            self._planner = Planner(study, self._grid, self._seed)
+        return self._planner
 
-    def _plan(self, store: StudyStore, search: Search, trial: FrozenTrial) -> None:
-        fixed = {name: level for name, level in given(trial).items() if self._is_level(name, level)}
-        store.asking = trial.number
-        if not search.reserve(fixed=fixed):
-            warnings.warn("CompletionSampler has no untried cell left, and repeats one.", stacklevel=2)
-            store.plan(tuple(Region.of(self._grid, fixed).sample(1, self._repeats)[0].tolist()))
+    def _falls_back(self, study: Study, trial: FrozenTrial, name: str, asked: BaseDistribution) -> bool:
+        if self._grid:
+            return name not in self._grid.axes
+        return distributions.entry_of(asked) is None or name in self._left_out(study, trial)
 
-    def _is_level(self, name: str, level: Any) -> bool:
-        try:
-            self._grid.level_index(name, level)
-        except InputError:
-            return False
-        return True
+    def _left_out(self, study: Study, trial: FrozenTrial) -> set[str]:
+        with self._lock:
+            space = self._planner_of(study).plan(study, trial).space
+        return space.left_out if isinstance(space, LearnedSpace) else set()
 
-
-def _check_one_objective(study: Study) -> None:
-    if len(study.directions) > 1:
-        raise InputError("CompletionSampler takes one objective, and cannot do multi-objective optimization.")
+    def _point_out_unasked(self, study: Study, trial: FrozenTrial, is_used_up: bool) -> None:
+        """At once if the objective asked for a name much like it, and else when patience runs out."""
+        assert self._grid is not None
+        off_grid = [name for name in trial.params if name not in self._grid.axes]
+        for name in sorted(self._unasked):
+            similar = difflib.get_close_matches(name, off_grid, 1, cutoff=0.85)
+            if not (similar or is_used_up or trial.number >= _PATIENCE):
+                continue
+            self._unasked.remove(name)
+            axis = self._grid.modes[self._grid.names.index(name)]
+            is_idle = len(axis.levels) == 1 or axis.is_conditional
+            if (similar or not is_idle) and not any(name in past.params for past in study.get_trials(False)):
+                hint = f" It asks for {similar[0]!r}, which is sampled outside the grid." if similar else ""
+                warnings.warn(f"The objective has not asked for the grid's {name!r}.{hint}", stacklevel=2)

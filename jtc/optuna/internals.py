@@ -4,7 +4,9 @@ from typing import Any
 
 from optuna import Study
 from optuna.distributions import BaseDistribution
+from optuna.samplers import PartialFixedSampler
 from optuna.storages import BaseStorage
+from optuna.trial import FrozenTrial
 
 FIXED = "fixed_params"  # The system attribute that holds an enqueued trial's levels.
 
@@ -16,3 +18,18 @@ def location(study: Study) -> tuple[BaseStorage, int]:
 
 def allows(distribution: BaseDistribution, level: Any) -> bool:
     return distribution._contains(distribution.to_internal_repr(level))
+
+
+def pinned(study: Study) -> dict[str, Any]:
+    """The values that any `PartialFixedSampler` around the study's sampler gives in its place."""
+    sampler, values = study.sampler, dict[str, Any]()
+    while isinstance(sampler, PartialFixedSampler):
+        sampler, values = sampler._base_sampler, sampler._fixed_params | values
+    return values
+
+
+def constraints(frozen: FrozenTrial) -> dict[str, float]:
+    """Optuna 4 has only the list that a sampler's `constraints_func` leaves in a system attribute."""
+    if hasattr(frozen, "constraints"):
+        return frozen.constraints
+    return {str(place): value for place, value in enumerate(frozen.system_attrs.get("constraints") or ())}
