@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.io import journal
+from jtc.io import functions, journal
 from jtc.search.stores import MemoryStore, Store
 from jtc.search.trial import OBJECTIVE, Trial
 from jtc.space.grid import Cell, Grid
@@ -25,7 +25,8 @@ _NAMED_FORMAT = 2  # Of a journal with ranges or named outcomes. Others stay at 
 class JournalStore(MemoryStore):
     """Puts each change on disk before it returns.
 
-    `job` holds whatever else decides the results, so that a journal of another job is refused.
+    `job` holds whatever else decides the results, so that a journal of another job is refused. Its
+    "functions", if any, are objects whose lambdas and local functions decide them too.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class JournalStore(MemoryStore):
         job = {"grid": [[axis["name"], axis["levels"]] for axis in described], **(job or {})}
         if grid.has_ranges:
             job["parts"] = [axis["parts"] for axis in described]
+        job = _with_functions(job, [axis.levels for axis in grid.modes], journal.recorded_job(Path(path)))
         version = _NAMED_FORMAT if grid.has_ranges or "outcomes" in job else 1
         self._journal = journal.Journal(path, job, version)
         self._deaths = collections.Counter[Cell]()
@@ -117,6 +119,17 @@ def results_in(path: Path) -> list[tuple[dict[str, Any], Mapping[str, float]]]:
         return [(params(trial.cell), trial.values if trial.state == "done" else {}) for trial in trials]
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path} is damaged, or is not the journal of a search.") from error
+
+
+def _with_functions(job: dict[str, Any], levels: Any, recorded: Any) -> dict[str, Any]:
+    """The first release recorded only the functions' names, and its journals are taken on trust."""
+    marks = functions.marks([levels, job.pop("functions", None)])
+    if not isinstance(recorded, dict):
+        return {**job, "functions": marks} if marks else job
+    if "functions" not in recorded:
+        return job
+    is_same = functions.are_same(marks, recorded["functions"])
+    return {**job, "functions": recorded["functions"] if is_same else marks}
 
 
 def _close(writer: journal.Journal, running: set[Cell]) -> None:

@@ -1,0 +1,177 @@
+"""Tells lambdas and local functions apart in a journal. Their names, which it records, do not."""
+
+import ast
+import dataclasses
+import dis
+import functools
+import hashlib
+import linecache
+import logging
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import joblib
+import numpy as np
+
+_CONSTANTS = (type(None), bool, int, float, complex, str, bytes, range, np.generic)
+_CONTENTS = (list, dict, set, np.ndarray)
+
+
+def marks(holder: Any) -> list[dict[str, Any]]:
+    """JSON for each lambda or local function in `holder`, which may be levels, an estimator or a scorer."""
+    return [_mark(function) for function in _unnamed(holder, {})]
+
+
+def are_same(current: list[dict[str, Any]], recorded: Any) -> bool:
+    """Bytecode decides on the Python that wrote the journal, and source code on any other.
+
+    A captured list may be a log of calls, so its contents count only to tell that two functions changed
+    places. Where it cannot tell, it warns.
+    """
+    if not isinstance(recorded, list) or len(recorded) != len(current):
+        return False
+    doubts = set()
+    for now, then in zip(current, recorded, strict=True):
+        if not isinstance(then, dict) or not now.keys() <= then.keys():
+            return False
+        code = "bytecode" if now["python"] == then["python"] else "source"
+        if now[code] is None or then[code] is None:
+            doubts.add(f"{now['name']} has no source code to compare with that of another Python")
+        elif now[code] != then[code]:
+            return False
+        if now["constants"] != then["constants"]:
+            return False
+        if now["contents"] != then["contents"]:
+            doubts.add(f"{now['name']} captures a list, an array or an object that has changed")
+    before, after = ([str(mark["contents"]) for mark in side] for side in (recorded, current))
+    if before != after and sorted(before) == sorted(after):
+        return False
+    for doubt in sorted(doubts):
+        logging.getLogger("jtc").warning("%s. The journal's results are taken to be its own.", doubt)
+    return True
+
+
+def _unnamed(holder: Any, seen: dict[int, Any]) -> Iterator[types.FunctionType]:
+    if isinstance(holder, (*_CONSTANTS, type, types.ModuleType)):
+        return
+    if isinstance(holder, types.FunctionType) and "<" in holder.__qualname__:
+        yield holder
+    if id(holder) in seen:
+        return
+    seen[id(holder)] = holder  # Held, or else a later object might get its id.
+    for part in _parts(holder):
+        yield from _unnamed(part, seen)
+
+
+def _parts(holder: Any) -> list[Any]:
+    if isinstance(holder, types.FunctionType):
+        captured = _captured(holder) if "<" in holder.__qualname__ else []
+        return [value for value in captured if not isinstance(value, _CONTENTS)]
+    if isinstance(holder, Mapping):
+        return [holder[key] for key in sorted(holder, key=str)]
+    if isinstance(holder, list | tuple) or (isinstance(holder, np.ndarray) and holder.dtype.hasobject):
+        return list(holder.flat if isinstance(holder, np.ndarray) else holder)
+    if isinstance(holder, functools.partial):
+        return [holder.func, holder.args, holder.keywords]
+    if isinstance(holder, types.MethodType):
+        return [holder.__func__]
+    if hasattr(holder, "get_params"):
+        return [holder.get_params(deep=False)]
+    if callable(holder) or dataclasses.is_dataclass(holder):  # Such as a scorer, or a jitted function.
+        return [value for _, value in sorted(getattr(holder, "__dict__", {}).items()) if callable(value)]
+    return []
+
+
+def _mark(function: types.FunctionType) -> dict[str, Any]:
+    captured = _captured(function)
+    return {
+        "name": function.__qualname__,
+        "python": f"{sys.implementation.name} {'.'.join(map(str, sys.version_info[:3]))}",
+        "bytecode": _digest(_instructions(function.__code__)),
+        "source": _source_digest(function.__code__),
+        "constants": _digest([*map(_constant, captured)]),
+        "contents": _digest([_contents(value) for value in captured if _constant(value) is None]),
+    }
+
+
+def _captured(function: types.FunctionType) -> list[Any]:
+    """Defaults, and the variables of enclosing functions, but for those that it assigns, such as a count."""
+    code, assigned = function.__code__, _assigned(function.__code__)
+    values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        if name not in assigned:
+            values.append(None if cell == types.CellType() else cell.cell_contents)
+    return values
+
+
+def _assigned(code: types.CodeType) -> set[str]:
+    names = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_DEREF"}
+    return names.union(*(_assigned(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)))
+
+
+def _constant(value: Any) -> Any:
+    """Plain data for a value that cannot change, and None for any other."""
+    if isinstance(value, _CONSTANTS):
+        return ascii(value.item() if isinstance(value, np.generic) else value)
+    if isinstance(value, tuple):
+        return [*map(_constant, value)]
+    if isinstance(value, frozenset):
+        return sorted(ascii(_constant(member)) for member in value)
+    if isinstance(value, functools.partial):
+        return _constant((value.func, value.args, tuple(sorted(value.keywords.items()))))
+    return (
+        getattr(value, "__name__", None) if callable(value) or isinstance(value, types.ModuleType) else None
+    )
+
+
+def _contents(value: Any) -> str:
+    try:
+        return joblib.hash(value) if isinstance(value, _CONTENTS) or hasattr(value, "get_params") else ""
+    except Exception:  # Pickling runs any code, and may raise anything.
+        return ""
+
+
+def _instructions(code: types.CodeType) -> list[Any]:
+    constants = [_instructions(c) if isinstance(c, types.CodeType) else _constant(c) for c in code.co_consts]
+    return [code.co_code.hex(), code.co_names, code.co_argcount, constants]
+
+
+def _source_digest(code: types.CodeType) -> str | None:
+    """Of the syntax tree, so that neither layout nor a neighbour on the same line matters."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except (SyntaxError, ValueError):
+        return None
+    spans = [
+        ((line, column), (last_line, last_column))
+        for line, last_line, column, last_column in code.co_positions()
+        if column is not None and (line, column) != (last_line, last_column)
+    ]
+
+    def covered(node: ast.Lambda | ast.FunctionDef) -> int:
+        body = node.body if isinstance(node.body, list) else [node.body]
+        start, end = (body[0].lineno, body[0].col_offset), (body[-1].end_lineno, body[-1].end_col_offset)
+        return sum(start <= first and last <= end for first, last in spans)  # type: ignore[operator]
+
+    nodes = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Lambda | ast.FunctionDef)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]) == code.co_firstlineno
+    ]
+    if not nodes:
+        return None
+    words = ("id", "attr", "arg", "value")
+    return _digest(
+        [
+            [type(node).__name__, *(_constant(getattr(node, word)) for word in words if hasattr(node, word))]
+            for node in ast.walk(max(reversed(nodes), key=covered))
+        ]
+    )
+
+
+def _digest(data: Any) -> str:
+    return hashlib.sha256(ascii(data).encode()).hexdigest()[:16]
