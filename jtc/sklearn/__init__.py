@@ -1,4 +1,4 @@
-"""`CompletionSearchCV`: scikit-learn's `GridSearchCV`, on a budget."""
+"""`CompletionSearchCV`: a search in place of `GridSearchCV` or `RandomizedSearchCV`."""
 
 import collections
 import functools
@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, parallel
 from sklearn.utils.validation import check_is_fitted
 
 from jtc.completion import Completion, complete
+from jtc.errors import InputError
 from jtc.io.journal import recorded_job
 from jtc.search import Search, design
 from jtc.search.evaluation import as_finished
@@ -25,9 +25,9 @@ from jtc.search.stores import Store
 from jtc.search.trial import Trial
 from jtc.sklearn import fingerprints
 from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold
+from jtc.sklearn.space import Space
 from jtc.space import levels
 from jtc.space.grid import Cell, Grid
-from jtc.space.levels import INACTIVE
 from jtc.space.region import Region
 
 __all__ = ["CompletionSearchCV"]
@@ -41,6 +41,9 @@ class CompletionSearchCV(BudgetedSearchCV):
     the one that `refit` names, or else the first.
 
     Args:
+      param_grid: for each parameter a list, a `jtc.Float`, a `jtc.Int` or a SciPy distribution. Or a list of
+        such dicts.
+      param_distributions: `RandomizedSearchCV`'s name for `param_grid`. Give one of the two.
       batch_size: the candidates in each round after the first. Raise it to occupy more workers than folds.
       journal: a file that keeps every finished candidate. The same fit resumes from it.
     """
@@ -48,8 +51,9 @@ class CompletionSearchCV(BudgetedSearchCV):
     def __init__(
         self,
         estimator: Any,
-        param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
         *,
+        param_distributions: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
         n_iter: int = 50,
         scoring: Any = None,
         n_jobs: int | None = None,
@@ -75,6 +79,7 @@ class CompletionSearchCV(BudgetedSearchCV):
             return_train_score=return_train_score,
         )
         self.param_grid = param_grid
+        self.param_distributions = param_distributions
         self.n_iter = n_iter
         self.random_state = random_state
         self.batch_size = batch_size
@@ -95,17 +100,18 @@ class CompletionSearchCV(BudgetedSearchCV):
     def _evaluate(
         self, data: Any, splits: Sequence[Any], by_split: Sequence[Mapping[str, Any]], task: Any
     ) -> tuple[list[dict[str, Any]], list[Fold]]:
-        parts = ParameterGrid(self.param_grid).param_grid
-        grid = Grid(parts if any(parts) else {"": [INACTIVE]})
+        if (self.param_grid is None) == (self.param_distributions is None):
+            raise InputError("Give one of param_grid and param_distributions. They mean the same.")
+        space = Space(self.param_distributions if self.param_grid is None else self.param_grid)
         seed = int(check_random_state(self.random_state).randint(2**31))
         job = None if self.journal is None else self._job(data, splits, Path(self.journal))
-        with open_store(grid, self.journal, job) as store:
-            self._search(store, seed, by_split, task)
-        trials = sorted(store.results(), key=_grid_order(grid, parts))
-        self._surface = _Surface(grid, [(trial.cell, trial.value) for trial in trials], seed)
-        return [grid.params(trial.cell) for trial in trials], [
-            fold for trial in trials for fold in trial.details
-        ]
+        with open_store(space.grid, self.journal, job) as store:
+            self._search(space, store, seed, by_split, task)
+        trials = sorted(store.results(), key=lambda trial: space.place(trial.cell))
+        candidates = [space.params(trial.cell) for trial in trials]
+        measured = [(space.index(trial.cell), trial.value) for trial in trials]
+        self._surface = _Surface(space.real_grid, measured, seed)
+        return candidates, [fold for trial in trials for fold in trial.details]
 
     def _job(self, data: Any, splits: Sequence[Any], journal: Path) -> dict[str, Any]:
         """All that decides a candidate's record, but for the grid."""
@@ -118,10 +124,13 @@ class CompletionSearchCV(BudgetedSearchCV):
             "scoring": levels.identity([self.scoring, self.refit if isinstance(self.refit, str) else None]),
             "error_score": levels.identity(self.error_score),
             "return_train_score": self.return_train_score,
+            "functions": [self.estimator, self.scoring],
         }
 
-    def _search(self, store: Store, seed: int, by_split: Sequence[Mapping[str, Any]], root: Any) -> None:
-        grid, ended, size = store.grid, len(store.results()), Region.of(store.grid).size
+    def _search(
+        self, space: Space, store: Store, seed: int, by_split: Sequence[Mapping[str, Any]], root: Any
+    ) -> None:
+        grid, ended, size = store.grid, len(store.results()), Region.exact(store.grid).size
         budget, splits = min(self.n_iter, size), range(len(by_split))
         initial = budget if budget == size else design.size(grid)  # To cover the grid needs no model.
         search, left = Search(grid, seed=seed, initial=initial, store=store), max(budget - ended, 0)
@@ -133,7 +142,7 @@ class CompletionSearchCV(BudgetedSearchCV):
 
         def call(cell: Cell, split: int) -> Any:
             subtask = task.subcontext(task_name="candidate-split-evaluation", task_id=next(task_ids))
-            estimator, params = clone(self.estimator), grid.params(cell)
+            estimator, params = clone(self.estimator), space.params(cell)
             return parallel.delayed(fit_fold)((cell, split), estimator, params, subtask, by_split[split])
 
         while ended < budget:
@@ -175,21 +184,3 @@ def _plain(entry: Any) -> Any:
     if isinstance(entry, dict):
         return {name: float(score) for name, score in entry.items()}
     return entry if entry is None or isinstance(entry, str) else float(entry)
-
-
-def _grid_order(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> Callable[[Trial], list[int]]:
-    """`ParameterGrid`'s order, so that a tie goes to the candidate that `GridSearchCV` would choose."""
-    boxes = [Region([box]) for box in Region.of(grid).boxes]
-    listed = [
-        {
-            grid.names.index(name): [grid.level_index(name, level) for level in part[name]]
-            for name in sorted(part)
-        }
-        for part in parts
-    ]
-
-    def key(trial: Trial) -> list[int]:
-        part = next(part for part, box in enumerate(boxes) if box.contains(np.array([trial.cell]))[0])
-        return [part, *(order.index(trial.cell[axis]) for axis, order in listed[part].items())]
-
-    return key
