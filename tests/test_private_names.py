@@ -3,6 +3,7 @@
 import ast
 import inspect
 import pkgutil
+import types
 
 import optuna
 import pytest
@@ -51,6 +52,19 @@ def test_optuna_has_a_study_s_storage_and_id():
 def test_an_optuna_distribution_says_what_it_contains():
     even = optuna.distributions.IntDistribution(0, 4, step=2)
     assert [level for level in range(7) if internals.allows(even, level)] == [0, 2, 4]
+
+
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+def test_optuna_s_partial_fixed_sampler_keeps_its_values_and_its_base():
+    inner = optuna.samplers.PartialFixedSampler({"x": 1, "y": 2}, optuna.samplers.RandomSampler())
+    study = optuna.create_study(sampler=optuna.samplers.PartialFixedSampler({"x": 3}, inner))
+    assert internals.pinned(study) == {"x": 3, "y": 2}
+
+
+def test_optuna_4_s_constraints_are_read_as_optuna_5_reads_them():
+    trial = optuna.create_trial(value=0, system_attrs={"constraints": [0.5, -1]})
+    older = types.SimpleNamespace(system_attrs=trial.system_attrs)
+    assert internals.constraints(older) == internals.constraints(trial) == {"0": 0.5, "1": -1}
 
 
 def test_jax_detects_a_cluster_from_our_arguments():

@@ -23,7 +23,7 @@ from jtc.space.ranges import Range
 
 __all__ = ["CompletionSampler"]
 
-_PATIENCE = 20  # Completed trials. An axis that none of so many asked for is likely a mistake.
+_PATIENCE = 20  # Trials. An axis that none of so many asked for is likely a mistake.
 
 
 class CompletionSampler(BaseSampler):
@@ -143,12 +143,13 @@ class CompletionSampler(BaseSampler):
         return space.left_out if isinstance(space, LearnedSpace) else set()
 
     def _point_out_unasked(self, study: Study, trial: FrozenTrial, is_used_up: bool) -> None:
-        """At once if the objective asked for a name much like it, and else when patience runs out."""
+        """At once if the objective asked for a name much like it, or for nothing of the grid."""
         assert self._grid is not None
         off_grid = [name for name in trial.params if name not in self._grid.axes]
+        is_due = is_used_up or trial.number >= _PATIENCE or 0 < len(off_grid) == len(trial.params)
         for name in sorted(self._unasked):
             similar = difflib.get_close_matches(name, off_grid, 1, cutoff=0.85)
-            if not (similar or is_used_up or trial.number >= _PATIENCE):
+            if not (similar or is_due):
                 continue
             self._unasked.remove(name)
             axis = self._grid.modes[self._grid.names.index(name)]

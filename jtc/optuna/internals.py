@@ -24,7 +24,8 @@ def pinned(study: Study) -> dict[str, Any]:
     """The values that any `PartialFixedSampler` around the study's sampler gives in its place."""
     sampler, values = study.sampler, dict[str, Any]()
     while isinstance(sampler, PartialFixedSampler):
-        sampler, values = sampler._base_sampler, sampler._fixed_params | values
+        values = sampler._fixed_params | values
+        sampler = sampler._base_sampler
     return values
 
 

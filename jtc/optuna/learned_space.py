@@ -100,7 +100,9 @@ class LearnedSpace:
                 if name not in levels and not fill:
                     return None
                 placed[name] = levels[name] if name in levels else distributions.middle(entry)
-                if isinstance(entry, Range) and not is_finite_number(placed[name]):
+                if not (
+                    is_finite_number(placed[name]) if isinstance(entry, Range) else placed[name] in entry
+                ):
                     return None
         try:
             return self.grid.cell(placed)

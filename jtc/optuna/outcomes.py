@@ -29,6 +29,7 @@ class Outcomes:
         self._ends: dict[str, tuple[float, float]] = {}  # The least and the greatest finite value.
         self._first_with: dict[str, int] = {}  # The number of the first trial that set each constraint.
         self._curves: dict[int, list[tuple[float, float]]] = collections.defaultdict(list)  # (then, final)
+        self._ranked: dict[int, np.ndarray] = {}  # The same, each column sorted, until a trial completes.
 
     @property
     def limits(self) -> dict[str, tuple[None, float]]:
@@ -44,6 +45,7 @@ class Outcomes:
             self._first_with[name] = min(self._first_with.get(name, frozen.number), frozen.number)
         if frozen.state == TrialState.COMPLETE:
             self.completed += 1
+            self._ranked.clear()
             measured |= zip(self.objectives, frozen.values, strict=True)
             for step, value in frozen.intermediate_values.items():
                 if math.isfinite(value) and math.isfinite(frozen.values[0]):
@@ -55,7 +57,8 @@ class Outcomes:
 
     def read(self, frozen: FrozenTrial) -> tuple[State, dict[str, float], str | None]:
         """A finished trial's state, values and note."""
-        state: State = "done" if frozen.state == TrialState.COMPLETE else "pruned"
+        # A model needs a result to improve on. Until a trial completes, the pruned ones stand in.
+        state: State = "pruned" if frozen.state == TrialState.PRUNED and self.completed else "done"
         if frozen.state == TrialState.COMPLETE:
             values = dict(zip(self.objectives, frozen.values, strict=True))
         elif frozen.state == TrialState.PRUNED and frozen.intermediate_values and len(self.objectives) == 1:
@@ -91,8 +94,9 @@ class Outcomes:
         shared = [step for step, value in reported.items() if step in self._curves and math.isfinite(value)]
         if not shared:
             return self._ends[OBJECTIVE][sign < 0]
-        then, final = np.sort(sign * np.array(self._curves[max(shared)]), axis=0).T
-        value = sign * reported[max(shared)]
+        if (step := max(shared)) not in self._ranked:
+            self._ranked[step] = np.sort(sign * np.array(self._curves[step]).T)
+        (then, final), value = self._ranked[step], sign * reported[step]
         # Gaps tend to close as runs go on, and the trials that completed show by how much.
         slope = min(np.ptp(final) / np.ptp(then), 1) if np.ptp(then) and np.ptp(final) else 1
         return sign * float(np.interp(value, then, final) - slope * max(then[0] - value, 0))

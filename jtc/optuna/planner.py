@@ -50,9 +50,9 @@ class Planner:
         """Whether every cell that can still be asked for has a trial."""
         grid, trials = self._space.grid, self._store_of(study).trials()
         region = Region.exact(grid, self._possible(self._pinned(study)))
-        if len(trials) < region.size:
+        if len(trials) * len(region.boxes) < region.size:  # The size counts a cell once for each box.
             return False
-        return region.contains(grid.as_rows({trial.cell for trial in trials})).sum() >= region.size
+        return {trial.cell for trial in trials}.issuperset(grid.as_cells(region.cells()))
 
     def _learn(self, space: LearnedSpace, asking: int) -> None:
         storage, study_id = self.location
