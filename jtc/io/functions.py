@@ -162,13 +162,14 @@ def _source_digest(code: types.CodeType) -> str | None:
         and getattr(node, "name", "<lambda>") == code.co_name
         and min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]) == code.co_firstlineno
     ]
-    if not nodes:
+    if len(nodes) != 1 and not any(map(covered, nodes)):  # Python 3.12 gives `lambda: 1` no columns.
         return None
     words = ("id", "attr", "arg", "value")
     return _digest(
         [
             [type(node).__name__, *(_constant(getattr(node, word)) for word in words if hasattr(node, word))]
             for node in ast.walk(max(reversed(nodes), key=covered))
+            if getattr(node, "value", None) != ""  # Some versions put empty texts into f-strings.
         ]
     )
 
