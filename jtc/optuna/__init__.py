@@ -19,7 +19,6 @@ from jtc.optuna.learned_space import LearnedSpace
 from jtc.optuna.planner import Planner
 from jtc.search.ask_tell import as_grid
 from jtc.space.grid import Axes, Grid
-from jtc.space.ranges import Range
 
 __all__ = ["CompletionSampler"]
 
@@ -78,16 +77,10 @@ class CompletionSampler(BaseSampler):
         if self._falls_back(study, trial, param_name, param_distribution):
             return self._fallback.sample_independent(study, trial, param_name, param_distribution)
         with self._lock:
-            levels, space = self._planner_of(study).plan(study, trial)
-        if isinstance(space, LearnedSpace):
-            entry = distributions.entry_of(param_distribution)
-            assert entry is not None
-            known = space.known.get(param_name)
-            if param_name in levels and (known == entry or all(isinstance(e, Range) for e in (known, entry))):
-                return space.value(param_name, levels[param_name], param_distribution, entry)
-            turn = 0 if levels and known is None else trial.number
-            level = distributions.unplanned(param_name, entry, self._seed, turn)
-            return distributions.value_of(level, param_distribution, entry)
+            planner = self._planner_of(study)
+            if self._grid is None:
+                return planner.value(study, trial, param_name, param_distribution)
+            levels = planner.plan(study, trial).levels
         if param_name not in levels:
             raise InputError(f"The objective asks for {param_name!r}, which the cell {levels} does not have.")
         level = levels[param_name]

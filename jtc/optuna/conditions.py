@@ -115,9 +115,9 @@ def _sides(name: str, entry: Entry, examples: Sequence[Example]) -> list[Side]:
         return [None, *(frozenset([level]) for level in entry)]
     having = sorted((example for example in examples if name in example.levels), key=lambda x: x.levels[name])
     values = np.array([example.levels[name] for example in having], float)
-    if not len(values) or values[0] == values[-1]:
-        return [None, Interval(-math.inf, math.inf)]
     kinds = dict.fromkeys(example.entry for example in having)
+    if len(kinds) < 2 or values[0] == values[-1]:
+        return [None, Interval(-math.inf, math.inf)]
     counts = np.cumsum([[example.entry == kind for kind in kinds] for example in having], axis=0)
     purity = sum((side**2).sum(axis=1) / side.sum(axis=1) for side in (counts[:-1], counts[-1] - counts[:-1]))
     row = np.argmax(np.where(np.diff(values) > 0, purity, -1))

@@ -47,6 +47,7 @@ class LearnedSpace:
 
     Attributes:
       known: the last entry of every parameter that was seen, in the order of the calls.
+      moving: the parameters whose levels are shares.
       left_out: the parameters for which the grid has no room.
       switches: the choices of each parameter that decides which others are asked for.
     """
@@ -54,7 +55,7 @@ class LearnedSpace:
     def __init__(self, history: Sequence[Calls]) -> None:
         self.known = {name: entry for calls in history for name, entry in calls.entries.items()}
         self._asked = {name: calls.asked[name] for calls in history for name in calls.entries}
-        self._moving = {name for name in self.known if _moves(name, history)}
+        self.moving = {name for name in self.known if _moves(name, history)}
         self._rules: dict[str, Rule] = {}
         self._unexplained: set[str] = set()
         self.left_out: set[str] = set()
@@ -87,7 +88,7 @@ class LearnedSpace:
 
     def levels(self, frozen: FrozenTrial, promised: Mapping[str, Any]) -> dict[str, Any]:
         levels = {}
-        for name in promised.keys() & self.known.keys() - self._moving:
+        for name in promised.keys() & self.known.keys() - self.moving:
             with contextlib.suppress(ValueError, TypeError):  # Optuna refuses it, should it be asked for.
                 levels[name] = distributions.level_of(promised[name], self._asked[name], self.known[name])
         return levels | dict(self._in_shares(Calls.of(frozen)).levels)
@@ -109,14 +110,8 @@ class LearnedSpace:
         except InputError:
             return None
 
-    def value(self, name: str, level: Any, distribution: BaseDistribution, entry: Entry) -> Any:
-        """What the objective gets for a planned level."""
-        if isinstance(entry, Range) and name in self._moving:
-            level = entry.from_shares(level)
-        return distributions.value_of(level, distribution, entry)
-
     def is_like(self, other: Self) -> bool:
-        return (self._rules, self._moving) == (other._rules, other._moving)
+        return (self._rules, self.moving) == (other._rules, other.moving)
 
     def _add(self, name: str, examples: Sequence[Example]) -> None:
         latest = next(example.entry for example in reversed(examples) if example.entry)
@@ -134,14 +129,13 @@ class LearnedSpace:
         self._rules[name], self.parts = rule, parts
 
     def _possible_parents(self, name: str) -> dict[str, Entry]:
-        """The likeliest first: those asked for earlier, choices before numbers, and the latest of them."""
+        """The likeliest first: those asked for earlier, choices, ranges of few values, and the latest."""
         order = {other: place for place, other in enumerate(self.known)}
-        entries = {other: _SHARE if other in self._moving else self.known[other] for other in self._rules}
+        entries = {other: _SHARE if other in self.moving else self.known[other] for other in self._rules}
 
-        def unlikelihood(other: str) -> tuple[bool, int, int]:
+        def unlikelihood(other: str) -> tuple[bool, float, int]:
             entry = entries[other]
-            kind = 0 if isinstance(entry, tuple) else 1 if entry.step else 2
-            return order[other] > order[name], kind, -order[other]
+            return order[other] > order[name], entry.count if isinstance(entry, Range) else 0, -order[other]
 
         return {other: entries[other] for other in sorted(entries, key=unlikelihood)}
 
@@ -154,7 +148,7 @@ class LearnedSpace:
 
     def _in_shares(self, calls: Calls) -> Calls:
         entries, levels = dict(calls.entries), dict(calls.levels)
-        for name in self._moving & entries.keys():
+        for name in self.moving & entries.keys():
             if isinstance(span := entries[name], Range):
                 entries[name], levels[name] = _SHARE, float(span.shares(span.nearest(levels[name])))
         return calls._replace(entries=entries, levels=levels)

@@ -7,16 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from optuna import Study
+from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 from jtc.errors import InputError
-from jtc.optuna import internals
+from jtc.optuna import distributions, internals
 from jtc.optuna.given_space import GivenSpace
 from jtc.optuna.learned_space import Calls, LearnedSpace
 from jtc.optuna.store import StudyStore
 from jtc.search import Search, design
 from jtc.space.grid import Grid
+from jtc.space.ranges import Range
 from jtc.space.region import Region
+
+_NEARBY_STEPS = np.array([0, 1, -1, 2, -2, 3, -3, 4, -4])
 
 
 class Plan(NamedTuple):
@@ -36,7 +40,9 @@ class Planner:
         self._search: Search | None = None
         self._history: dict[int, Calls] = {}  # Of the finished trials.
         self._learned_from = 0
-        self._tried: set[tuple[str, Any]] = set()
+        self._tried: set[tuple[str, Any]] = set()  # Choices, with their parameters' names.
+        self._combinations: set[frozenset[tuple[str, Any]]] = set()  # The levels of the finished trials.
+        self._introduced: set[str] = set()
 
     def plan(self, study: Study, trial: FrozenTrial) -> Plan:
         if trial.number not in self.plans:
@@ -45,6 +51,28 @@ class Planner:
             is_unknown = isinstance(self._space, LearnedSpace) and not self._space.names
             self.plans[trial.number] = Plan({} if is_unknown else self._choose(study, trial), self._space)
         return self.plans[trial.number]
+
+    def value(self, study: Study, trial: FrozenTrial, name: str, distribution: BaseDistribution) -> Any:
+        """The answer to a `suggest_*` call, where the space is learned."""
+        (levels, space), entry = self.plan(study, trial), distributions.entry_of(distribution)
+        assert isinstance(space, LearnedSpace) and entry is not None
+        known = space.known.get(name)
+        if name in levels and isinstance(entry, Range) and isinstance(known, Range):
+            level = entry.from_shares(levels[name]) if name in space.moving else levels[name]
+            if name in space.moving and entry.step:  # Different shares round to one value.
+                others = {**levels, **Calls.of(trial).levels}
+                nearby = entry.nearest(level + entry.step * _NEARBY_STEPS).tolist()
+                fresh = (
+                    x for x in nearby if frozenset((others | {name: x}).items()) not in self._combinations
+                )
+                level = next(fresh, level)
+        elif name in levels and known == entry:
+            level = levels[name]
+        else:
+            is_first = bool(levels) and known is None and name not in self._introduced
+            self._introduced.add(name)
+            level = distributions.unplanned(name, entry, self._seed, 0 if is_first else trial.number)
+        return distributions.value_of(level, distribution, entry)
 
     def is_used_up(self, study: Study) -> bool:
         """Whether every cell that can still be asked for has a trial."""
@@ -66,6 +94,7 @@ class Planner:
             )
             if frozen.state.is_finished():
                 self._history[frozen.number] = calls
+                self._combinations.add(frozenset(calls.levels.items()))
                 is_stale = is_stale or not space.fits(calls)
             else:
                 running[frozen.number] = calls

@@ -27,6 +27,7 @@ def nested(trial):
 def layers(trial):
     for layer in range(trial.suggest_int("layers", 1, 4)):
         trial.suggest_int(f"units_{layer}", 4, 64, log=True)
+        trial.suggest_float(f"dropout_{layer}", 0, 0.5)
 
 
 def independent(trial):
@@ -147,6 +148,26 @@ def test_a_range_that_ends_at_another_parameter_is_searched():
 
     study = run(objective, 20)
     assert all(t.params["low"] <= t.params["high"] for t in study.trials) and study.best_value < 1e-3
+
+
+def test_a_moving_range_of_integers_tries_a_neighbour_in_place_of_a_repeat():
+    def objective(trial):
+        size = trial.suggest_int("size", 1, 10)
+        return (size - 7) ** 2 + (trial.suggest_int("part", 1, size) - 3) ** 2
+
+    study = run(objective, 16)
+    pairs = [tuple(trial.params.values()) for trial in study.trials]
+    for number, (size, part) in enumerate(pairs):
+        neighbours = {(size, other) for other in range(1, size + 1) if abs(other - part) <= 4}
+        assert (size, part) not in pairs[:number] or neighbours <= set(pairs[:number])
+    assert study.best_value == 0
+
+
+def test_trials_that_meet_a_parameter_together_differ_in_it():
+    study = optuna.create_study(sampler=CompletionSampler(seed=0))
+    trials = [study.ask() for _ in range(5)]
+    for name in "xy":
+        assert len({trial.suggest_float(name, 0, 1) for trial in trials}) == 5
 
 
 def test_parameters_beyond_the_grid_s_room_go_to_the_fallback():
