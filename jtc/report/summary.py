@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 
 from jtc.completion import Completion, inputs
 from jtc.completion.result import MAX_EXACT_CELLS
+from jtc.io.text import inert
 from jtc.report import plots
-from jtc.report.tables import inert, markdown
+from jtc.report.tables import markdown
 from jtc.space.region import Region
 from jtc.tables import Table
 from jtc.tables.axes import spelt

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jtc.io.text import inert
+
 Row = Mapping[str, Any]
 
 
@@ -145,9 +147,3 @@ def _geometric_mean(by_tensor: Sequence[Sequence[float]]) -> str:
     if not all(finite):
         return f"-{note}"
     return f"{np.prod([np.mean(scores) ** (1 / len(finite)) for scores in finite]):.4f}{note}"
-
-
-def inert(cell: Any) -> Any:
-    """Keeps text from running as a formula in a spreadsheet. Numbers stay numbers."""
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula and not re.fullmatch(r"[-+][0-9.,]+([eE][-+]?[0-9]+)?%?", cell) else cell

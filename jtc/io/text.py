@@ -1,0 +1,17 @@
+"""Keeps a user's text from acting in a spreadsheet or a terminal."""
+
+import re
+from typing import Any
+
+
+def inert(cell: Any) -> Any:
+    """Keeps text from running as a formula in a spreadsheet. Numbers stay numbers."""
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula and not re.fullmatch(r"[-+][0-9.,]+([eE][-+]?[0-9]+)?%?", cell) else cell
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelt out as in Python."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
