@@ -22,6 +22,8 @@ from jtc.search.journal_store import open_store
 from jtc.search.offer import Offer
 from jtc.search.stores import Store, tally
 from jtc.search.strategies import best_cell, paper, whole_map
+from jtc.search.study.definition import Definition
+from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
 from jtc.space.grid import Axes, Grid
 from jtc.space.levels import is_number
@@ -44,14 +46,15 @@ class Search(Closing):
       fidelity: an axis whose highest level is the real thing, and whose others are cheaper previews.
       journal: a file that keeps every result. The same program resumes from it, and is first offered the
         cells that were interrupted.
+      study: in place of a journal, a folder that other processes and the `jtc` commands may use at once.
       strategy: "best" seeks the best cell. "map" lowers the error of the whole completion. "paper" samples
         at random, completes once, and goes down the predicted top.
       where: a cell for which `where(params)` is false is never offered.
       initial: how many results come from the first design, before the model chooses.
       results: earlier (params, result) pairs of this same function. Those cells are not offered.
       history: results on other data sets, each given as for `jtc.complete`.
-      warm_start: an earlier search, journal, Optuna study, table or list of pairs, perhaps of another
-        space. It guides the search as `history` does.
+      warm_start: an earlier search, journal, study folder, Optuna study, table or list of pairs, perhaps of
+        another space. It guides the search as `history` does.
       store: keeps the trials in place of a journal. `space` must then be its `grid`.
     """
 
@@ -66,6 +69,7 @@ class Search(Closing):
         fidelity: str | None = None,
         seed: int = 0,
         journal: str | os.PathLike[str] | None = None,
+        study: str | os.PathLike[str] | None = None,
         strategy: str = "best",
         where: Callable[[Params], object] | None = None,
         initial: int | None = None,
@@ -86,6 +90,8 @@ class Search(Closing):
             raise InputError(
                 "A search with a `store` takes that store's `grid` as its space, and no `journal`."
             )
+        if study is not None and (journal is not None or store is not None):
+            raise InputError("A search with a `study` takes no `journal` and no `store`.")
         self._where, self._seed, self._strategy = where, seed, strategy
         self._region = Region.exact(self.grid)
         self._history = transfer.read(history, self.grid)
@@ -101,6 +107,7 @@ class Search(Closing):
         told = [goal.trial(self.grid.cell(params), result) for params, result in results]
 
         job = None if goal.is_plain else {"outcomes": sorted(goal.names)}
+        store = store if study is None else SharedStore(study, Definition(self.grid, goal))
         self.store = open_store(self.grid, journal, job) if store is None else store
         stored = {trial.cell for trial in self.store.results()}
         for trial in told:

@@ -11,6 +11,7 @@ import numpy as np
 from jtc.errors import InputError, listing
 from jtc.search import journal_store
 from jtc.search.goal import Goal, as_value
+from jtc.search.study.store import SharedStore
 from jtc.search.trial import OBJECTIVE, Trial
 from jtc.space.grid import Cell, Grid
 from jtc.space.levels import INACTIVE, is_number
@@ -49,6 +50,10 @@ def read(source: Any, grid: Grid, goal: Goal, random: np.random.Generator) -> li
 def _pairs(source: Any, grid: Grid, goal: Goal) -> Iterable[Pair]:
     from jtc import tables
 
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        with SharedStore(source) as store:
+            ended = [record for record in store.records() if record.has_ended]
+        return [(record.params, record.values if record.state == "done" else None) for record in ended]
     if isinstance(source, str | os.PathLike) and journal_store.is_journal(Path(source)):
         return journal_store.results_in(Path(source))
     if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):

@@ -129,10 +129,26 @@ def journals():
         record(f"journal_{name}", {"results": results, "finished": jobs.finished_records(journal)})
 
 
+def study():
+    """A trial that is done, one failed, one asked for, and one that lost its process."""
+    from jtc.search.study import database  # Older releases, which write the other parts, lack these.
+    from jtc.search.study.store import SharedStore
+
+    space = [{"kind": ["a"], "rate": jtc.Float(0.01, 1, log=True)}, {"kind": [(8, 4)], "n": jtc.Int(1, 9)}]
+    told = [({"kind": "a", "rate": 0.25}, {"loss": 0.5, "size": 3}), ({"kind": (8, 4), "n": 2}, None)]
+    options = {"objectives": {"loss": "min"}, "limits": {"size": (None, 8)}}
+    jtc.Search(space, study="study", results=told, **options).close()
+    with SharedStore("study", holds=False) as asker, SharedStore("study") as holder:
+        asker.reserve([asker.grid.cell({"kind": "a", "rate": 0.5})])
+        holder.reserve([holder.grid.cell({"kind": (8, 4), "n": 7})])
+        if not (path := FIXTURES / f"study_format_{database.FORMAT}.db").exists():
+            shutil.copy("study/study.db", path)
+
+
 if __name__ == "__main__":
     jax.config.update("jax_num_cpu_devices", 2)  # `jtc run` would set it too late.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for data in jobs.SWEEP_DATA:
             shutil.copy(FIXTURES / data, folder)
         for part in sys.argv[1:]:
-            {"completions": completions, "others": others, "journals": journals}[part]()
+            {"completions": completions, "others": others, "journals": journals, "study": study}[part]()

@@ -8,8 +8,11 @@ import pytest
 import jtc
 from jtc.optuna import CompletionSampler
 from jtc.optuna.store import StudyStore
+from jtc.search.goal import Goal
 from jtc.search.journal_store import JournalStore
 from jtc.search.stores import MemoryStore, TableStore
+from jtc.search.study.definition import Definition
+from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
 
 GRID = jtc.Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})
@@ -23,6 +26,7 @@ def study_store(storage):
 EMPTY = {
     "memory": lambda folder: MemoryStore(GRID),
     "journal": lambda folder: JournalStore(GRID, folder / "journal"),
+    "shared": lambda folder: SharedStore(folder, Definition(GRID, Goal.of(GRID))),
     "study": lambda folder: study_store(None),
     "stored study": lambda folder: study_store(
         optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "study")))

@@ -1,0 +1,153 @@
+"""A study's SQLite file. docs/formats.md describes it."""
+
+import contextlib
+import dataclasses
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from jtc.errors import InputError, check_format
+from jtc.io.files import Closing
+from jtc.search.trial import State
+from jtc.space.levels import decode, encode
+
+FILE = "study.db"
+FORMAT = 1
+NOTHING_LOST = "What was recorded is kept, and the same command resumes."
+_APPLICATION_ID = int.from_bytes(b"jtcS")
+_BUSY_SECONDS = 120
+_SCHEMA = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE trials (
+        number INTEGER PRIMARY KEY, revision INTEGER NOT NULL UNIQUE, state TEXT NOT NULL, holder TEXT,
+        attempts INTEGER NOT NULL, content TEXT NOT NULL
+    )""",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """A trial by its parameters' values, so that it outlasts a change of the space.
+
+    Attributes:
+      holder: the process that runs it. None if it was given out by `jtc ask`, and waits to be told.
+      attempts: how often it was started, less the times that it was stopped on purpose.
+    """
+
+    number: int
+    params: Mapping[str, Any]
+    state: State = "running"
+    values: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    note: str | None = None
+    details: Any = None
+    holder: str | None = None
+    attempts: int = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in ("done", "failed")
+
+
+class Database(Closing):
+    """Every other method is called inside `transaction`."""
+
+    def __init__(self, folder: Path, create: bool) -> None:
+        self.path = folder / FILE
+        self._lock = threading.RLock()
+        self._absent = InputError(f"There is no study in {folder}. `jtc tune` makes one.")
+        if not (create or self.path.is_file()):
+            raise self._absent
+        with self._explained():
+            self._connection = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare(create)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextlib.contextmanager
+    def transaction(self, write: bool = False) -> Iterator[None]:
+        """No other process commits meanwhile. At the end all that was written is on disk, or none of it."""
+        with self._lock, self._explained():
+            try:
+                self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield
+                self._connection.commit()
+            finally:
+                self._connection.rollback()
+
+    def settings(self) -> dict[str, Any]:
+        rows = self._connection.execute("SELECT name, value FROM settings")
+        return {name: json.loads(value) for name, value in rows}
+
+    def put_settings(self, settings: Mapping[str, Any]) -> None:
+        rows = [(name, json.dumps(value)) for name, value in settings.items()]
+        self._connection.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
+
+    def since(self, revision: int) -> Iterator[tuple[int, Record]]:
+        """The records that changed after `revision`, each with its own, oldest first."""
+        rows = self._connection.execute(
+            "SELECT * FROM trials WHERE revision > ? ORDER BY revision", [revision]
+        )
+        for number, changed, state, holder, attempts, text in rows.fetchall():
+            content = json.loads(text)
+            params = {name: decode(level) for name, level in content["params"].items()}
+            told = content["values"], content["note"], content["details"]
+            yield changed, Record(number, params, state, *told, holder, attempts)
+
+    def put(self, record: Record) -> None:
+        params = {name: encode(level) for name, level in record.params.items()}
+        content = {"params": params, "values": dict(record.values), "note": record.note}
+        self._connection.execute(
+            "REPLACE INTO trials VALUES (?, (SELECT coalesce(max(revision), 0) + 1 FROM trials), ?, ?, ?, ?)",
+            [
+                *(record.number, record.state, record.holder, record.attempts),
+                json.dumps(content | {"details": record.details}),
+            ],
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _prepare(self, create: bool) -> None:
+        with self._explained():
+            # A write-ahead log needs shared memory, which a network disk lacks. A journal that stays
+            # keeps its blocks, so a result can often be recorded though the disk has filled up.
+            self._connection.execute("PRAGMA journal_mode = PERSIST")
+            self._connection.execute("PRAGMA synchronous = FULL")
+        with self.transaction(write=create):
+            if not self._connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                if not create:
+                    raise self._absent
+                for statement in _SCHEMA:
+                    self._connection.execute(statement)
+            if self._connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise InputError(f"{self.path} is not a study of jtc.")
+            check_format(self.path, self._connection.execute("PRAGMA user_version").fetchone()[0], FORMAT)
+            if not (create or self.settings()):
+                raise self._absent
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.ProgrammingError as error:
+            raise InputError(f"The study in {self.path.parent} is closed.") from error
+        except sqlite3.OperationalError as error:
+            is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+            cause = (
+                "Is another process that uses it suspended?" if is_busy else "Is the disk full or read-only?"
+            )
+            raise InputError(f"Cannot use {self.path}: {error}. {cause} {NOTHING_LOST}") from error
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise InputError(
+                f"{self.path} is damaged: {error}. It was left as it is, and trials.csv has the results."
+            ) from error
