@@ -16,6 +16,10 @@ from jtc.errors import InputError, check_choice
 _COMMANDS = {
     "complete": "Predict the rest of a grid from a table of results, and write a report.",
     "suggest": "Print the cells to run next, given a table of results.",
+    "tune": "Search for the best parameters of any command.",
+    "status": "Print the best trials of a study, with advice.",
+    "ask": "Give out the next trials of a study.",
+    "tell": "Record the result of a trial.",
     "run": "Run an experiment from a config.",
     "compare": "Compare two finished experiments, seed by seed.",
     "generate": "Make a tensor by evaluating every cell of a grid.",

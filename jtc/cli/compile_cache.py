@@ -13,14 +13,17 @@ import platformdirs
 
 FAILURE = re.compile(r"Error (?:reading|writing) persistent compilation cache entry for '([\w.-]*)': (.*)")
 _MAX_BYTES = 2**29
+ADDED: set[str] = set()  # The variables that `enable` set, which a user's own command must not inherit.
 
 
 def enable() -> None:
     """Through the environment, so that JAX need not be loaded yet and the user's own choice stands."""
+    before = set(os.environ)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(platformdirs.user_cache_path("jtc") / "programs")
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_MAX_BYTES))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    ADDED.update(os.environ.keys() - before)
 
 
 def mend(failure: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from jtc.cli.command import Given, Option
 if TYPE_CHECKING:
     from jtc.tables import Table
 
-_USUALLY_MINIMISED = re.compile(r"(?<![a-z])(loss|error|r?mse|mae|perplexity|latency)(?![a-z])")
+USUALLY_MINIMISED = re.compile(r"(?<![a-z])(loss|error|r?mse|mae|perplexity|latency)(?![a-z])")
 
 OPTIONS = (
     Option("FILE", "a CSV, TSV or Parquet table with a row for each run", required=True),
@@ -27,6 +27,6 @@ def read(given: Given) -> tuple["Table", str]:
     axes = None if given.axes is None else [name.strip() for name in given.axes.split(",")]
     table = tables.read(given.file, given.target, axes=axes, grid=given.grid)
     direction = f"{'Lower' if given.minimize else 'Higher'} {table.target} is better."
-    if not given.minimize and _USUALLY_MINIMISED.search(table.target.casefold()):
+    if not given.minimize and USUALLY_MINIMISED.search(table.target.casefold()):
         direction += " Its name suggests otherwise: if so, add --minimize."
     return table, f"{table}\n{direction}"

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import jtc
+from jtc.cli import main
 
 from . import jobs
 from .jobs import FIXTURES
@@ -84,3 +85,21 @@ def test_a_search_keeps_its_failures_and_offers_its_unfinished_cell_first(tmp_pa
             str(search.results) == "[({'depth': None, 'rate': 0.1}, 0.9), ({'depth': 2, 'rate': 0.01}, nan)]"
         )
         assert search.ask() == [{"depth": 4, "rate": 0.1}]
+
+
+def test_a_study_keeps_its_space_target_and_trials(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")  # The commands set it, and this puts it back.
+    shutil.copy(FIXTURES / "study_format_1.db", tmp_path / "study.db")
+    main(["ask", str(tmp_path)])
+    assert json.loads(capsys.readouterr().out) == {"trial": 3, "params": {"kind": [8, 4], "n": 7}}
+    main(["tell", str(tmp_path), "--trial=2", "loss=0.1", "size=9"])
+    assert (tmp_path / "trials.csv").read_text().splitlines() == [
+        "trial,state,kind,rate,n,loss,size,note",
+        "0,done,a,0.25,,0.5,3.0,",
+        '1,failed,"[8, 4]",,2,,,The value was nan.',
+        "2,done,a,0.5,,0.1,9.0,",
+        '3,running,"[8, 4]",,7,,,',
+    ]
+    main(["status", str(tmp_path), "--brief"])
+    printed = capsys.readouterr().out
+    assert "the lowest loss, with size at most 8" in printed and "0.25" in printed and "0.1 " not in printed

@@ -1,0 +1,40 @@
+"""`jtc status`."""
+
+import time
+
+from jtc.cli import study_flags
+from jtc.cli.command import Command, Given, Option
+from jtc.search.study.store import SharedStore
+from jtc.tune import status
+from jtc.tune.progress import Progress
+
+_POLL_SECONDS = 0.5
+
+
+def _status(given: Given) -> None:
+    """Prints a study's counts, best trials and last failures, with advice and each parameter's importance."""
+    study_flags.begin()
+    with SharedStore(given.dir) as store:
+        if given.watch:
+            _watch(store)
+        print(*status.recorded(store), sep="\n", flush=True)
+        for line in () if given.brief else status.modelled(store):
+            print(line, flush=True)
+
+
+def _watch(store: SharedStore) -> None:
+    with Progress(store) as progress:
+        while store.is_in_use():
+            progress.show(store.records())
+            time.sleep(_POLL_SECONDS)
+        progress.show(store.records())
+
+
+COMMAND = Command(
+    _status,
+    [
+        study_flags.FOLDER,
+        Option("--brief", "leave out advice and importance, which fit a model"),
+        Option("--watch", "first follow the trials for as long as a process runs them"),
+    ],
+)

@@ -1,0 +1,165 @@
+"""`jtc tune`."""
+
+import contextlib
+import csv
+import functools
+import json
+import os
+import shutil
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from jtc.cli import study_flags
+from jtc.cli.command import Command, Given, Option
+from jtc.errors import InputError, check_count, check_number, check_seed
+from jtc.io.text import printable
+from jtc.search.goal import Goal
+from jtc.search.study.definition import Definition
+from jtc.search.study.store import SharedStore, stored_definition
+from jtc.space.grid import Grid
+from jtc.tune import runs, space_file, status, sweep
+from jtc.tune.progress import Progress
+from jtc.tune.sweep import Sweep
+from jtc.tune.template import Template
+from jtc.tune.tuner import Plan, Tuner
+
+_MAX_WORKERS = 1000
+
+
+def _tune(given: Given) -> None:
+    """Runs COMMAND for each trial, with no shell, and searches for its best parameters.
+
+      jtc tune --space=space.yaml --target=loss:min --budget=50 --out=study -- python train.py --lr={lr}
+
+    The command prints NAME=VALUE, NAME: VALUE or a line of JSON. `seconds` is measured for it. The same
+    call resumes, also with a larger budget or a changed space. Without a command, it only makes or changes
+    the study, for `jtc ask` and `jtc tell`.
+    """
+    environment = study_flags.begin()
+    notes: list[str] = []
+    definition, found = _definition(given, notes)
+    definition.check()
+    budget: Any = found.budget if found and given.budget is None else given.budget
+    template = _template(given, definition, found, notes) if definition.command else None
+    _check_numbers(given, budget, is_running=template is not None)
+    variables = _variables(given.env)
+    old_values = _old_values(given.was, definition.grid)
+    for note in notes:
+        warnings.warn(printable(note), stacklevel=1)
+
+    with contextlib.ExitStack() as stack:
+        runner: runs.Runner = functools.partial(runs.run, environment=environment)
+        workers = given.workers or 1
+        if template and given.scheduler:
+            from jtc.tune.cluster import Cluster
+
+            cluster = stack.enter_context(Cluster(given.scheduler))
+            runner, workers = cluster.run, given.workers or min(cluster.threads(), _MAX_WORKERS) or 1
+        store = stack.enter_context(
+            SharedStore(given.out, definition, force=given.force, old_values=old_values)
+        )
+        if given.retry_failed:
+            store.retry_failed()
+        if template:
+            print(f"Seeking {definition.purpose()}.", file=sys.stderr)
+            environments = [
+                {name: values[worker % len(values)] for name, values in variables.items()}
+                for worker in range(workers)
+            ]
+            with Progress(store, budget) as progress:
+                plan = Plan(template, budget, environments, given.timeout, given.seed)
+                records = Tuner(store, plan, runner, progress).run()
+            if sum(record.has_ended for record in records) < budget:
+                print("Every cell of the space has a trial, so the budget is not spent.", file=sys.stderr)
+        print(*status.recorded(store), sep="\n")
+        following = "status" if template else "ask"
+        print(f"\nThe trials are in {Path(given.out, 'trials.csv')}. Next: jtc {following} {given.out}")
+
+
+def _definition(given: Given, notes: list[str]) -> tuple[Definition, Sweep | None]:
+    """The flags come first, then a sweep's own settings, and then those of the study so far."""
+    earlier = stored_definition(given.out)
+    if given.space is not None:
+        file = space_file.read(given.space)
+    elif earlier is not None:
+        file = space_file.SpaceFile(earlier.grid)
+    else:
+        raise InputError("Give --space=FILE: the parameters, as JSON or YAML.")
+    notes += file.notes
+    target = study_flags.target(given, notes)
+    if "objectives" not in target:
+        if file.sweep and file.sweep.objectives:
+            target["objectives"] = file.sweep.objectives
+        elif earlier is not None:
+            target = {**earlier.target, **target}
+        else:
+            raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
+    # A stored command is never run: a folder may come from anyone.
+    command = given.command or (file.sweep.command() if file.sweep else None)
+    return Definition(file.grid, Goal.of(file.grid, **target), command or None), file.sweep
+
+
+def _template(given: Given, definition: Definition, found: Sweep | None, notes: list[str]) -> Template:
+    if os.name != "posix":
+        raise InputError("Running commands needs Linux, macOS or WSL. `jtc ask` and `jtc tell` work here.")
+    macros = sweep.MACROS if found else {}
+    template = Template(definition.command or (), definition.grid.names, definition.goal.names, macros)
+    program, sets_path = template.program, any(text.startswith("PATH=") for text in given.env)
+    if program is not None and not (given.scheduler or sets_path or shutil.which(program)):
+        hint = " No shell reads the command, so give its arguments one by one." * (" " in program)
+        raise InputError(f"There is no program {program!r} that can be run.{hint}")
+    if template.unused:
+        notes.append(f"The command does not use {', '.join(f'{{{name}}}' for name in template.unused)}.")
+    return template
+
+
+def _check_numbers(given: Given, budget: int | None, is_running: bool) -> None:
+    if budget is None and is_running:
+        raise InputError("Give --budget=N: how many trials the study should have in the end.")
+    check_count("--budget", budget or 0, least=0)
+    check_seed(given.seed)
+    if given.workers is not None:
+        check_count("--workers", given.workers, most=_MAX_WORKERS)
+    if given.timeout is not None:
+        check_number("--timeout", given.timeout, above=0)
+
+
+def _variables(texts: Sequence[str]) -> dict[str, list[str]]:
+    """Values are split as in a CSV row, so that one in double quotes may hold commas."""
+    given = study_flags.assignments(texts, "--env=NAME=A,B,...")
+    return {name: next(csv.reader([text])) or [""] for name, text in given.items()}
+
+
+def _old_values(texts: Sequence[str], grid: Grid) -> Mapping[str, Any]:
+    values: dict[str, Any] = {}
+    for name, text in study_flags.assignments(texts, "--was=NAME=VALUE").items():
+        values[name] = text
+        if text not in grid.axes.get(name, ()):
+            with contextlib.suppress(ValueError):
+                values[name] = json.loads(text)
+    return values
+
+
+COMMAND = Command(
+    _tune,
+    [
+        Option("--space=FILE", "the parameters as JSON or YAML, or a Weights & Biases sweep"),
+        *study_flags.TARGET_OPTIONS,
+        Option("--budget=N", "how many trials, done or failed, over all runs", int),
+        Option("--out=DIR", "the study's folder", required=True),
+        Option("--workers=N", "how many trials run at once; 1, or a cluster's threads, unless given", int),
+        Option("--timeout=SECONDS", "after which a trial fails", float),
+        Option(
+            "--env=NAME=A,B,...", "a variable whose values are dealt to the workers in turn", repeatable=True
+        ),
+        Option("--scheduler=ADDRESS", "run the trials on this Dask cluster"),
+        Option("--retry-failed", "run the failed trials again"),
+        Option("--was=NAME=VALUE", "what a new parameter was in the earlier trials", repeatable=True),
+        Option("--force", "keep the trials though the target or the command has changed"),
+        study_flags.SEED,
+        Option("COMMAND", "after --, with {name} for each parameter", repeatable=True),
+    ],
+)

@@ -1,0 +1,77 @@
+"""Runs commands on the workers of a Dask cluster. Only the tuner touches the study's database."""
+
+import concurrent.futures
+import dataclasses
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from jtc.errors import InputError
+from jtc.io.files import Closing
+from jtc.tune import runs
+from jtc.tune.runs import Job, Outcome
+
+try:
+    import distributed
+except ImportError:
+    raise InputError("--scheduler needs Dask: pip install 'jtc[dask]'.") from None
+
+_POLL_SECONDS = 0.05
+_RETURNED_LOG_BYTES = 2**20
+
+
+class Cluster(Closing):
+    def __init__(self, address: str) -> None:
+        self._address = address
+        try:
+            self._client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+    def threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def run(self, job: Job, is_wanted: Callable[[], bool]) -> Outcome | None:
+        """A `Runner`. If a worker dies, Dask gives the job to another, `allowed-failures` times."""
+        try:
+            future = self._client.submit(_run_on_worker, job, pure=False)
+            while not future.done():
+                if not is_wanted():
+                    future.cancel()
+                    return None
+                time.sleep(_POLL_SECONDS)
+            outcome, log = future.result()
+        except distributed.KilledWorker:
+            return Outcome("Every Dask worker that ran it died.")
+        except (concurrent.futures.CancelledError, Exception) as error:  # Dask has many ways to say it.
+            raise InputError(
+                f"The cluster at {self._address} could not run a trial: {error!r}. "
+                "Its scheduler must be up, and its workers must have this version of jtc."
+            ) from None
+        if log:
+            with Path(job.log).open("ab") as file:
+                file.write(log)
+        return outcome
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _run_on_worker(job: Job) -> tuple[Outcome | None, bytes]:
+    """Also gives the end of the log, if this machine does not see the study's folder."""
+    worker = distributed.get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def is_wanted() -> bool:  # Dask cannot stop a running task. It only marks one whose client has gone.
+        return task.state != "cancelled" and not worker.status.name.startswith("clos")
+
+    if job.directory and not Path(job.directory).is_dir():
+        job = dataclasses.replace(job, directory=None)
+    if Path(job.log).parent.is_dir():
+        return runs.run(job, is_wanted, os.environ), b""
+    with tempfile.NamedTemporaryFile(dir=worker.local_directory) as log:
+        outcome = runs.run(dataclasses.replace(job, log=log.name), is_wanted, os.environ)
+        log.seek(max(log.seek(0, os.SEEK_END) - _RETURNED_LOG_BYTES, 0))
+        return outcome, log.read()

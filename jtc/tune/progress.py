@@ -1,0 +1,58 @@
+"""Shows trials as they end: a line for each, and on a terminal a live bar below them."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tqdm import tqdm
+
+from jtc.io.files import Closing
+from jtc.io.text import printable
+from jtc.search.study.database import Record
+from jtc.search.study.store import SharedStore
+from jtc.search.study.table import spelt
+
+
+class Progress(Closing):
+    """It writes to standard error, and also shows the trials of other processes."""
+
+    def __init__(self, store: SharedStore, budget: int | None = None) -> None:
+        self._store = store
+        self._shown = {record.number for record in store.records() if record.has_ended}
+        self._bar = tqdm(total=budget, initial=len(self._shown), unit="trial", disable=None, leave=False)
+        self._best: str | None = None
+
+    def show(self, records: Sequence[Record]) -> None:
+        goal = self._store.definition.goal
+        ended = [record for record in records if record.has_ended and record.number not in self._shown]
+        for record in ended:
+            self._shown.add(record.number)
+            result = pairs({name: record.values[name] for name in goal.names if name in record.values})
+            result = result if record.state == "done" else printable(record.note or "")
+            self.say(f"Trial {record.number} {record.state} ({pairs(record.params)}): {result}")
+        if self._bar.disable:
+            return
+        if ended or self._best is None:
+            best = goal.ranked(self._store.trials())
+            self._best = f", best {pairs({goal.first: best[0].values[goal.first]})}" if best else ""
+        self._bar.update(len(ended))
+        self._bar.set_postfix_str(
+            f"{sum(record.state == 'running' for record in records)} running{self._best}"
+        )
+
+    def say(self, line: str) -> None:
+        tqdm.write(line, file=sys.stderr)
+
+    def close(self) -> None:
+        self._bar.close()
+
+
+def shown(value: Any) -> str:
+    """For a terminal. A fraction gets seven digits; trials.csv has them all."""
+    if isinstance(value, float):
+        return f"{value:.15g}" if value.is_integer() else f"{value:.7g}"
+    return printable(spelt(value))
+
+
+def pairs(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{printable(name)}={shown(value)}" for name, value in values.items())

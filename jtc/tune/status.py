@@ -1,0 +1,70 @@
+"""A study in words. What is recorded comes at once, and what the model says after it."""
+
+import collections
+from collections.abc import Iterator, Sequence
+
+from jtc.io.text import printable
+from jtc.search.study.definition import Definition
+from jtc.search.study.store import SharedStore
+from jtc.search.trial import Trial
+from jtc.tune.progress import pairs, shown
+from jtc.tune.tuner import log_of, open_search
+
+_BEST_ROWS, _FRONT_ROWS, _LISTED_TRIALS, _FAILURES = 5, 20, 10, 3
+_LEAST_TO_MODEL = 5
+
+
+def recorded(store: SharedStore) -> Iterator[str]:
+    """The counts, the best trials or the front, the trials to be told, and the last failures."""
+    definition, trials, records = store.definition, store.trials(), store.records()
+    counts = collections.Counter(record.state for record in records)
+    line = f"{counts['done']} done, {counts['failed']} failed, {counts['running']} running"
+    yield line + (f", {counts['interrupted']} to be run again." if counts["interrupted"] else ".")
+    yield f"Seeking {definition.purpose()}."
+    if unused := store.count_unused():
+        yield f"The search leaves out {unused} that lie outside the space or lack a value of the target."
+
+    is_front = len(definition.goal.signs) > 1
+    best = definition.goal.front(trials) if is_front else definition.goal.ranked(trials)[:_BEST_ROWS]
+    if best:
+        yield f"\nThe front, of {len(best)}:" if is_front else "\nBest:"
+        yield from _table(best[:_FRONT_ROWS], definition)
+        yield from ["  ..."] * (len(best) > _FRONT_ROWS)
+    elif any(trial.state == "done" for trial in trials):
+        yield "\nNo trial is yet within the limits and at full fidelity."
+
+    if asked := [record for record in records if record.state == "running" and not record.holder]:
+        yield "\nWaiting for `jtc tell`:"
+        yield from (f"  Trial {record.number}: {pairs(record.params)}" for record in asked[:_LISTED_TRIALS])
+        yield from ["  ..."] * (len(asked) > _LISTED_TRIALS)
+    if failures := [record for record in records if record.state == "failed"][-_FAILURES:]:
+        yield "\nLast failures:"
+    for record in failures:
+        yield f"  Trial {record.number} ({pairs(record.params)}): {printable(record.note or '')}"
+        if (log := log_of(store.folder, record.number)).exists():
+            yield f"    {log}"
+
+
+def modelled(store: SharedStore) -> Iterator[str]:
+    """Each parameter's importance for the first objective, and the search's advice."""
+    if sum(trial.state == "done" for trial in store.trials()) < _LEAST_TO_MODEL:
+        yield f"\nImportance and advice need {_LEAST_TO_MODEL} trials that are done."
+        return
+    search = open_search(store)
+    yield "\nAdvice:"
+    yield from (f"  {printable(line)}" for line in str(search.advice()).splitlines())
+    yield f"\nImportance for {printable(search.goal.first)}:"
+    yield from (
+        f"  {share:4.0%}  {printable(name)}" for name, share in search.completion.importance().items()
+    )
+
+
+def _table(trials: Sequence[Trial], definition: Definition) -> Iterator[str]:
+    columns = ["trial", *definition.goal.names, *definition.grid.names]
+    rows = [[*map(printable, columns)]]
+    for trial in trials:
+        cells = {**trial.values, **definition.grid.params_of(trial.cell), "trial": trial.number}
+        rows.append([shown(cells.get(name, "")) for name in columns])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "".join(f"  {cell:{width}}" for cell, width in zip(row, widths, strict=True)).rstrip()

@@ -1,0 +1,153 @@
+"""The small process that stands between the tuner and one run of a command.
+
+It reads a job from its standard input and prints the outcome, each as a line of JSON. When that input closes,
+as it does however the tuner ends, it ends the command and everything that the command started.
+"""
+
+import contextlib
+import ctypes
+import json
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from jtc.tune.reports import Reports
+
+_GRACE_SECONDS = 2.0  # From SIGTERM to SIGKILL.
+_SHUTDOWN_SECONDS = 0.5
+_CHUNK_BYTES = 2**16
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class _Run:
+    """A started command, with its output going to the log and to the readers of reports."""
+
+    def __init__(self, job: Mapping[str, Any]) -> None:
+        self.log_error: str | None = None
+        self.is_abandoned = False
+        self._log = Path(job["log"])
+        self._write(b"")
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(sys.stdin, selectors.EVENT_READ)
+        self._wake_when_a_child_ends()
+        self.process = subprocess.Popen(
+            job["arguments"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=job["directory"],
+            env=job["environment"],
+            preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
+        )
+        # Two pipes, so that a progress bar on one never lands inside a report on the other.
+        self.output, self.errors = Reports(job["names"]), Reports(job["names"])
+        for pipe, reports in ((self.process.stdout, self.output), (self.process.stderr, self.errors)):
+            assert pipe is not None
+            self._selector.register(pipe, selectors.EVENT_READ, reports)
+
+    def follow(self, seconds: float) -> bool:
+        """Takes in whatever happens next. False if nothing did within `seconds`."""
+        events = self._selector.select(max(seconds, 0))
+        for key, _ in events:
+            chunk = os.read(key.fd, _CHUNK_BYTES)
+            if not chunk:
+                self._selector.unregister(key.fileobj)
+                self.is_abandoned |= key.fileobj is sys.stdin
+            elif key.data:
+                self._write(chunk)
+                key.data.feed(chunk)
+        with contextlib.suppress(ChildProcessError):  # Adopted orphans are collected here too.
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.process.pid:
+                    self.process.returncode = os.waitstatus_to_exitcode(ended[1])
+        return bool(events)
+
+    def end(self) -> None:
+        """Ends every process that is left, and reads the rest of the output."""
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            deadline, told = time.monotonic() + _GRACE_SECONDS, set[psutil.Process]()
+            while (left := set(psutil.Process().children(recursive=True))) and time.monotonic() < deadline:
+                for process in left - told:
+                    with contextlib.suppress(psutil.Error):
+                        process.send_signal(ending)
+                told |= left
+                self.follow(0.05)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self.follow(0) and time.monotonic() < deadline:
+            pass
+
+    def _write(self, chunk: bytes) -> None:
+        if self.log_error is None:  # A full disk ends the log, but the reports still count.
+            try:
+                with self._log.open("ab") as log:
+                    log.write(chunk)
+            except OSError as error:
+                self.log_error = error.strerror
+
+    def _wake_when_a_child_ends(self) -> None:
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        self._selector.register(reader, selectors.EVENT_READ)
+        # The command shares this process group, and scripts often clean up with `kill 0`.
+        for number in (signal.SIGCHLD, *_ENDING_SIGNALS):
+            signal.signal(number, lambda *_: None)
+
+
+def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The fields of an `Outcome`, or None if the tuner no longer wants it."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # A process whose parent has gone stays among our descendants.
+    try:
+        run = _Run(job)
+    except (OSError, ValueError) as error:
+        return {"failure": f"The command could not start: {error}"}
+    start, timeout = time.monotonic(), job["timeout"] or float("inf")
+    while run.process.returncode is None and not run.is_abandoned:
+        if (left := start + timeout - time.monotonic()) <= 0:
+            break
+        run.follow(min(left, 60))
+    seconds, status = time.monotonic() - start, run.process.returncode
+    run.end()
+    if status and -status in (signal.SIGKILL, *_ENDING_SIGNALS):
+        # A scheduler or a shutdown signals every process in turn. That is no failure of this trial.
+        time.sleep(_SHUTDOWN_SECONDS)
+        run.follow(0)
+        if run.is_abandoned:
+            return None
+    if status is None and run.is_abandoned:
+        return None
+    return {
+        "failure": _failure(status, timeout),
+        "reports": run.errors.values() | run.output.values(),
+        "seconds": seconds,
+        "last_line": (run.errors.last_line() or run.output.last_line())[-300:],
+        "log_error": run.log_error,
+    }
+
+
+def _failure(status: int | None, timeout: float) -> str | None:
+    if status is None:
+        return f"The command reached its timeout of {timeout:g} s."
+    if status < 0:
+        return f"The command was ended by signal {-status} ({signal.strsignal(-status)})."
+    return f"The command's exit status was {status}." if status else None
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(BrokenPipeError, json.JSONDecodeError):  # The tuner has gone.
+        print(json.dumps(supervise(json.loads(sys.stdin.readline()))), flush=True)
+    os.killpg(os.getpid(), signal.SIGKILL)  # Off Linux, orphans are found only by their group.

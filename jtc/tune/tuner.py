@@ -1,0 +1,171 @@
+"""Keeps workers busy with a study's trials until its budget is spent.
+
+The calling thread chooses trials. A thread for each worker waits for the run and records it, so that no
+result waits for the model.
+"""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import signal
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jtc.errors import InputError
+from jtc.search.study.database import NOTHING_LOST, Record
+from jtc.search.study.store import SharedStore
+from jtc.search.trial import Trial
+from jtc.tune import results
+from jtc.tune.progress import Progress
+from jtc.tune.runs import Job, Runner
+from jtc.tune.template import Template
+
+if TYPE_CHECKING:
+    from jtc.search import Search
+
+_FIRST_FAILURES = 5  # If a third of a space fails, so many in a row happen once in 243 studies.
+_POLL_SECONDS = 0.5  # For what other processes do.
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """There is a worker for each of `environments`, which it adds to its commands' own."""
+
+    template: Template
+    budget: int
+    environments: Sequence[Mapping[str, str]]
+    timeout: float | None = None
+    seed: int = 0
+
+
+class Tuner:
+    def __init__(self, store: SharedStore, plan: Plan, runner: Runner, progress: Progress) -> None:
+        self._store, self._plan, self._runner, self._progress = store, plan, runner, progress
+        self._search: Search | None = None
+        self._running: dict[concurrent.futures.Future[None], int] = {}  # The worker of each run.
+        self._stopping = threading.Event()
+
+    def run(self) -> list[Record]:
+        """Gives the study's records once the budget is spent or the space is used up."""
+        (self._store.folder / "logs").mkdir(exist_ok=True)
+        failed_before = {record.number for record in self._store.records() if record.state == "failed"}
+        with self._signals(), concurrent.futures.ThreadPoolExecutor(len(self._plan.environments)) as threads:
+            try:
+                while self._step(threads, failed_before):
+                    pass
+            finally:
+                self._stopping.set()
+        self._store.export()
+        records = self._store.records()
+        self._progress.show(records)
+        failures = [record for record in records if record.state == "failed"]
+        if failures and not any(record.state == "done" for record in records):
+            raise InputError(self._why_all_failed(failures))
+        return records
+
+    def _step(self, threads: concurrent.futures.Executor, failed_before: set[int]) -> bool:
+        """Starts what can be started, and waits for a run to end. False when nothing is left to wait for."""
+        records = self._store.records()
+        self._progress.show(records)
+        self._store.export(if_due=True)
+        failures = sum(record.state == "failed" and record.number not in failed_before for record in records)
+        # Failures tend to come sooner than results, so the runs in flight get their chance.
+        is_hopeless = failures >= _FIRST_FAILURES and not any(record.state == "done" for record in records)
+        free = [
+            worker for worker in range(len(self._plan.environments)) if worker not in self._running.values()
+        ]
+        if free and not is_hopeless and self._room(records) > 0:
+            for worker, trial in zip(free, self._reserve(len(free)), strict=False):
+                self._running[threads.submit(self._attempt, trial, worker)] = worker
+        if self._running:
+            ended, _ = concurrent.futures.wait(self._running, _POLL_SECONDS, "FIRST_COMPLETED")
+            for run in ended:
+                del self._running[run]
+                run.result()
+        elif is_hopeless:
+            return False
+        else:  # Another process may yet die and leave its trials to this one.
+            latest = self._store.records()
+            is_spent = sum(record.has_ended for record in latest) >= self._plan.budget
+            if is_spent or not any(record.holder for record in (*records, *latest)):
+                return False
+            self._stopping.wait(_POLL_SECONDS)
+        if self._stopping.is_set():  # A library swallowed the exception.
+            raise KeyboardInterrupt
+        return True
+
+    def _room(self, records: Sequence[Record]) -> int:
+        """A trial that `jtc ask` gave out counts only once it is told, which may be never."""
+        return self._plan.budget - sum(record.has_ended or bool(record.holder) for record in records)
+
+    def _reserve(self, most: int) -> list[Trial]:
+        if self._search is None:
+            self._search = open_search(self._store, self._plan.seed)
+        with self._store.choosing():
+            return self._search.reserve(max(min(most, self._room(self._store.records())), 0))
+
+    def _attempt(self, trial: Trial, worker: int) -> None:
+        assert trial.number is not None
+        definition, log = self._store.definition, log_of(self._store.folder, trial.number)
+        job = Job(
+            self._plan.template.fill(definition.grid.params_of(trial.cell)),
+            list(dict.fromkeys([*definition.goal.names, results.SECONDS])),
+            str(log),
+            str(Path.cwd()),
+            {"JTC_TRIAL": str(trial.number), "JTC_WORKER": str(worker), **self._plan.environments[worker]},
+            self._plan.timeout,
+        )
+        outcome = None if self._stopping.is_set() else self._runner(job, lambda: not self._stopping.is_set())
+        if outcome is None:
+            if not self._stopping.is_set() and not self._store.lose(trial.number).has_ended:
+                self._progress.say(f"Trial {trial.number} lost its worker, and will run again.")
+            return
+        ended = results.from_outcome(definition, outcome)
+        if ended.state == "done" or not outcome.log_error:  # Or else the disk may be why it failed.
+            self._store.finish_number(trial.number, ended)
+        if outcome.log_error:
+            raise InputError(f"Cannot write {log}: {outcome.log_error}. {NOTHING_LOST}")
+
+    def _why_all_failed(self, failures: Sequence[Record]) -> str:
+        last = failures[-1]
+        return (
+            f"Stopped, because all {len(failures)} trials so far failed. Trial {last.number}: {last.note}\n"
+            f"Its output is in {log_of(self._store.folder, last.number)}. "
+            "Once the cause is mended, --retry-failed runs them again."
+        )
+
+    @contextlib.contextmanager
+    def _signals(self) -> Iterator[None]:
+        """Ctrl-C, SIGTERM and a closed terminal stop the runs at once. A second signal is ignored."""
+        received = []
+
+        def stop(number: int, _: object) -> None:
+            if not self._stopping.is_set():
+                received.append(number)
+                self._stopping.set()
+                raise KeyboardInterrupt
+
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        numbers += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # As under nohup.
+        earlier = {number: signal.signal(number, stop) for number in numbers}
+        try:
+            yield
+        except Exception:
+            if received:  # An import that is interrupted raises other errors.
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)
+
+
+def log_of(folder: Path, number: int) -> Path:
+    return folder / "logs" / f"{number}.log"
+
+
+def open_search(store: SharedStore, seed: int = 0) -> "Search":
+    from jtc.search import Search  # It loads JAX, which takes seconds.
+
+    return Search(store.grid, store=store, seed=seed, **store.definition.target)
