@@ -204,7 +204,9 @@ def status() -> None:
         for arguments in (["status", "--brief"], ["status"], ["tell", "--trial=0", "--force", "loss=1"]):
             start = time.perf_counter()
             process = subprocess.Popen(
-                [*JTC, *arguments, str(count)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+                [*JTC, arguments[0], str(count), *arguments[1:]],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
             )
             process.stdout.readline()
             first, cost = time.perf_counter() - start, measured(process)

@@ -57,7 +57,9 @@ def _tune(given: Given) -> None:
             from jtc.tune.cluster import Cluster
 
             cluster = stack.enter_context(Cluster(given.scheduler))
-            runner, workers = cluster.run, given.workers or min(cluster.threads(), _MAX_WORKERS) or 1
+            if not (threads := min(cluster.threads(), _MAX_WORKERS)):
+                warnings.warn("The cluster has no workers yet, so the trials will wait.", stacklevel=1)
+            runner, workers = cluster.run, given.workers or threads or 1
         store = stack.enter_context(
             SharedStore(given.out, definition, force=given.force, old_values=old_values)
         )

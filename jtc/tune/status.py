@@ -1,6 +1,9 @@
 """A study in words. What is recorded comes at once, and what the model says after it."""
 
 import collections
+import contextlib
+import io
+import sys
 from collections.abc import Iterator, Sequence
 
 from jtc.io.text import printable
@@ -53,10 +56,11 @@ def modelled(store: SharedStore) -> Iterator[str]:
     search = open_search(store)
     yield "\nAdvice:"
     yield from (f"  {printable(line)}" for line in str(search.advice()).splitlines())
+    # The completion's progress bar is for a terminal only.
+    with contextlib.redirect_stderr(sys.stderr if sys.stderr.isatty() else io.StringIO()):
+        importance = search.completion.importance()
     yield f"\nImportance for {printable(search.goal.first)}:"
-    yield from (
-        f"  {share:4.0%}  {printable(name)}" for name, share in search.completion.importance().items()
-    )
+    yield from (f"  {share:4.0%}  {printable(name)}" for name, share in importance.items())
 
 
 def _table(trials: Sequence[Trial], definition: Definition) -> Iterator[str]:

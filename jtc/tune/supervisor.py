@@ -21,7 +21,7 @@ import psutil
 
 from jtc.tune.reports import Reports
 
-_GRACE_SECONDS = 2.0  # From SIGTERM to SIGKILL.
+_GRACE_SECONDS = 2.0  # For the last output, and from SIGTERM to SIGKILL.
 _SHUTDOWN_SECONDS = 0.5
 _CHUNK_BYTES = 2**16
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -54,10 +54,9 @@ class _Run:
             assert pipe is not None
             self._selector.register(pipe, selectors.EVENT_READ, reports)
 
-    def follow(self, seconds: float) -> bool:
-        """Takes in whatever happens next. False if nothing did within `seconds`."""
-        events = self._selector.select(max(seconds, 0))
-        for key, _ in events:
+    def follow(self, seconds: float) -> None:
+        """Takes in whatever happens next, within `seconds`."""
+        for key, _ in self._selector.select(seconds):
             chunk = os.read(key.fd, _CHUNK_BYTES)
             if not chunk:
                 self._selector.unregister(key.fileobj)
@@ -69,10 +68,15 @@ class _Run:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.process.pid:
                     self.process.returncode = os.waitstatus_to_exitcode(ended[1])
-        return bool(events)
+
+    def read_rest(self) -> None:
+        """A helper such as `tee` may still hold the last report when the command has gone."""
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while any(key.data for key in self._selector.get_map().values()) and time.monotonic() < deadline:
+            self.follow(0.05)
 
     def end(self) -> None:
-        """Ends every process that is left, and reads the rest of the output."""
+        """Ends every process that is left."""
         for ending in (signal.SIGTERM, signal.SIGKILL):
             deadline, told = time.monotonic() + _GRACE_SECONDS, set[psutil.Process]()
             while (left := set(psutil.Process().children(recursive=True))) and time.monotonic() < deadline:
@@ -81,9 +85,6 @@ class _Run:
                         process.send_signal(ending)
                 told |= left
                 self.follow(0.05)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while self.follow(0) and time.monotonic() < deadline:
-            pass
 
     def _write(self, chunk: bytes) -> None:
         if self.log_error is None:  # A full disk ends the log, but the reports still count.
@@ -116,7 +117,10 @@ def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
             break
         run.follow(min(left, 60))
     seconds, status = time.monotonic() - start, run.process.returncode
+    if status is not None:
+        run.read_rest()
     run.end()
+    run.read_rest()
     if status and -status in (signal.SIGKILL, *_ENDING_SIGNALS):
         # A scheduler or a shutdown signals every process in turn. That is no failure of this trial.
         time.sleep(_SHUTDOWN_SECONDS)

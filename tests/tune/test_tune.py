@@ -78,6 +78,13 @@ def test_each_failure_has_its_reason_and_can_be_retried(desk):
     assert desk.column("loss") == ["1.0"] * 4
 
 
+def test_a_report_on_its_way_counts_and_a_child_that_stays_is_ended(desk):
+    desk.tune(
+        {"x": [1]}, "echo loss=9; (sleep 0.2; echo loss=1) & sleep 99 >&- 2>&- & echo $! > pids", "--budget=1"
+    )
+    assert desk.column("loss") == ["1.0"] and not desk.living("pids")
+
+
 def test_it_stops_after_five_failures_unless_a_slower_trial_succeeds(desk):
     space = {"x": list(range(9))}
     with pytest.raises(SystemExit, match=r"(?s)No module named torch.*logs/4.log"):
