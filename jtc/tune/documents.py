@@ -36,7 +36,9 @@ def read(path: PathLike) -> Any:
         raise InputError(f"{path} is larger than {_MAX_BYTES // 2**20} MiB, the most for a space file.")
     try:
         return _parse(file)
-    except (json.JSONDecodeError, yaml.YAMLError) as error:
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not JSON: {error}.") from None
+    except yaml.YAMLError as error:
         raise InputError(f"{path} is neither JSON nor YAML: {_cause(error)}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None

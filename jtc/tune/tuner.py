@@ -8,7 +8,7 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import signal
-import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,7 +45,7 @@ class Tuner:
         self._store, self._plan, self._runner, self._progress = store, plan, runner, progress
         self._search: Search | None = None
         self._running: dict[concurrent.futures.Future[None], int] = {}  # The worker of each run.
-        self._stopping = threading.Event()
+        self._is_stopping = False
 
     def run(self) -> list[Record]:
         """Gives the study's records once the budget is spent or the space is used up."""
@@ -53,10 +53,12 @@ class Tuner:
         failed_before = {record.number for record in self._store.records() if record.state == "failed"}
         with self._signals(), concurrent.futures.ThreadPoolExecutor(len(self._plan.environments)) as threads:
             try:
-                while self._step(threads, failed_before):
+                while not self._is_stopping and self._step(threads, failed_before):
                     pass
+                if self._is_stopping:
+                    raise KeyboardInterrupt
             finally:
-                self._stopping.set()
+                self._is_stopping = True
         self._store.export()
         records = self._store.records()
         self._progress.show(records)
@@ -91,9 +93,7 @@ class Tuner:
             is_spent = sum(record.has_ended for record in latest) >= self._plan.budget
             if is_spent or not any(record.holder for record in (*records, *latest)):
                 return False
-            self._stopping.wait(_POLL_SECONDS)
-        if self._stopping.is_set():  # A library swallowed the exception.
-            raise KeyboardInterrupt
+            time.sleep(_POLL_SECONDS)
         return True
 
     def _room(self, records: Sequence[Record]) -> int:
@@ -104,7 +104,8 @@ class Tuner:
         if self._search is None:
             self._search = open_search(self._store, self._plan.seed)
         with self._store.choosing():
-            return self._search.reserve(max(min(most, self._room(self._store.records())), 0))
+            count = min(most, self._room(self._store.records()))
+            return [] if self._is_stopping or count <= 0 else self._search.reserve(count)
 
     def _attempt(self, trial: Trial, worker: int) -> None:
         assert trial.number is not None
@@ -117,9 +118,9 @@ class Tuner:
             {"JTC_TRIAL": str(trial.number), "JTC_WORKER": str(worker), **self._plan.environments[worker]},
             self._plan.timeout,
         )
-        outcome = None if self._stopping.is_set() else self._runner(job, lambda: not self._stopping.is_set())
+        outcome = None if self._is_stopping else self._runner(job, lambda: not self._is_stopping)
         if outcome is None:
-            if not self._stopping.is_set() and not self._store.lose(trial.number).has_ended:
+            if not self._is_stopping and not self._store.lose(trial.number).has_ended:
                 self._progress.say(f"Trial {trial.number} lost its worker, and will run again.")
             return
         ended = results.from_outcome(definition, outcome)
@@ -138,24 +139,21 @@ class Tuner:
 
     @contextlib.contextmanager
     def _signals(self) -> Iterator[None]:
-        """Ctrl-C, SIGTERM and a closed terminal stop the runs at once. A second signal is ignored."""
-        received = []
+        """Ctrl-C, SIGTERM and a closed terminal stop the runs at once, and this thread after its step.
 
-        def stop(number: int, _: object) -> None:
-            if not self._stopping.is_set():
-                received.append(number)
-                self._stopping.set()
+        Only a second signal raises at once: inside JAX, an exception can be swallowed with a traceback.
+        """
+
+        def stop(*_: object) -> None:
+            if self._is_stopping:
                 raise KeyboardInterrupt
+            self._is_stopping = True
 
         numbers = [signal.SIGINT, signal.SIGTERM]
         numbers += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # As under nohup.
         earlier = {number: signal.signal(number, stop) for number in numbers}
         try:
             yield
-        except Exception:
-            if received:  # An import that is interrupted raises other errors.
-                raise KeyboardInterrupt from None
-            raise
         finally:
             for number, handler in earlier.items():
                 signal.signal(number, handler)
