@@ -3,7 +3,8 @@
 python benchmarks/search_fidelity.py [--first-seed=100] [--seeds=8]
 
 Cost is in full runs of mean cost, and regret is among the cells measured at full fidelity. A run counts
-once its whole cost has been paid. "Full runs" is jtc's search told neither the fidelity nor the cost.
+once its whole cost has been paid, and one that fails pays the mean cost of its fidelity. "Full runs" is jtc's
+search told neither the fidelity nor the cost.
 """
 
 import argparse
@@ -30,8 +31,8 @@ STAND_INS = {
 
 
 @functools.cache
-def load(name: str) -> tuple[Problem, np.ndarray, float]:
-    """The problem, the scores of its cells at full fidelity, and their mean cost."""
+def load(name: str) -> tuple[Problem, np.ndarray, dict]:
+    """The problem, the scores of its cells at full fidelity, and the mean cost of each fidelity."""
     problem = search_problems.load(name)
     if name in STAND_INS:
         axis, measure = STAND_INS[name], problem.evaluate
@@ -42,14 +43,16 @@ def load(name: str) -> tuple[Problem, np.ndarray, float]:
 
         problem = dataclasses.replace(problem, evaluate=evaluate, cost="work", fidelity=axis)
     grid, outcome = jtc.Grid(problem.space), problem.outcomes[0]
-    cells = Region.of(grid, {problem.fidelity: problem.space[problem.fidelity][-1]}).cells()
-    results = [*filter(None, (problem.evaluate(grid.params(cell)) for cell in cells))]
-    scores = outcome.score([result[outcome.name] for result in results])
-    return problem, scores, float(np.mean([result[problem.cost] for result in results]))
+    costs = {}
+    for level in problem.space[problem.fidelity]:
+        cells = Region.of(grid, {problem.fidelity: level}).cells()
+        results = [*filter(None, (problem.evaluate(grid.params(cell)) for cell in cells))]
+        costs[level] = float(np.mean([result[problem.cost] for result in results]))
+    return problem, outcome.score([result[outcome.name] for result in results]), costs
 
 
 def regret(name: str, method: str, seed: int) -> list[float]:
-    problem, scores, unit = load(name)
+    problem, scores, costs = load(name)
     outcome, full = problem.outcomes[0], problem.space[problem.fidelity][-1]
     search = jtc.Search(
         problem.space if method == "fidelity" else {**problem.space, problem.fidelity: [full]},
@@ -62,7 +65,7 @@ def regret(name: str, method: str, seed: int) -> list[float]:
     while spent < MARKS[-1] and len(search.results) < _MOST_RUNS and (asked := search.ask()):
         result = problem.evaluate(asked[0])
         search.tell(asked[0], result)
-        spent += result[problem.cost] / unit if result else 1
+        spent += (result[problem.cost] if result else costs[asked[0][problem.fidelity]]) / costs[full]
         if result and asked[0][problem.fidelity] == full:
             found = outcome.score(result[outcome.name])
             best = {mark: max(score, found) if spent <= mark else score for mark, score in best.items()}
@@ -91,9 +94,8 @@ def compare(names: tuple[str, ...], methods: dict[str, str], seeds: range) -> No
         for method, title in methods.items()
     ]
     print(markdown([", ".join(names), *(f"Cost {mark}" for mark in MARKS)], lines))
-    print(
-        f"With fidelity at 10, over full runs at 20: {ratio(found['fidelity'][..., 0], found['full'][..., 1])}"
-    )
+    saving = ratio(found["fidelity"][..., 0], found["full"][..., 1])
+    print(f"With fidelity at 10, over full runs at 20: {saving}")
     for row, name in enumerate(names):
         print(
             name, *(f"{method} {found[method][row].mean(axis=0).round(3)}" for method in methods), flush=True
