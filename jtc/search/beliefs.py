@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from jtc.bayes.gp import priors
-from jtc.search import acquisition
+from jtc.search import acquisition, crowding
 from jtc.search.goal import Goal
 from jtc.search.process_surrogate import Outcome, ProcessSurrogate
 from jtc.search.surrogate import Surrogate
@@ -24,40 +24,35 @@ _FRINGE_WEIGHT = 0.02
 # Dividing by the whole cost would spend a search on cheap cells that teach almost nothing.
 _COST_POWER = 0.5
 _CAUTION = 4.0  # A power of the chance of success: a failure teaches nothing of the objective.
+# Near the end of a search, only cells that fail still promise a gain, and no such power outweighs it. So
+# below this share of the chance of the cells that worked, the power is far higher.
+_RISKY, _SHUNNING = 0.5, 100.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Beliefs:
     """Objectives are turned so that higher is better, and lie on their surrogates' scales."""
 
+    grid: Grid
     goal: Goal
     objectives: Sequence[Surrogate]
-    limits: Sequence[tuple[Surrogate, np.ndarray]]  # With the ends (draws, 2). Success is one of them.
+    limits: Sequence[tuple[Surrogate, np.ndarray]]  # With the ends (draws, 2).
     success: Surrogate | None
+    worked: np.ndarray  # Cells that did not fail.
     cost: Surrogate | None  # Of a unit of the fidelity's work.
     found: np.ndarray  # (draws, points, objectives): the front so far.
     typical: np.ndarray  # (draws, objectives)
     worst: np.ndarray
+    avoided: np.ndarray  # The cells that failed or are pending.
 
     def log_worth(self, cells: np.ndarray) -> np.ndarray:
         """The expected improvement, where the cell works and meets the limits, for its cost."""
         parts = np.split(cells, range(_CELLS_PER_QUERY, len(cells), _CELLS_PER_QUERY))
-        return np.concatenate(
-            [
-                self._log_gain(part) + self.log_chance(part, _CAUTION) - _COST_POWER * self.log_cost(part)
-                for part in parts
-            ]
-        )
+        return np.concatenate([*map(self._log_worth, parts)])
 
-    def log_chance(self, cells: np.ndarray, caution: float = 1.0) -> np.ndarray:
+    def log_chance(self, cells: np.ndarray) -> np.ndarray:
         """That each cell works and meets the limits."""
-        chance = np.zeros(len(cells))
-        for surrogate, ends in self.limits:
-            chance += acquisition.log_chance_between(surrogate.draws(cells), ends)
-        if self.success:
-            ends = self.success.warped(np.array([0.5, 0.5])) + np.array([0, np.inf])
-            chance += caution * acquisition.log_chance_between(self.success.draws(cells), ends)
-        return chance
+        return self._log_success(cells) + self._log_within_limits(cells)
 
     def log_cost(self, cells: np.ndarray) -> np.ndarray:
         fidelity = self.goal.fidelity
@@ -83,7 +78,28 @@ class Beliefs:
             self,
             objectives=[surrogate.supposing(cells) for surrogate in self.objectives],
             found=np.concatenate([self.found, expected], axis=1),
+            avoided=np.concatenate([self.avoided, cells]),
         )
+
+    def _log_worth(self, cells: np.ndarray) -> np.ndarray:
+        gain = self._log_gain(cells) + crowding.log_room(self.grid, cells, self.avoided)
+        success = self._log_success(cells)
+        risk = _CAUTION * success + _SHUNNING * np.minimum(success - self._log_risky, 0)
+        return gain + risk + self._log_within_limits(cells) - _COST_POWER * self.log_cost(cells)
+
+    def _log_success(self, cells: np.ndarray) -> np.ndarray:
+        if not self.success:
+            return np.zeros(len(cells))
+        ends = self.success.warped(np.array([0.5, 0.5])) + np.array([0, np.inf])
+        return acquisition.log_chance_between(self.success.draws(cells), ends)
+
+    def _log_within_limits(self, cells: np.ndarray) -> np.ndarray:
+        chances = (acquisition.log_chance_between(limit.draws(cells), ends) for limit, ends in self.limits)
+        return sum(chances, np.zeros(len(cells)))
+
+    @functools.cached_property
+    def _log_risky(self) -> float:
+        return math.log(_RISKY) + float(np.median(self._log_success(self.worked)))
 
     def _log_gain(self, cells: np.ndarray) -> np.ndarray:
         draws = [surrogate.draws(cells) for surrogate in self.objectives]
@@ -149,14 +165,17 @@ class Learner:
         )
         lowest = np.stack(worst, axis=1)
         return Beliefs(
+            self._grid,
             goal,
             objectives,
             limits,
             success,
+            self._grid.as_rows(trial.cell for trial in results if trial.state != "failed"),
             cost,
             np.stack(found, axis=2),
             np.maximum(typical, lowest),
             lowest,
+            failed,
         )
 
 
