@@ -141,9 +141,12 @@ class Learner:
         failed = self._grid.as_rows(trial.cell for trial in results if trial.state == "failed")
         failed = self._random.permutation(failed)[:MAX_SUPPOSED]
         objectives, front, found, worst = [], goal.front(results), [], []
+        # A front and a fidelity need the whole span of the values. Otherwise only the good end matters, and
+        # logarithms make a narrow spike of a loss that nears 0.
+        spans = len(goal.signs) > 1 or goal.fidelity is not None
         for name, sign in goal.signs.items():
             read = functools.partial(_measured, name, sign)
-            surrogate = learnt("objective", name, Outcome(read, priors.SEARCH, is_objective=True))
+            surrogate = learnt("objective", name, Outcome(read, priors.SEARCH, True, may_take_logs=spans))
             assert surrogate is not None
             # Or else a region that fails would stay unknown, and so promising, for ever.
             objectives.append(surrogate.supposing(failed) if len(failed) else surrogate)

@@ -33,6 +33,10 @@ class Outcome(NamedTuple):
     read: Callable[[Trial], float]  # NaN where a trial says nothing of it.
     prior: priors.Prior
     is_objective: bool = False  # If so, high values matter most.
+    may_take_logs: bool = True
+
+    def target(self, values: np.ndarray) -> Target:
+        return Target.of(values, self.is_objective, self.may_take_logs)
 
 
 class ProcessSurrogate:
@@ -48,7 +52,7 @@ class ProcessSurrogate:
             if known and np.ptp(values):  # A constant says nothing of a cell.
                 kept = self._kept(values, max(_MAX_CELLS // len(history), 4))
                 cells = in_slice(grid.as_rows(known[row].cell for row in kept), 1 + len(self._history))
-                self._history.append((cells, Target.of(values, outcome.is_objective).apply(values[kept])))
+                self._history.append((cells, outcome.target(values).apply(values[kept])))
         stacked = grid.with_dataset_mode(1 + len(self._history)) if self._history else grid
         longest = max(
             cap for cap in range(1, _MAX_LEVELS) if np.minimum(stacked.shape, cap).sum() <= _MAX_LEVELS
@@ -62,7 +66,7 @@ class ProcessSurrogate:
         known, values = self._known(trials)
         if len(known) == self._results:
             return
-        kept, self._target = self._kept(values, _MAX_CELLS), Target.of(values, self._outcome.is_objective)
+        kept, self._target = self._kept(values, _MAX_CELLS), self._outcome.target(values)
         latest = (
             self._in_stack(self._grid.as_rows(known[row].cell for row in kept)),
             self._target.apply(values[kept]),

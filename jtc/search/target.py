@@ -22,9 +22,9 @@ class Target(NamedTuple):
     span: float = 1.0
 
     @classmethod
-    def of(cls, values: np.ndarray, has_bad_end: bool = True) -> Self:
+    def of(cls, values: np.ndarray, has_bad_end: bool = True, may_take_logs: bool = True) -> Self:
         """Low `values` are bad if `has_bad_end`. Otherwise there is no knee."""
-        plain = cls(_log_sign(values), 0.0, 1.0)
+        plain = cls(_log_sign(values) if may_take_logs else 0, 0.0, 1.0)
         scaled = plain._logs(values)
         knee = np.quantile(scaled, _KNEE * has_bad_end, method="higher")
         bent = plain._replace(knee=knee, reach=2 * (scaled.max() - knee) or np.ptp(scaled) or 1)

@@ -29,7 +29,7 @@ def test_a_range_is_a_continuum_and_its_completion_answers(tmp_path):
     assert search.best_params["x"] == pytest.approx(0.31234, abs=0.005)
     search.completion.save(tmp_path / "saved.jtc")
     for completion in (search.completion, jtc.load(tmp_path / "saved.jtc")):
-        assert completion.importance()["x"] > 0.9
+        assert completion.importance()["x"] > 0.8
         assert completion.predict([{"x": 0.5123, "y": 0.7}])[0] == pytest.approx(-0.481, abs=0.02)
 
 
