@@ -21,7 +21,7 @@ _EDGE = 0.02  # Of a range.
 _LEAST_RESULTS = 4
 # The search's process is stiff, and so too sure of itself. Its deviations are widened by this, give or take
 # this many e-folds. `benchmarks/search_advice.py` measures the outcome.
-_WIDENING, _WIDENING_SPREAD = 1.0, 0.4
+_WIDENING, _WIDENING_SPREAD = 1.25, 0.4
 
 
 @dataclasses.dataclass(frozen=True)
