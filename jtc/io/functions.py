@@ -153,7 +153,7 @@ def _source_digest(code: types.CodeType) -> str | None:
     def covered(node: ast.Lambda | ast.FunctionDef) -> int:
         body = node.body if isinstance(node.body, list) else [node.body]
         start, end = (body[0].lineno, body[0].col_offset), (body[-1].end_lineno, body[-1].end_col_offset)
-        return sum(start <= first and last <= end for first, last in spans)  # type: ignore[operator]
+        return sum(start <= first and last <= end for first, last in spans)
 
     nodes = [
         node
