@@ -25,8 +25,8 @@ def entry_of(distribution: BaseDistribution) -> Entry | None:
     if isinstance(distribution, CategoricalDistribution):
         levels: dict[Any, None] = {}
         for place, choice in enumerate(distribution.choices):
-            is_new_number = is_finite_number(choice) and float(choice) not in levels  # type: ignore[arg-type]
-            levels[float(choice) if is_new_number else f"#{place}"] = None  # type: ignore[arg-type]
+            is_new_number = is_finite_number(choice) and float(choice) not in levels  # type: ignore[arg-type, unused-ignore]
+            levels[float(choice) if is_new_number else f"#{place}"] = None  # type: ignore[arg-type, unused-ignore]
         return tuple(levels) if len(levels) <= MAX_LEVELS else None
     if not isinstance(distribution, FloatDistribution | IntDistribution):
         return None
