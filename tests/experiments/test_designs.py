@@ -73,9 +73,10 @@ def test_the_corner_has_the_lower_levels_of_two_axes():
 
 
 def test_a_search_heads_the_way_that_is_better(holed):
-    highest, lowest = (designs.observe(designs.search, holed, 16, 0, way).value[-6:] for way in (True, False))
-    assert lowest.mean() < np.nanquantile(holed.values, 0.3)
-    assert highest.mean() > np.nanquantile(holed.values, 0.7)
+    highest, lowest = (designs.observe(designs.search, holed, 16, 0, way).value for way in (True, False))
+    assert lowest.mean() < np.nanmedian(holed.values) < highest.mean()
+    assert lowest.min() <= np.nanquantile(holed.values, 0.02)
+    assert highest.max() >= np.nanquantile(holed.values, 0.98)
 
 
 def test_a_design_leaves_the_history_random(whole, holed):
