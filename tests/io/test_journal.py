@@ -26,7 +26,7 @@ def test_a_record_torn_at_any_byte_is_dropped(path):
     ("change", "job", "message"),
     [
         (lambda text: text + '{"torn', {"grid": [1.0]}, "differs in: grid"),
-        (lambda text: text.replace('"jtc_journal": 1', '"jtc_journal": 2'), {"grid": [1]}, "Upgrade"),
+        (lambda text: text.replace('"jtc_journal": 1', '"jtc_journal": 99'), {"grid": [1]}, "Upgrade"),
         (lambda text: text.replace('{"n": 1}', "???"), {"grid": [1]}, "line 2"),
         (lambda text: "my notes", {"grid": [1]}, "not a jtc journal"),
     ],

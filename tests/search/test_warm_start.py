@@ -47,7 +47,8 @@ def test_earlier_work_on_another_space_guides_a_search_and_never_wins(sources, k
             progress=False,
         )
     assert len(search.results) == 5 and 5 <= search.best_value < 5.005
-    assert max(result["loss"] for _, result in search.results[2:]) < 5.5
+    # It may well explore beyond x = 1, which is new.
+    assert max(result["loss"] for params, result in search.results[2:] if params["x"] <= 1) < 5.5
 
 
 def test_a_source_that_has_nothing_to_do_with_the_search_is_refused():
