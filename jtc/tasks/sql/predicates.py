@@ -25,8 +25,14 @@ COMPARISONS = {
 }
 EQUALITIES = ("=", "<>")
 _ALIASES = {"==": "=", "!=": "<>"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{6})?)?")
-_KINDS = {"number": "numbers", "text": "text", "date": "dates (as in 2024-01-31)", "boolean": "True or False"}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+LOOKS_LIKE_A_DATE = re.compile(
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- .]+{_MONTH}[- .,]+\d{{2,4}}"
+    rf"|{_MONTH}[ .]+\d\d?,? \d{{4}})([ T,].*)?",
+    re.IGNORECASE,
+)
+KINDS = {"number": "numbers", "text": "text", "date": "dates (as in 2024-01-31)", "boolean": "True or False"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +78,8 @@ def threshold_of(value: Any, kind: Kind, column: str) -> Any:
         value = float(value)
     if kind == "number" and is_number(value) and math.isfinite(value):
         return value
+    if kind == "boolean" and isinstance(value, str) and value.casefold() in ("true", "false"):
+        return value.casefold() == "true"
     if (kind == "text" and isinstance(value, str)) or (kind == "boolean" and isinstance(value, bool)):
         return value
     if kind == "date" and isinstance(value, str | datetime.date):
@@ -80,7 +88,16 @@ def threshold_of(value: Any, kind: Kind, column: str) -> Any:
             if moment.tzinfo:
                 moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
             return moment.isoformat(" ").removesuffix(" 00:00:00")
-    raise InputError(f"The column {column!r} holds {_KINDS[kind]}, so {value!r} cannot be its threshold.")
+    raise InputError(f"The column {column!r} holds {KINDS[kind]}, so {value!r} cannot be its threshold.")
+
+
+def as_moment(column: str, engine: str) -> str:
+    """SQL that spells ISO dates held as text in one way, so that they sort as moments."""
+    full = f"substr(replace({column}, 'T', ' ') || substr('0000-00-00 00:00:00.000000', length({column}) + 1), 1, 26)"
+    if engine != "sqlite":
+        return full
+    in_utc = f"strftime('%Y-%m-%d %H:%M:%f', {column}) || '000'"
+    return f"CASE WHEN substr({column}, 11) GLOB '*[-+Z]*' THEN {in_utc} ELSE {full} END"
 
 
 def bound_like(sample: Any, threshold: Any, kind: Kind) -> Any:

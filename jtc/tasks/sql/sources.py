@@ -1,4 +1,4 @@
-"""Opens what the user names as a source: database files read-only, and other files in DuckDB's memory."""
+"""Opens what the user names as a source: databases read-only, and other files in DuckDB's memory."""
 
 import contextlib
 import csv
@@ -15,7 +15,7 @@ import duckdb
 
 from jtc.errors import InputError, check_choice
 from jtc.io import delimited, files, parsing
-from jtc.tasks.sql import shop, streaming
+from jtc.tasks.sql import postgres, shop, streaming
 from jtc.tasks.sql.predicates import threshold_of
 
 SHOP = "synthetic_shop"
@@ -27,22 +27,45 @@ class Opened(NamedTuple):
     name: str
     tables: Sequence[str]
     checksums: list[str]  # Of files that hold one table.
+    is_own: bool = True  # False for the user's connection.
 
 
 def connect(source: Any, tables: Sequence[str]) -> Opened:
+    """The source with the tables of one query: those named, or else all its files or its only table."""
+    opened = open_source(source)
+    if opened.is_own and not postgres.is_address(source):
+        wanted = tables or (opened.tables if opened.checksums else ())
+        return opened._replace(tables=_chosen(wanted, opened.tables, opened.name))
+    if not tables:
+        if opened.is_own:
+            opened.connection.close()
+        raise InputError("With a connection or a URL, name the table, as in tables='orders'.")
+    return opened._replace(tables=tables)
+
+
+def open_source(source: Any) -> Opened:
+    """`tables` are those of the files. A server's or a connection's are not looked up."""
+    # SQLAlchemy's connections wrap the driver's.
+    if hasattr(source, "exec_driver_sql"):
+        source = source.connection
+    source = getattr(source, "driver_connection", source)
     if hasattr(source, "cursor"):
-        if not tables:
-            raise InputError("With a connection, name the table, as in tables='orders'.")
-        return Opened(source, "the database", tables, [])
-    if source == SHOP:
+        return Opened(source, "the database", [], [], is_own=False)
+    if postgres.is_address(source):
+        connection = postgres.connect(source)
+        return Opened(connection, f"the database {connection.info.dbname}", [], [])
+    if isinstance(source, str) and source == SHOP:
         connection, made = duckdb.connect(), shop.tables()
         for table, columns in made.items():
             _create(connection, table, columns, ".")
-        return Opened(connection, "jtc's synthetic shop", _chosen(tables, [*made], SHOP), [])
+        return Opened(connection, "jtc's synthetic shop", [*made], [])
 
     given = source if isinstance(source, tuple | list) else [source]
+    if any(postgres.is_address(path) or _was_url(path) for path in given):
+        raise InputError("A URL must be given as text, and be the only source.")
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-        raise InputError(f"`source` is a file, a list of files or a DB-API connection, not {source!r}.")
+        kinds = ", ".join(dict.fromkeys(type(each).__name__ for each in given)) or "an empty list"
+        raise InputError(f"`source` is a file, a list of files, a URL or a DB-API connection, not {kinds}.")
     paths = list(map(Path, given))
     name = " and ".join(path.name for path in paths)
     try:
@@ -51,11 +74,11 @@ def connect(source: Any, tables: Sequence[str]) -> Opened:
             raise InputError(f"A database file must be the only source, and here are {name}.")
         if databases:
             connection, present = databases[0]
-            return Opened(connection, name, _chosen(tables, present, name), [])
+            return Opened(connection, name, present, [])
         connection, present = duckdb.connect(), [path.stem for path in paths]
         for path in paths:
             _load(connection, path)
-        return Opened(connection, name, _chosen(tables or present, present, name), [*map(_checksum, paths)])
+        return Opened(connection, name, present, [*map(_checksum, paths)])
     except (duckdb.Error, sqlite3.Error, UnicodeError) as error:
         raise InputError(f"Cannot read {name}: {reason(error)}") from error
 
@@ -63,6 +86,11 @@ def connect(source: Any, tables: Sequence[str]) -> Opened:
 def reason(error: Exception) -> str:
     """The part of a driver's message that comes before its advice and its copy of the statement."""
     return " ".join(str(error).strip().split("\n\n")[0].splitlines()[:3]) or type(error).__name__
+
+
+def _was_url(path: Any) -> bool:
+    """`Path` drops one of a URL's two slashes."""
+    return isinstance(path, os.PathLike) and str(path).lower().startswith(("postgres:", "postgresql:"))
 
 
 def _chosen(tables: Sequence[str], present: Sequence[str], name: str) -> list[str]:
@@ -125,6 +153,9 @@ def _typed(cells: Sequence[str], mark: str | None) -> tuple[str, Sequence[Any]]:
     known = [cell if cell in distinct else "" for cell in cells]
     if distinct and all(map(parsing.WHOLE_NUMBER.fullmatch, distinct)):
         return "BIGINT", known
+    # Flags that are each spelt one way count rightly as text, which is how journals hold them.
+    if len(flags := {cell.casefold() for cell in distinct}) < len(distinct) and flags <= {"true", "false"}:
+        return "BOOLEAN", known
     if not distinct or any(map(parsing.CODE.fullmatch, distinct)):
         return "VARCHAR", cells
     with contextlib.suppress(InputError):  # 1,234 is ambiguous, and matters only if the column is used.

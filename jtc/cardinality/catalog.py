@@ -1,0 +1,177 @@
+"""The tables, columns and joins that a model knows, and what a parsed query means in their terms."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from jtc.cardinality.sql import tree
+from jtc.cardinality.sql.tree import Name, Node, Query, UnsupportedError
+from jtc.errors import unknown
+
+Key = tuple[str, str]  # A table and a column. The table is "" where a log never says which it is.
+
+
+class Relation(NamedTuple):
+    """A table, or an inner join. The columns of each of `keys` are equal. A table's second use is `name#2`."""
+
+    tables: tuple[str, ...]
+    keys: tuple[tuple[Key, ...], ...] = ()
+
+    def __str__(self) -> str:
+        equal = " AND ".join(" = ".join(map(label, keys)) for keys in self.keys)
+        return (" JOIN ".join(self.tables) or "the table") + f" ON {equal}" * bool(equal)
+
+
+def label(key: Key) -> str:
+    return ".".join(filter(None, key))
+
+
+def base(table: str) -> str:
+    """The table of which this is a use."""
+    name, mark, number = table.rpartition("#")
+    return name if mark and number.isdecimal() else table
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Catalog:
+    spellings: Mapping[str, str]  # From "name" and "schema.name", in lower case, to a table.
+    columns: Sequence[Key]
+    default: Relation | None = None  # What a bare condition is about.
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[Key]]:
+        found = collections.defaultdict(list)
+        for key in self.columns:
+            found[key[1].casefold()].append(key)
+        return dict(found)
+
+    @functools.cached_property
+    def _scopes(self) -> dict[tuple[tree.Table, ...] | Relation, "Scope"]:
+        return {}
+
+    def table(self, schema: str, name: str) -> str:
+        if not self.spellings:  # The log had only bare conditions.
+            return ""
+        full = label((schema, name)).casefold()
+        names_schemas = any(spelling.endswith(f".{name.casefold()}") for spelling in self.spellings)
+        if (found := self.spellings.get(full if names_schemas else name.casefold())) is None:
+            raise UnsupportedError("an unknown table", str(unknown("table", full, {*self.spellings.values()})))
+        return found
+
+    def named(self, name: str, tables: Sequence[str]) -> list[Key]:
+        """The columns of those tables with this name, in this letter case if there are any."""
+        alike = [key for key in self._by_name.get(name.casefold(), ()) if key[0] in tables]
+        return [key for key in alike if key[1] == name] or alike
+
+    def scope(self, query: Query) -> "Scope":
+        about = tuple(query.tables) or self.default or self._only_table(query)
+        if about not in self._scopes:
+            if len(self._scopes) > 1000:
+                self._scopes.clear()
+            self._scopes[about] = Scope(self, about)
+        return self._scopes[about]
+
+    def _only_table(self, query: Query) -> Relation:
+        tables = {base(table) for table, _ in self.columns}
+        for name in names(query):
+            if not (owners := {table for table, _ in self.named(name.name, [*tables, ""])}):
+                if name.name.casefold() not in self._by_name:
+                    raise self.unknown_column(name.name, [*tables])
+            tables &= owners & {self.table("", name.qualifier)} if name.qualifier else owners
+        if len(tables) != 1:
+            raise UnsupportedError("no FROM", "The model has several tables or joins, so give a whole SELECT.")
+        return Relation((*tables,))
+
+    def unknown_column(self, name: str, tables: Sequence[str]) -> UnsupportedError:
+        known = dict.fromkeys(column for table, column in self.columns if table in (*tables, ""))
+        return UnsupportedError("an unknown column", str(unknown("column", name, known)))
+
+
+class Scope:
+    """The tables of one FROM clause."""
+
+    def __init__(self, catalog: Catalog, about: tuple[tree.Table, ...] | Relation) -> None:
+        self._catalog, self._found = catalog, dict[tuple[str, str], Key]()
+        self._implied: list[Sequence[Key]] = []
+        self._using: list[tuple[str, list[str], str]] = []
+        if isinstance(about, Relation):
+            self.tables, self._implied = list(about.tables), list(about.keys)
+            self.aliases = {name.casefold(): name for name in about.tables}
+            self.aliases |= {name: table for name, table in catalog.spellings.items() if table in about.tables}
+            return
+        self.tables, self.aliases = [], {}
+        for table in about:
+            name = catalog.table(table.schema, table.name)
+            uses = sum(base(earlier) == name for earlier in self.tables)
+            name += f"#{uses + 1}" * bool(uses)
+            self._using += [(column, [*self.tables], name) for column in table.using]
+            self.tables.append(name)
+            self.aliases[table.alias.casefold()] = name
+
+    def owners(self, qualifier: str) -> list[str]:
+        if not qualifier or self.tables == [""]:
+            return self.tables
+        if qualifier.casefold() not in self.aliases:
+            raise UnsupportedError("an unknown table", str(unknown("table", qualifier, self.aliases)))
+        return [self.aliases[qualifier.casefold()]]
+
+    def key(self, name: Name) -> Key:
+        if (key := self._found.get(name[:2])) is None:
+            key = self._found[name[:2]] = self._among(name.name, self.owners(name.qualifier))
+        return key
+
+    def joins(self, query: Query) -> tuple[Relation, list[tuple[Node, tree.Literals]]]:
+        """The relation, and the clauses that are not part of it."""
+        if len(self.tables) == 1:
+            return Relation((self.tables[0],)), list(query.clauses)
+        equal = [*self._implied]
+        equal += [(self._among(column, earlier), self._among(column, [table])) for column, earlier, table in self._using]
+        others = []
+        for clause in query.clauses:
+            pair = [self.key(side) for side in clause[0]] if isinstance(clause[0], tree.Equal) else None
+            if pair and (pair[0][0] != pair[1][0] or not pair[0][0]):
+                if any("day" in side.casts or "whole" in side.casts for side in clause[0]):  # type: ignore[union-attr]
+                    raise UnsupportedError("a cast that may change a value")
+                equal.append(pair)
+            else:
+                others.append(clause)
+        keys = _merged(equal)
+        linked = _merged([[table for table, _ in same] for same in keys])
+        if not linked or ("" not in linked[0] and len(linked[0]) < len(self.tables)):
+            raise UnsupportedError("tables that no equality joins")
+        return Relation(tuple(sorted(self.tables)), keys), others
+
+    def _among(self, name: str, tables: Sequence[str]) -> Key:
+        found = self._catalog.named(name, tables) or self._catalog.named(name, [""])
+        if not found:
+            raise self._catalog.unknown_column(name, tables)
+        if len(found) > 1 and not any(column.casefold() == name.casefold() for column, *_ in self._using):
+            raise UnsupportedError("an ambiguous column", f"Write {' or '.join(map(label, found))}.")
+        return found[0]
+
+
+def names(query: Query) -> Iterator[Name]:
+    for node, _ in query.clauses:
+        for leaf in predicates(node):
+            yield from (field for field in leaf if isinstance(field, Name))
+
+
+def predicates(node: Node) -> Iterator[Node]:
+    if isinstance(node, tree.Group):
+        for part in node.parts:
+            yield from predicates(part)
+    elif isinstance(node, tree.Not | tree.Is):
+        yield from predicates(node.part)
+    else:
+        yield node
+
+
+def _merged(groups: Sequence[Sequence]) -> tuple[tuple, ...]:
+    """Joins the groups that have a member in common, and sorts all."""
+    merged: list[set] = []
+    for group in map(set, groups):
+        touching = [other for other in merged if other & group]
+        merged = [other for other in merged if other not in touching] + [group.union(*touching)]
+    return tuple(sorted(tuple(sorted(group)) for group in merged))

@@ -1,0 +1,33 @@
+"""Conformal intervals: the errors on held-out queries say how many spreads an interval must reach."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+BOUNDLESS = 1e30
+
+
+class Estimate(NamedTuple):
+    """Whole numbers, or arrays of them."""
+
+    value: Any
+    low: Any
+    high: Any
+
+
+def reach(surprises: np.ndarray, level: float) -> float:
+    """The conformal quantile of ascending errors. With too few to tell, only the certain bounds are left."""
+    rank = math.ceil(level * (len(surprises) + 1) - 1e-9)
+    return float(surprises[max(rank, 1) - 1]) if rank <= len(surprises) else BOUNDLESS
+
+
+def moved(count: Any, logs: Any) -> Any:
+    """The count whose log(1 + count) is larger by `logs`."""
+    return count + (count + 1) * np.expm1(np.minimum(logs, 60))
+
+
+def q_error(estimated: Any, true: Any) -> Any:
+    """The factor by which an estimate is too large or too small. A count of 0 is taken as 1."""
+    estimated, true = np.maximum(estimated, 1), np.maximum(true, 1)
+    return np.maximum(estimated / true, true / estimated)

@@ -1,0 +1,1 @@
+"""Reads SQL text. Nothing here runs it."""
