@@ -1,0 +1,50 @@
+"""All that a report says, before it is laid out as text or as a page."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from jtc.completion import Completion
+from jtc.space.grid import Grid
+from jtc.tables.runs import Run
+
+
+class Outcome(NamedTuple):
+    name: str
+    maximize: bool
+    completion: Completion
+
+
+class Prediction(NamedTuple):
+    value: float
+    low: float  # The ends of the 90% interval.
+    high: float
+
+
+class Suggestion(NamedTuple):
+    written: tuple[str, ...]  # Each axis's level, in the table's spelling.
+    predictions: Mapping[str, Prediction]  # By target.
+    reason: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Findings:
+    """Attributes:
+    outcomes: one for each target, all on one grid. The first leads.
+    runs: in the table's order.
+    advice: whether more runs are worth it, in a few lines.
+    reading: how the table was read, in lines.
+    retired: for each axis, the indices of the levels that have scores but may not be recommended.
+    """
+
+    title: str
+    outcomes: Sequence[Outcome]
+    runs: Sequence[Run]
+    suggestions: Sequence[Suggestion]
+    advice: str
+    reading: str
+    retired: Sequence[frozenset[int]]
+
+    @property
+    def grid(self) -> Grid:
+        return self.outcomes[0].completion.grid
