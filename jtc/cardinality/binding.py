@@ -18,12 +18,27 @@ from jtc.tasks.sql.predicates import COMPARISONS, KINDS
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "<>", "<>": "="}
 
 
-class Binder:
-    """`unusable` says why a column of the catalog is not among `columns`."""
+class Schema:
+    """`unusable` says why a column is not among `columns`. `rows` has the tables that a source counted."""
 
-    def __init__(self, catalog: Catalog, columns: Sequence[Column], unusable: Mapping[Key, str]) -> None:
-        self.catalog, self.columns, self.unusable = catalog, columns, unusable
+    def __init__(
+        self,
+        spellings: Mapping[str, str],
+        columns: Sequence[Column],
+        unusable: Mapping[Key, str],
+        rows: Mapping[str, int],
+    ) -> None:
+        self.spellings, self.columns, self.unusable, self.rows = spellings, columns, unusable, rows
         self.numbers = {(column.table, column.name): number for number, column in enumerate(columns)}
+        tables = {*spellings.values()} or {""}
+        default = None if len(tables) > 1 else Relation((*tables,))
+        self.catalog = Catalog(spellings, [*self.numbers, *unusable], default)
+
+    def proven(self, relation: Relation, condition: Condition) -> tuple[float, float]:
+        """The least and the greatest count that a query can have."""
+        if relation.keys or relation.tables[0] not in self.rows:
+            return 0, 0 if condition is False else math.inf
+        return _frechet(self.columns, self.rows[relation.tables[0]], condition)
 
     def bind(self, query: Query) -> tuple[Relation, Condition]:
         if query.distinct:
@@ -37,13 +52,17 @@ class Binder:
         def number_of(name: Name) -> int:
             key = scope.key(name)
             if key not in self.numbers:
-                raise UnsupportedError("a column that it cannot model", f"{label(key)} {self.unusable[key]}")
+                raise UnsupportedError("a column that it cannot model", f"{label(key)}: {self.unusable[key]}")
             return self.numbers[first.get(key, key)]
 
         parts = [self._where(node, True, literals, number_of) for node, literals in clauses]
-        return relation, joined(True, [*parts, *(among(self.numbers[keys[0]], NOT_NULL) for keys in usable if keys)])
+        return relation, joined(
+            True, [*parts, *(among(self.numbers[keys[0]], NOT_NULL) for keys in usable if keys)]
+        )
 
-    def _where(self, node: Node, truth: bool, literals: Literals, number_of: Callable[[Name], int]) -> Condition:
+    def _where(
+        self, node: Node, truth: bool, literals: Literals, number_of: Callable[[Name], int]
+    ) -> Condition:
         """The rows for which a node has this truth. Where it is NULL, it has neither."""
         if isinstance(node, tree.Comparison):
             sign, given = node.sign if truth else _OPPOSITES[node.sign], node.constant(literals)
@@ -77,6 +96,18 @@ class Binder:
         return among(number, NOT_NULL if truth else ())
 
 
+def _frechet(columns: Sequence[Column], rows: float, condition: Condition) -> tuple[float, float]:
+    """Fréchet's bounds, from the columns' own counts."""
+    if isinstance(condition, conditions.Among):
+        return columns[condition.column].bounds(condition.cuts)
+    if isinstance(condition, bool):
+        return rows * condition, rows * condition
+    least, most = zip(*(_frechet(columns, rows, part) for part in condition.parts), strict=True)
+    if condition.needs_all:
+        return max(sum(least) - rows * (len(least) - 1), 0), min(most)
+    return max(least), min(sum(most), rows)
+
+
 def _members(column: Column, name: Name, listed: Sequence[Any], truth: bool) -> Cuts:
     extents = [extent(column, name, given) for given in listed if given is not None]
     inside = conditions.covered((conditions.compared("=", *ends) for ends in extents), 1)
@@ -87,9 +118,15 @@ def _members(column: Column, name: Name, listed: Sequence[Any], truth: bool) -> 
 
 def extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
     """Where the values that equal a constant start and stop."""
-    value = constants.value_of(given, column.kind)
+    if not (column.values or column.counted):
+        raise UnsupportedError(
+            "a column whose values the log never names", f"Give a source for {column.name}."
+        )
+    value = constants.value_of(given, column.kind) if column.values else 0  # All NULL, so of any type.
     if value is None:
-        holds = f"{column.name} holds {KINDS[column.kind]}, so it cannot be compared with {str(given)[:40]!r}."
+        holds = (
+            f"{column.name} holds {KINDS[column.kind]}, so it cannot be compared with {str(given)[:40]!r}."
+        )
         raise UnsupportedError("a constant of another type than its column", holds)
     if column.single and isinstance(given, str):
         value = float(np.float32(value))

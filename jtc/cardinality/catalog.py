@@ -57,7 +57,9 @@ class Catalog:
         full = label((schema, name)).casefold()
         names_schemas = any(spelling.endswith(f".{name.casefold()}") for spelling in self.spellings)
         if (found := self.spellings.get(full if names_schemas else name.casefold())) is None:
-            raise UnsupportedError("an unknown table", str(unknown("table", full, {*self.spellings.values()})))
+            raise UnsupportedError(
+                "an unknown table", str(unknown("table", full, {*self.spellings.values()}))
+            )
         return found
 
     def named(self, name: str, tables: Sequence[str]) -> list[Key]:
@@ -81,7 +83,9 @@ class Catalog:
                     raise self.unknown_column(name.name, [*tables])
             tables &= owners & {self.table("", name.qualifier)} if name.qualifier else owners
         if len(tables) != 1:
-            raise UnsupportedError("no FROM", "The model has several tables or joins, so give a whole SELECT.")
+            raise UnsupportedError(
+                "no FROM", "The model has several tables or joins, so give a whole SELECT."
+            )
         return Relation((*tables,))
 
     def unknown_column(self, name: str, tables: Sequence[str]) -> UnsupportedError:
@@ -95,18 +99,20 @@ class Scope:
     def __init__(self, catalog: Catalog, about: tuple[tree.Table, ...] | Relation) -> None:
         self._catalog, self._found = catalog, dict[tuple[str, str], Key]()
         self._implied: list[Sequence[Key]] = []
-        self._using: list[tuple[str, list[str], str]] = []
+        self.using: list[tuple[str, list[str], str]] = []
         if isinstance(about, Relation):
             self.tables, self._implied = list(about.tables), list(about.keys)
             self.aliases = {name.casefold(): name for name in about.tables}
-            self.aliases |= {name: table for name, table in catalog.spellings.items() if table in about.tables}
+            self.aliases |= {
+                name: table for name, table in catalog.spellings.items() if table in about.tables
+            }
             return
         self.tables, self.aliases = [], {}
         for table in about:
             name = catalog.table(table.schema, table.name)
             uses = sum(base(earlier) == name for earlier in self.tables)
             name += f"#{uses + 1}" * bool(uses)
-            self._using += [(column, [*self.tables], name) for column in table.using]
+            self.using += [(column, [*self.tables], name) for column in table.using]
             self.tables.append(name)
             self.aliases[table.alias.casefold()] = name
 
@@ -127,7 +133,10 @@ class Scope:
         if len(self.tables) == 1:
             return Relation((self.tables[0],)), list(query.clauses)
         equal = [*self._implied]
-        equal += [(self._among(column, earlier), self._among(column, [table])) for column, earlier, table in self._using]
+        equal += [
+            (self._among(column, earlier), self._among(column, [table]))
+            for column, earlier, table in self.using
+        ]
         others = []
         for clause in query.clauses:
             pair = [self.key(side) for side in clause[0]] if isinstance(clause[0], tree.Equal) else None
@@ -147,7 +156,7 @@ class Scope:
         found = self._catalog.named(name, tables) or self._catalog.named(name, [""])
         if not found:
             raise self._catalog.unknown_column(name, tables)
-        if len(found) > 1 and not any(column.casefold() == name.casefold() for column, *_ in self._using):
+        if len(found) > 1 and not any(column.casefold() == name.casefold() for column, *_ in self.using):
             raise UnsupportedError("an ambiguous column", f"Write {' or '.join(map(label, found))}.")
         return found[0]
 

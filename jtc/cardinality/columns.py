@@ -6,6 +6,7 @@ so on. Each bucket has a weight: its rows, if a source was read, and otherwise a
 
 import bisect
 import dataclasses
+import datetime
 import functools
 import math
 import os
@@ -17,6 +18,8 @@ import numpy as np
 from jtc.cardinality import conditions
 from jtc.cardinality.conditions import Cut, Cuts
 from jtc.tasks.sql.predicates import Kind
+
+_EPOCH = datetime.datetime(1970, 1, 1)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -95,6 +98,22 @@ class Column:
             least, most = least + max(early_end - late_start, 0), most + late_end - early_start
         return least, min(most, self._before[-1])
 
+    def snapped(self, cuts: Cuts, outward: bool) -> Cuts:
+        """The nearest wider or narrower set that is made of whole buckets."""
+
+        def moved(cut: Cut, forward: bool) -> Cut:
+            gap = bisect.bisect_left(self.values, cut[1]) if len(cut) > 1 else None
+            if gap is None or cut[1] in self.values[gap : gap + 1]:
+                return cut
+            if forward:
+                return conditions.before(self.values[gap]) if gap < len(self.values) else conditions.END
+            return conditions.after(self.values[gap - 1]) if gap else conditions.AFTER_NULL
+
+        pairs = [
+            (moved(a, not outward), moved(b, outward)) for a, b in zip(cuts[::2], cuts[1::2], strict=True)
+        ]
+        return conditions.covered([(first, last) for first, last in pairs if first < last], 1)
+
     def _around(self, cut: Cut) -> tuple[float, float]:
         bucket = self.locate(cut)[0]
         is_known = len(cut) == 1 or (bucket > 1 and self.values[bucket // 2 - 1] == cut[1])
@@ -113,6 +132,11 @@ class Column:
         if self.kind == "text":
             low, value, high = _as_numbers(low, value, high)
         return min((value - low) / (high - low), 1.0) if 0 < high - low < math.inf else 0.5
+
+
+def microseconds(moment: str | datetime.datetime) -> int:
+    """A time in UTC, or its ISO text, as a column holds it."""
+    return (datetime.datetime.fromisoformat(str(moment)) - _EPOCH) // datetime.timedelta(microseconds=1)
 
 
 def _as_numbers(low: str, text: str, high: str) -> list[int]:

@@ -143,4 +143,6 @@ def boxes(condition: Condition) -> Iterator[Sequence[Among] | None]:
 def _given(condition: Condition, column: int, true: set[Cuts]) -> Condition:
     if isinstance(condition, Joined):
         return joined(condition.needs_all, (_given(part, column, true) for part in condition.parts))
-    return condition.cuts in true if isinstance(condition, Among) and condition.column == column else condition
+    return (
+        condition.cuts in true if isinstance(condition, Among) and condition.column == column else condition
+    )

@@ -1,32 +1,36 @@
 """The completed counts of a grid of queries, and the estimates that they give."""
 
+import collections
 import dataclasses
-import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc.cardinality import storage
-from jtc.errors import InputError, check_choice, check_number
+from jtc.cardinality import intervals, storage
+from jtc.cardinality.grid_mixture import GridMixture, left_out, spread
+from jtc.cardinality.intervals import Estimate
+from jtc.errors import InputError, check_number, unknown
+from jtc.io import archive
 from jtc.tasks.sql.predicates import EQUALITIES, Predicate, comparison_of, threshold_of
 
-
-class Estimate(NamedTuple):
-    """Whole numbers, or arrays of them."""
-
-    value: Any
-    low: Any
-    high: Any
+_BEYOND = 1.0
 
 
 class _Place(NamedTuple):
-    """Where thresholds lie on an axis: at `narrow`, or a `share` of the way from it to `wide`."""
+    """Where thresholds lie on an axis: at `narrow`, or a `share` of the way from it to `wide`.
 
+    Outside the axis's range both are its last level, and the grid lacks a narrower or a wider query.
+    """
+
+    comparison: np.ndarray
+    threshold: np.ndarray
     narrow: np.ndarray
     wide: np.ndarray
     share: np.ndarray
+    has_narrow: np.ndarray
+    has_wide: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -41,84 +45,158 @@ class Estimator:
     _most: np.ndarray
     _spread: np.ndarray  # Of log(1 + count).
     _surprises: np.ndarray  # Errors on held-out queries, in units of the spread, ascending.
+    _mixture: GridMixture | None  # Files of format 1 have none.
 
     def estimate(
         self, query: Mapping[str, Any] | Iterable[Mapping[str, Any]], level: float = 0.9
     ) -> Estimate:
         """The count of a query, and bounds that hold it with a probability of about `level`.
 
-        `query` gives each axis a (comparison, threshold), as in `{"age": ("<=", 33)}`. A threshold may lie
-        between the grid's. For many queries, give arrays in those pairs, or a list of queries.
+        `query` gives axes a (comparison, threshold), as in `{"age": ("<=", 33)}`. An axis that it does not
+        name is left out of the formula. For many queries, give arrays in those pairs, or a list of queries.
         """
         check_number("level", level, above=0, below=1)
-        pairs = self._pairs(query) if isinstance(query, Mapping) else self._transposed(query)
-        try:
-            arrays = np.broadcast_arrays(*(_as_array(part) for pair in pairs for part in pair))
-        except ValueError as error:
-            raise InputError("The arrays of comparisons and thresholds differ in length.") from error
-        flat = [array.ravel() for array in arrays]
-        places = list(map(_place, self.predicates, self.predicates.values(), flat[::2], flat[1::2]))
-        narrow, wide, _ = zip(*places, strict=True)
-        reach = self._reach(level)
-        results = (self._interpolated(places).round(), self._bound(narrow, -reach), self._bound(wide, reach))
-        whole = [result.astype(np.int64).reshape(arrays[0].shape) for result in results]
-        return Estimate(*(result if result.ndim else result.item() for result in whole))
+        reach = intervals.reach(self._surprises, level)
+        if isinstance(query, Mapping):
+            results = self._estimates(self._checked(query), reach)
+            return Estimate(*(results if results.ndim > 1 else results.tolist()))
+        listed = list(query) if isinstance(query, Iterable) else [query]
+        by_axes = collections.defaultdict(list)
+        for number, each in enumerate(listed):
+            by_axes[frozenset(self._checked(each))].append(number)
+        parts = []
+        for names, numbers in by_axes.items():
+            pairs = {name: [[listed[n][name][part] for n in numbers] for part in (0, 1)] for name in names}
+            parts.append(
+                self._estimates(pairs, reach) if names else np.full((3, len(numbers)), self._whole())
+            )
+        order = np.argsort([number for numbers in by_axes.values() for number in numbers])
+        return Estimate(*(np.hstack(parts)[:, order] if parts else np.zeros((3, 0), np.int64)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file, whole or not at all."""
         arrays = (self.counts, self._least, self._most, self._spread, self._surprises)
-        storage.write(path, self.predicates, self.description, self.queries, arrays)
+        storage.write_grid(
+            path, self.predicates, self.description, self.queries, *arrays, beyond=self._mixture
+        )
 
     def __repr__(self) -> str:
         return f"Estimator({self.counts.size:,} cells from {self.queries:,} queries)"
 
-    def _pairs(self, query: Mapping[str, Any]) -> list[Any]:
-        if query.keys() != self.predicates.keys():
-            for name in query:
-                check_choice("axis", name, self.predicates)
-            missing = ", ".join(name for name in self.predicates if name not in query)
-            raise InputError(f"The query has no predicate on {missing}.")
+    def _checked(self, query: Any) -> Mapping[str, Any]:
+        if not isinstance(query, Mapping):
+            raise InputError("A query on a grid is a dict that gives axes a (comparison, threshold).")
         for name, pair in query.items():
+            if name not in self.predicates:
+                raise unknown("axis", name, self.predicates)
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise InputError(f"{name} needs a comparison and a threshold, as in ('<=', 5), not {pair!r}.")
-        return [query[name] for name in self.predicates]
+        return query
 
-    def _transposed(self, queries: Any) -> list[Any]:
-        listed = list(queries) if isinstance(queries, Iterable) else [queries]
-        if not all(isinstance(query, Mapping) for query in listed):
-            raise InputError("A query is a dict with a (comparison, threshold) for each axis.")
-        rows = list(map(self._pairs, listed))
-        axes = range(len(self.predicates))
-        return [[[row[axis][part] for row in rows] for part in (0, 1)] for axis in axes]
+    def _whole(self) -> int:
+        return self._model("has no predicate").most
 
-    def _interpolated(self, places: list[_Place], corner: tuple[np.ndarray, ...] = ()) -> np.ndarray:
-        """Linear along each axis, as if the rows between two thresholds were spread evenly."""
-        if not places:
-            return self.counts[corner].astype(float)
-        (narrow, wide, share), *others = places
-        start = self._interpolated(others, (*corner, narrow))
-        return start + share * (self._interpolated(others, (*corner, wide)) - start) if share.any() else start
+    def _model(self, fault: str) -> GridMixture:
+        if self._mixture is None:
+            raise InputError(
+                f"The query {fault}, and an earlier jtc saved only this model's grid. Fit it again; with its "
+                "journal, no query is run twice."
+            )
+        return self._mixture
 
-    def _reach(self, level: float) -> float:
-        """The conformal quantile. With too few errors to tell, only the certain bounds are left."""
-        rank = math.ceil(level * (len(self._surprises) + 1) - 1e-9)
-        return float(self._surprises[max(rank, 1) - 1]) if rank <= len(self._surprises) else 1e30
+    def _estimates(self, pairs: Mapping[str, Any], reach: float) -> np.ndarray:
+        """(3, ...): the count and its bounds, for queries that all name the same axes."""
+        if not pairs:
+            return np.full(3, self._whole())
+        try:
+            arrays = np.broadcast_arrays(*(_as_array(part) for pair in pairs.values() for part in pair))
+        except ValueError as error:
+            raise InputError("The arrays of comparisons and thresholds differ in length.") from error
+        flat = [array.ravel() for array in arrays]
+        named = zip(pairs, flat[::2], flat[1::2], strict=True)
+        places = {name: _place(name, self.predicates[name], *pair) for name, *pair in named}
+        if missing := [name for name in self.predicates if name not in places]:
+            results = self._beyond(places, reach, f"has no predicate on {', '.join(missing)}")
+        else:
+            results = self._on_grid([places[name] for name in self.predicates], reach)
+            for name, place in places.items():
+                if not (place.has_narrow & place.has_wide).all():
+                    off = np.logical_or.reduce(
+                        [~(each.has_narrow & each.has_wide) for each in places.values()]
+                    )
+                    some = {axis: _Place(*(part[off] for part in each)) for axis, each in places.items()}
+                    results[:, off] = self._beyond(some, reach, f"lies outside the thresholds of {name}")
+                    break
+        return results.round().astype(np.int64).reshape(3, *arrays[0].shape)
+
+    def _on_grid(self, places: Sequence[_Place], reach: float) -> np.ndarray:
+        narrow, wide = tuple(place.narrow for place in places), tuple(place.wide for place in places)
+        return np.stack(
+            [_interpolated(self.counts, places), self._bound(narrow, -reach), self._bound(wide, reach)]
+        )
+
+    def _beyond(self, places: Mapping[str, _Place], reach: float, fault: str) -> np.ndarray:
+        """From the mixture, kept above the grid's narrower queries and below its wider ones."""
+        model = self._model(fault)
+        rows = zip(
+            *(zip(p.comparison.tolist(), p.threshold.tolist(), strict=True) for p in places.values()),
+            strict=True,
+        )
+        found = [model.beyond(dict(zip(places, row, strict=True))) for row in rows]
+        counts, deviations = np.reshape(found, (-1, 2, 3)).transpose(1, 2, 0)
+        reaches = reach * spread(counts, _BEYOND * deviations)
+        low, high = intervals.moved(counts[1], -reaches[1]), intervals.moved(counts[2], reaches[2])
+        high[counts[2] == 0] = 0  # It is outside the column's own range, or contradicts itself.
+
+        truths = left_out(model.formula, [*places])
+        absent = tuple(axis for axis, name in enumerate(self.predicates) if name in truths)
+        start = _Place._make([np.zeros(len(low), int)] * len(_Place._fields))
+        corner = [places.get(name, start) for name in self.predicates]
+
+        def nearest(is_narrower: bool, certain: np.ndarray, otherwise: int) -> np.ndarray:
+            """The estimate and the certain bound of the nearest query that the grid has on that side."""
+            exists = np.logical_and.reduce(
+                [p.has_narrow if is_narrower else p.has_wide for p in places.values()]
+            )
+            exists &= all(truth == {is_narrower} for truth in truths.values())
+            nearer = np.max if is_narrower else np.min
+            estimates, bounds = (nearer(each, absent, keepdims=True) for each in (self.counts, certain))
+            cells = tuple(place.narrow if is_narrower else place.wide for place in corner)
+            return np.where(exists, [_interpolated(estimates, corner), bounds[cells]], otherwise)
+
+        (floor, least), (ceiling, most) = (
+            nearest(True, self._least, 0),
+            nearest(False, self._most, model.most),
+        )
+        value = counts[0].clip(floor, ceiling)
+        return np.stack([value, np.minimum(low, value).clip(least), np.maximum(high, value).clip(None, most)])
 
     def _bound(self, cells: tuple[np.ndarray, ...], reach: float) -> np.ndarray:
-        count = self.counts[cells]
-        moved = count + (count + 1) * np.expm1(np.minimum(reach * self._spread[cells].astype(float), 60))
+        moved = intervals.moved(self.counts[cells], reach * self._spread[cells].astype(float))
         return moved.round().clip(self._least[cells], self._most[cells])
 
 
-def load(path: str | os.PathLike[str]) -> Estimator:
-    """A model that `Estimator.save` or `jtc cardinality fit` wrote."""
-    return Estimator(*storage.read(path))
+def load(path: str | os.PathLike[str]) -> Any:
+    """A saved `Estimator` of a grid, or `LogModel` of a log."""
+    with archive.read(path, storage.KIND) as (about, stored):
+        if about.get("of") != "log":
+            return Estimator(*storage.grid(about, stored))
+        from jtc.cardinality.log_model import LogModel
+
+        return LogModel(*storage.log(about, stored))
 
 
-def q_error(estimated: Any, true: Any) -> Any:
-    """The factor by which an estimate is too large or too small. A count of 0 is taken as 1."""
-    estimated, true = np.maximum(estimated, 1), np.maximum(true, 1)
-    return np.maximum(estimated / true, true / estimated)
+def _interpolated(
+    counts: np.ndarray, places: Sequence[_Place], corner: tuple[np.ndarray, ...] = ()
+) -> np.ndarray:
+    """Linear along each axis, as if the rows between two thresholds were spread evenly."""
+    if not places:
+        return counts[corner].astype(float)
+    place, *others = places
+    start = _interpolated(counts, others, (*corner, place.narrow))
+    if not place.share.any():
+        return start
+    return start + place.share * (_interpolated(counts, others, (*corner, place.wide)) - start)
 
 
 def _as_array(given: Any) -> np.ndarray:
@@ -138,15 +216,11 @@ def _place(name: str, predicate: Predicate, comparisons: np.ndarray, thresholds:
 
     asked, cuts = _thresholds(predicate, thresholds), np.array(predicate.thresholds)
     below, above = np.searchsorted(cuts, asked, "right") - 1, np.searchsorted(cuts, asked, "left")
-    is_equality = np.isin(predicate.comparisons, EQUALITIES)[run]
-    if (outside := (below < 0) | (above == len(cuts))).any():
-        first, last = predicate.thresholds[0], predicate.thresholds[-1]
-        raise InputError(
-            f"The thresholds of {name} go from {first!r} to {last!r}, and "
-            f"{asked[outside].item(0)!r} lies outside. Fit a model with wider thresholds."
-        )
-    if (between := is_equality & (below != above)).any():
-        raise InputError(f"= and <> need one of the thresholds of {name}, not {asked[between].item(0)!r}.")
+    signs = np.array(predicate.comparisons)[run]
+    rises, is_listed = np.isin(signs, ("<", "<=")), (below == above) | ~np.isin(signs, EQUALITIES)
+    sides = np.array([below >= 0, above < len(cuts)])
+    has_narrow, has_wide = np.where(rises, sides, sides[::-1]) & is_listed
+    below, above = below.clip(0), above.clip(None, len(cuts) - 1)
 
     if predicate.kind in ("number", "date"):
         position, marks = _positions(asked, predicate.kind), _positions(cuts, predicate.kind)
@@ -154,9 +228,9 @@ def _place(name: str, predicate: Predicate, comparisons: np.ndarray, thresholds:
         share = np.divide(position - marks[below], gap, np.zeros(len(gap)), where=gap != 0)
     else:
         share = 0.5 * (below != above)  # Text has an order, but no distances.
-    rises, start = np.isin(predicate.comparisons, ("<", "<="))[run], run * len(cuts)
-    narrow, wide = np.where(rises, [below, above], [above, below]) + start
-    return _Place(narrow, wide, np.where(rises | (below == above), share, 1 - share))
+    narrow, wide = np.where(rises, [below, above], [above, below]) + run * len(cuts)
+    share = np.where(rises | (below == above), share, 1 - share)
+    return _Place(signs, asked, narrow, wide, share, has_narrow, has_wide)
 
 
 def _thresholds(predicate: Predicate, given: np.ndarray) -> np.ndarray:

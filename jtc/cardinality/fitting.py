@@ -9,19 +9,20 @@ import numpy as np
 
 from jtc.cardinality import buckets
 from jtc.cardinality.estimator import Estimator
+from jtc.cardinality.grid_mixture import GridMixture, spread
 from jtc.errors import InputError, check_number
 from jtc.search.journal_store import open_store
 from jtc.space.grid import Cell, all_cells
 from jtc.tasks import generation
 
 if TYPE_CHECKING:
-    from jtc.cardinality.mixture import Mixture
     from jtc.tasks import QueryTask
 
 MAX_CELLS = 1_000_000
 _LEAST_QUERIES = 10
 _ROUNDS = 4
 _CANDIDATES = 20_000
+_MAY_BE_EMPTY = 1
 
 
 def fit(
@@ -37,11 +38,11 @@ def fit(
     A quarter are random. The others come in rounds, from the cells on which the model is least sure.
     With a `journal`, another call runs none of the finished queries again.
     """
-    from jtc.cardinality.mixture import Mixture  # A saved model needs no JAX.
+    from jtc.cardinality.grid_training import GridTrainer  # A saved model needs no JAX.
 
     budget = _budget(task, fraction)
     candidates = generation.draw_cells(task.grid, min(1, (_CANDIDATES + 2 * budget) / task.grid.size), seed)
-    model, wanted, seen = Mixture(task, budget, seed), candidates, 0
+    trainer, model, wanted, seen = GridTrainer(task, budget, seed), None, candidates, 0
     random, errors = np.random.default_rng([seed, 1]), []
     with open_store(task.grid, journal, {**task.job, "purpose": "cardinality"}) as store:
         earlier = len(store.results())
@@ -53,19 +54,27 @@ def fit(
 
             # In the order of the journal, so that a resumed job goes through the same rounds.
             cells, counts = _arrays(generation.values_of(store), None if target == budget else target)
-            if 0 < seen < len(cells):
-                mean, spread = _expected(model, cells[seen:])
-                errors += (np.abs(np.log1p(counts[seen:]) - mean) / spread).tolist()
-            model.fit(cells, counts)
-            wanted, seen = _by_variance(model, candidates, random), len(cells)
+            if model and seen < len(cells):
+                expected, deviations = model.at_cells(cells[seen:])
+                misses = np.abs(np.log1p(counts[seen:]) - np.log1p(expected))
+                errors += (misses / spread(expected, deviations)).tolist()
+            model = trainer.fit(cells, counts)
+            least, most = _proven(task, model, cells, counts)
+            wanted, seen = _by_doubt(model, least, most, candidates, random), len(cells)
         queries = task.setup_queries + len(store.results())
-    arrays = _completed(task, model, cells, counts)
-    return Estimator(task.predicates, task.description, queries, *arrays, np.sort(errors))
+    assert model
+    arrays = _completed(task, model, least, most)
+    return Estimator(task.predicates, task.description, queries, *arrays, np.sort(errors), model)
 
 
 def _budget(task: "QueryTask", fraction: float) -> int:
     check_number("fraction", fraction, above=0, most=1)
     generation.check_size(task.grid, MAX_CELLS)
+    if task.unsorted:
+        raise InputError(
+            f"The database does not sort {task.unsorted[0]!r} by code point, so its ranges cannot be estimated. "
+            """Compare it with = only, or use a view that gives it COLLATE "C"."""
+        )
     size, least = task.grid.size, task.setup_queries + _LEAST_QUERIES
     if round(fraction * size) < least:
         enough = math.ceil(1000 * least / size) / 1000
@@ -81,31 +90,41 @@ def _arrays(known: Mapping[Cell, float], first: int | None) -> tuple[np.ndarray,
     return np.array([*known][:first], np.int32), np.array([*known.values()][:first])
 
 
-def _expected(model: "Mixture", cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """log(1 + count), and its spread: the members' disagreement, and the noise in a count that size."""
-    mean, deviation = model.predict(cells)
-    return mean, np.sqrt(deviation**2 + 0.1 * np.exp(-mean))
-
-
-def _by_variance(model: "Mixture", cells: Sequence[Cell], random: np.random.Generator) -> list[Cell]:
-    """A random order, in which a cell's chance to come next is in proportion to the members' variance."""
-    variance = model.predict(np.array(cells, np.int32))[1] ** 2
-    return [cells[row] for row in np.argsort(random.exponential(size=len(cells)) / (variance + 1e-12))]
-
-
-def _completed(
-    task: "QueryTask", model: "Mixture", cells: np.ndarray, counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Every cell's count, its certain bounds, and its spread."""
-    known, selected = np.full(task.grid.shape, np.nan), buckets.selections(task.predicates)
+def _proven(
+    task: "QueryTask", model: GridMixture, cells: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest count that each cell can have."""
+    known = np.full(task.grid.shape, np.nan)
     known[tuple(cells.T)] = counts
-    least, most = buckets.bounds(known, selected, task.most)
+    least, most = buckets.bounds(known, buckets.selections(task.predicates), task.most)
+    most[buckets.proven_empty(known == 0, task.predicates, model.cases, model.empty_buckets())] = 0
     if (least > most).any() or counts.max() > task.most:
         raise InputError(
             "A query gave a smaller count than a narrower one. Either the table changed while the queries "
             "ran, or a text column does not sort by code point."
         )
-    mean, spread = (flat.reshape(known.shape) for flat in _expected(model, all_cells(known.shape)))
-    # The model is monotone, but single precision can swap two counts that are nearly equal.
-    ordered = buckets.bounds(np.expm1(mean).round(), selected, task.most)[0]
-    return ordered.clip(least, most), least, most, spread.astype(np.float32)
+    return least, most
+
+
+def _by_doubt(
+    model: GridMixture,
+    least: np.ndarray,
+    most: np.ndarray,
+    cells: Sequence[Cell],
+    random: np.random.Generator,
+) -> list[Cell]:
+    """A random order, in which a cell's chance to come next is in proportion to the members' variance."""
+    indices = np.array(cells, np.int32)
+    low, high = least[tuple(indices.T)], most[tuple(indices.T)]
+    doubt = model.at_cells(indices)[1] ** 2 * (low < high) * np.where(low == 0, _MAY_BE_EMPTY, 1)
+    return [cells[row] for row in np.argsort(random.exponential(size=len(cells)) / (doubt + 1e-12))]
+
+
+def _completed(
+    task: "QueryTask", model: GridMixture, least: np.ndarray, most: np.ndarray
+) -> list[np.ndarray]:
+    """Every cell's count, its certain bounds, and its spread."""
+    expected, deviations = model.at_cells(all_cells(least.shape)).reshape(2, *least.shape)
+    # The model is monotone, but rounding errors can swap two counts that are nearly equal.
+    ordered = buckets.bounds(expected.round(), buckets.selections(task.predicates), task.most)[0]
+    return [ordered.clip(least, most), least, most, spread(expected, deviations).astype(np.float32)]

@@ -63,7 +63,13 @@ def bins(columns: Sequence[Column], tables: Sequence[int], bumps: int) -> Bins:
     )
 
 
-def batches(columns: Sequence[Column], queries: Sequence[Boxes], groups: np.ndarray, room: list[int]) -> Batches:
+def terms_in(columns: Sequence[Column], boxes: Boxes) -> int:
+    return sum(len(columns[leaf.column].terms(leaf.cuts)[0]) for box in boxes for leaf in box)
+
+
+def batches(
+    columns: Sequence[Column], queries: Sequence[Boxes], groups: np.ndarray, room: list[int]
+) -> Batches:
     """A batch for each row of `groups`. `room` has the widths so far, which grow only when they must."""
     starts = (2 * CHUNK * chunk_starts(columns)).tolist()
     lists = []

@@ -12,7 +12,6 @@ ensemble, which is again such a mixture. training.py fits it; answering needs on
 
 import dataclasses
 import functools
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -62,13 +61,17 @@ class Mixture:
         rows, factors = self.columns[leaf.column].terms(leaf.cuts)
         return np.dot(factors, self._sums[leaf.column].take(rows, axis=0))
 
-    def _exactly(self, condition: Condition, known: dict[Joined, np.ndarray], effort: list[int]) -> np.ndarray:
+    def _exactly(
+        self, condition: Condition, known: dict[Joined, np.ndarray], effort: list[int]
+    ) -> np.ndarray:
         if isinstance(condition, Among):
             return self.share(condition)
         if isinstance(condition, bool):
             return np.full(self.sizes[0].size, float(condition))
         if condition.needs_all and isinstance(condition.parts[-1], Among):  # Groups come last.
-            return functools.reduce(np.multiply, [self._exactly(part, known, effort) for part in condition.parts])
+            return functools.reduce(
+                np.multiply, [self._exactly(part, known, effort) for part in condition.parts]
+            )
         if condition not in known:
             if len(groups := _independent(condition)) > 1:
                 chances = [self._exactly(group, known, effort) for group in groups]
@@ -88,18 +91,6 @@ class Mixture:
 def summary(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The estimate, and the members' standard deviation in log(1 + count)."""
     return counts.mean(axis=-1), np.log1p(counts).std(axis=-1)
-
-
-def proven(columns: Sequence[Column], rows: float, condition: Condition) -> tuple[float, float]:
-    """The least and the greatest count that the columns' own counts allow: Fréchet's bounds."""
-    if isinstance(condition, bool):
-        return rows * condition, rows * condition
-    if isinstance(condition, Among):
-        return columns[condition.column].bounds(condition.cuts)
-    least, most = zip(*(proven(columns, rows, part) for part in condition.parts), strict=True)
-    if condition.needs_all:
-        return max(math.fsum(least) - rows * (len(least) - 1), 0), min(most)
-    return max(least), min(math.fsum(most), rows)
 
 
 def _either(p: np.ndarray, q: np.ndarray) -> np.ndarray:

@@ -21,10 +21,24 @@ class Recipe:
     knee: float = 0.1  # The error in logs beyond which a query counts only linearly, as in Huber's loss.
     penalty: float = 0.003
     floor: float = 0.5
+    rate: float = 0.1
+    together: float = 0.0
+    length: float = 12
+    power: float = 1
+
+    def steps(self, queries: int) -> int:
+        return int(min(max(self.length * queries**0.5, 150), 6000))
 
     def misfit(self, estimates: Any, counts: Any, share: Any, looseness: Any) -> Any:
-        errors = jnp.log(estimates + self.floor) - jnp.log(counts + self.floor)
-        return jnp.sqrt(errors**2 + self.knee**2)
+        def one(estimates):
+            errors = (
+                jnp.log(estimates**self.power + self.floor) - jnp.log(counts**self.power + self.floor)
+            ) / self.power
+            return jnp.sqrt(errors**2 + self.knee**2)
+
+        return (1 - self.together) * one(estimates) + self.together * one(
+            estimates.mean(axis=-1, keepdims=True)
+        )
 
     def pull(self, looseness: Any) -> Any:
         """The weight of the squared distance from the start."""

@@ -1,5 +1,6 @@
 """Makes each column's distribution: counted in a source, or guessed from the constants of a log."""
 
+import bisect
 import collections
 import dataclasses
 import datetime
@@ -15,7 +16,7 @@ import numpy as np
 
 from jtc.cardinality.catalog import Key
 from jtc.cardinality.columns import Column
-from jtc.cardinality.conditions import Cut
+from jtc.cardinality.conditions import AFTER_NULL, END, START, Cut, after, before
 from jtc.cardinality.sql import constants
 from jtc.errors import InputError
 from jtc.io import parsing
@@ -63,28 +64,61 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
     is_text = "text" in casts or kinds["text"] > sum(not isinstance(each, str) for each in given)
     kind: Kind = "text" if is_text or not kinds else kinds.most_common(1)[0][0]
     uses = collections.Counter(constants.value_of(each, kind) for each in given)
-    uses = collections.Counter({value: n for value, n in uses.items() if value not in (None, math.inf, -math.inf)})
+    uses = collections.Counter(
+        {value: n for value, n in uses.items() if value not in (None, math.inf, -math.inf)}
+    )
     if kind == "boolean":
         return Column(*key, kind, [0, 1], np.array([_RARE, 0, 1, 0, 1, 0]), np.zeros(3), 1)
-    named, most = sorted(uses), _NAMED_BINS // 2 if kind == "text" else _ORDERED_BINS
+    named, most = sorted(uses), _guessed_bins(kind) // 2
     running = np.cumsum([0, *map(uses.get, named)])
-    chosen = np.searchsorted(running[1:], np.linspace(0, running[-1], most)) if len(named) > most else range(len(named))
+    chosen = (
+        np.searchsorted(running[1:], np.linspace(0, running[-1], most))
+        if len(named) > most
+        else range(len(named))
+    )
     places = np.array(sorted({*chosen}), int)
     known, step = [named[place] for place in places], _step(named, kind)
     at = np.diff(running)[places].astype(float)
     between = (running[[*places, -1]] - running[[0, *(places + 1)]]).astype(float)
     if kind == "text":
         slots = np.diff([-1, *places, len(named)]).astype(float)
-        between += _RARE + (at == 1).sum() / len(between)  # Good and Turing: unseen values are like those seen once.
+        between += _RARE + (at == 1).sum() / len(
+            between
+        )  # Good and Turing: unseen values are like those seen once.
     else:
         usual = running[-1] / max(len(known), 1) or 1
-        slots = np.array([0, *(round((b - a) / step) - 1 if step else 0 for a, b in itertools.pairwise(known)), 0])
+        slots = np.array(
+            [0, *(round((b - a) / step) - 1 if step else 0 for a, b in itertools.pairwise(known)), 0]
+        )
         slots = slots[: len(between)].astype(float)
         room = np.where(slots > 0, np.minimum(slots, 10), 10 * (not step))
         room[[0, -1]] = 1
         at, between = at + 0.1 * usual * bool(step), between + np.maximum(0.1 * room, _RARE / 10) * usual
     weights = np.concatenate([[_RARE * between.mean()], np.ravel([between, [*at, 0]], "F")[:-1]])
     return Column(*key, kind, known, weights, slots, step)
+
+
+def loosened(column: Column, given: Sequence[Any]) -> Column:
+    """A counted column as a first guess, with room for the constants that it did not hold."""
+    named = {constants.value_of(each, column.kind) for each in given} - {None, math.inf, -math.inf}
+    if column.values and column.kind != "text":
+        named = {value for value in named if not column.values[0] <= value <= column.values[-1]}
+    new = sorted(named - {*column.values})
+    new = new[:: len(new) // (_NAMED_BINS if column.kind == "text" else _ORDERED_BINS // 4) + 1]
+    values = sorted([*column.values, *new])
+    cuts = [START, AFTER_NULL, *(cut for value in values for cut in (before(value), after(value))), END]
+    weights = np.diff([column.weight_before(cut) for cut in cuts])
+    opened = [
+        0,
+        1,
+        -1,
+        *(2 * bisect.bisect_left(values, value) + side for value in new for side in (1, 2, 3)),
+    ]
+    weights[opened] += _RARE * weights.sum() / len(opened)
+    old_gaps = [bisect.bisect_left(column.values, value) for value in values] + [len(column.values)]
+    return dataclasses.replace(
+        column, values=values, weights=weights, slots=column.slots[old_gaps], counted=False
+    )
 
 
 def binned(column: Column, cuts: collections.Counter[Cut], has_ranges: bool) -> Column:
@@ -95,16 +129,27 @@ def binned(column: Column, cuts: collections.Counter[Cut], has_ranges: bool) -> 
     smooth = column.kind in ("number", "date") or has_ranges
     if not cuts:
         edges = np.array([], int)
-    elif not column.counted or np.count_nonzero(column.weights) <= _ORDERED_BINS:
+    elif np.count_nonzero(column.weights) <= (
+        _ORDERED_BINS if column.counted else _guessed_bins(column.kind) + 2
+    ):
         edges = np.arange(len(column.weights))
     else:
         marks = np.linspace(0, 1, _ORDERED_BINS // 3)
         starts = [np.searchsorted(share.cumsum(), marks * share.sum()) for share in (uses, column.weights)]
         # A value that is asked for by name, or that has many rows, gets a bin of its own.
         by_name = [cut for cut, _ in cuts.most_common() if cut[2:] == (True,) and (2, cut[1], False) in cuts]
-        own = np.array([column.locate(cut)[0] - 1 for cut in by_name[: 2 * _ORDERED_BINS if smooth else _NAMED_BINS]], int)
+        own = np.array(
+            [column.locate(cut)[0] - 1 for cut in by_name[: 2 * _ORDERED_BINS if smooth else _NAMED_BINS]],
+            int,
+        )
         edges = np.concatenate([*starts, starts[1] + 1, own, own + 1])
-    return dataclasses.replace(column, edges=np.unique(edges.clip(0, len(column.weights))).tolist(), smooth=smooth)
+    return dataclasses.replace(
+        column, edges=np.unique(edges.clip(0, len(column.weights))).tolist(), smooth=smooth
+    )
+
+
+def _guessed_bins(kind: Kind) -> int:
+    return _NAMED_BINS if kind == "text" else 2 * _ORDERED_BINS
 
 
 def _plain(value: Any, column_type: str, engine: str) -> Any:
@@ -112,7 +157,13 @@ def _plain(value: Any, column_type: str, engine: str) -> Any:
         return float(np.float32(value) if engine == "postgres" else str(np.float32(value)))
     if isinstance(value, decimal.Decimal):
         return int(value) if value.is_finite() and value == int(value) else float(value)
-    return value.rstrip(" ") if column_type == "padded" else str(value) if isinstance(value, uuid.UUID) else value
+    return (
+        value.rstrip(" ")
+        if column_type == "padded"
+        else str(value)
+        if isinstance(value, uuid.UUID)
+        else value
+    )
 
 
 def _kind_of_values(values: Sequence[Any]) -> Kind:
@@ -125,7 +176,7 @@ def _kind_of_values(values: Sequence[Any]) -> Kind:
         return "date"
     if types != {str}:
         names = " and ".join(sorted(kind.__name__ for kind in types))
-        raise InputError(f"holds {names}, and not just numbers, text, dates or booleans.")
+        raise InputError(f"It holds {names}, and not just numbers, text, dates or booleans.")
     if any({value.casefold() for value in values} == flags for flags in _FLAGS):
         return "boolean"
     if all(_ISO_DAY.match(value) and constants.moment_of(value) for value in values):
@@ -133,13 +184,15 @@ def _kind_of_values(values: Sequence[Any]) -> Kind:
     dates = list(filter(LOOKS_LIKE_A_DATE.fullmatch, values))
     if len(dates) > 0.9 * len(values):
         odd = next(value for value in values if not (_ISO_DAY.match(value) and constants.moment_of(value)))
-        raise InputError(f"holds dates, and {odd[:40]!r} is not written as in 2024-01-31 18:30:00.")
+        raise InputError(f"It holds dates, and {odd[:40]!r} is not written as in 2024-01-31 18:30:00.")
     return "text"
 
 
 def _kind_of_constant(given: Any) -> Kind:
     if not isinstance(given, str):
-        return "boolean" if isinstance(given, bool) else "date" if isinstance(given, datetime.date) else "number"
+        return (
+            "boolean" if isinstance(given, bool) else "date" if isinstance(given, datetime.date) else "number"
+        )
     if _ISO_DAY.match(given):
         return "date"
     is_number = constants.value_of(given, "number") is not None and not parsing.CODE.fullmatch(given)

@@ -61,7 +61,8 @@ class Trainer:
         width = min(padded_length(-(-capacity // count)), _BATCH)
         groups = self._random.permutation(count * width).reshape(count, width)
         if len(queries) < capacity and not any(self._room):  # Leave room for the queries that are to come.
-            layout.batches(self._columns, [max(queries, key=len)] * groups.size, groups[:1], self._room)
+            largest = max(queries, key=lambda boxes: layout.terms_in(self._columns, boxes))
+            layout.batches(self._columns, [largest] * groups.size, groups[:1], self._room)
         self._batches = layout.batches(self._columns, queries, groups, self._room)
         self._targets = pad(np.array(relations, np.int32), groups.size), pad(counts, groups.size)
 
@@ -93,11 +94,12 @@ class Trainer:
         fixed = (self._bins, self._relations, self._anchors, self._batches, targets, schedule)
         backend.start()
         with jax.enable_x64(False):  # The same estimates whatever precision the user has set.
-            self._params, self._scales, *fitted = _program()(self._recipe, self._params, self._scales, fixed, steps)
-        masses, own, sizes, repeats = (np.asarray(array, float) for array in fitted)
-        return self._exported(masses, own, sizes, repeats)
+            self._params, self._scales, *fitted = _program()(
+                self._recipe, self._params, self._scales, fixed, steps
+            )
+        return self._exported(*(np.asarray(array, float) for array in fitted))
 
-    def _exported(self, masses: np.ndarray, own: np.ndarray, sizes: np.ndarray, repeats: np.ndarray) -> Mixture:
+    def _exported(self, masses: np.ndarray, sizes: np.ndarray, repeats: np.ndarray) -> Mixture:
         """In double precision, with known counts met exactly."""
         shares = sizes / sizes.sum(axis=-1, keepdims=True)
         known = np.asarray(self._relations.is_learnt)[:, None, None] == 0
@@ -105,9 +107,10 @@ class Trainer:
         starts, balanced = layout.chunk_starts(self._columns), []
         for column, start, table in zip(self._columns, starts, self._bins.table, strict=False):
             weights = np.diff(column.limits)[:, None, None]
-            joint, wanted = (array[start:].reshape(-1, *array.shape[2:])[: len(weights)] for array in (masses, own))
-            wanted = weights if column.counted else wanted
-            balanced.append(_balanced(joint * shares[table], wanted / wanted.sum(axis=0), shares[table]))
+            fitted = masses[start:].reshape(-1, *masses.shape[2:])[: len(weights)]
+            if column.counted:
+                fitted = _balanced(fitted * shares[table], weights / weights.sum(), shares[table])
+            balanced.append(fitted / fitted.sum(axis=0))
         return Mixture(self._columns, balanced, sizes, repeats if self._relations.rows_per_value else None)
 
 
@@ -119,7 +122,7 @@ def _balanced(joint: np.ndarray, own: np.ndarray, shares: np.ndarray) -> np.ndar
         joint *= np.minimum(shares / joint.sum(axis=0), most)
     lacking, spare = (own - joint.sum(axis=-1, keepdims=True)).clip(0), (shares - joint.sum(axis=0)).clip(0)
     joint += lacking * spare / np.maximum(spare.sum(axis=-1, keepdims=True), 1e-200)
-    return joint / joint.sum(axis=0)
+    return joint
 
 
 @functools.cache
@@ -133,7 +136,7 @@ def _train(recipe: Recipe, params: Params, scales: jax.Array, fixed: Any, steps:
     def loss(params: Params, scales: jax.Array, step: jax.Array) -> tuple[jax.Array, Any]:
         batch = Batches(*(array[order[step]] for array in batches))
         relation, counts, weights = (array[batch.query] for array in targets)
-        masses, own, scales = _masses(recipe, bins, params, scales)
+        masses, scales = _masses(recipe, bins, params, scales)
         sizes, repeats = _sizes(relations, params)
         chance = _probabilities(masses, bins, batch)
         if relations.rows_per_value is not None:
@@ -144,7 +147,7 @@ def _train(recipe: Recipe, params: Params, scales: jax.Array, fixed: Any, steps:
         moves = jax.tree.map(lambda now, first: ((now - first) ** 2).sum(), params, anchors)
         total = (misfit * weights[:, None]).sum() * len(batches.query)
         pull = recipe.pull(looseness[step]) * sum(jax.tree.leaves(moves))
-        return total + pull, (scales, masses, own, sizes, repeats)
+        return total + pull, (scales, masses, sizes, repeats)
 
     adam = optax.scale_by_adam(*recipe.betas)
 
@@ -171,7 +174,7 @@ def _shares(params: Params) -> jax.Array:
 
 
 def _masses(recipe: Recipe, bins: Bins, params: Params, scales: jax.Array) -> tuple[jax.Array, ...]:
-    """(chunks, CHUNK, members, classes): each class's distributions; the columns' own; the next scales."""
+    """(chunks, CHUNK, members, classes): each class's distributions. Also the next step's scales."""
 
     def tilt(bumps: jax.Array, terms: jax.Array, roughness: float) -> jax.Array:
         smooth = jnp.einsum("cbf,cfmk->cbmk", bins.bumps, bumps[bins.column], precision="highest")
@@ -181,7 +184,9 @@ def _masses(recipe: Recipe, bins: Bins, params: Params, scales: jax.Array) -> tu
     def column_sums(array: jax.Array) -> jax.Array:
         return jax.ops.segment_sum(array.sum(axis=1), bins.column, len(bins.table), indices_are_sorted=True)
 
-    learnt = bins.is_learnt[:, None, None, None] * tilt(params["own_bumps"], params["own_bins"], recipe.own_roughness)
+    learnt = bins.is_learnt[:, None, None, None] * tilt(
+        params["own_bumps"], params["own_bins"], recipe.own_roughness
+    )
     own = bins.shares[..., None, None] * jnp.exp(learnt)
     own /= column_sums(own)[bins.column, None]
     kernel, shares = jnp.exp(tilt(params["bumps"], params["bins"], 1)), _shares(params)[bins.table]
@@ -190,7 +195,7 @@ def _masses(recipe: Recipe, bins: Bins, params: Params, scales: jax.Array) -> tu
         scales = 1 / column_sums(masses)
     # Only the ratios of the scales matter, so they are kept near 1.
     level = jnp.exp(jnp.log(scales).mean(axis=-1, keepdims=True))
-    return masses * scales[bins.column, None], own, scales / level
+    return masses * scales[bins.column, None], scales / level
 
 
 def _probabilities(masses: jax.Array, bins: Bins, batch: Batches) -> jax.Array:

@@ -13,13 +13,13 @@ import numpy as np
 from dateutil.relativedelta import relativedelta
 from sqlglot import exp
 
+from jtc.cardinality.columns import microseconds
 from jtc.cardinality.sql.tree import Constant, Literals, UnsupportedError
 from jtc.tasks.sql.predicates import Kind
 
 DAY = 86_400_000_000  # In microseconds, as dates are held.
 TRUTHS = dict.fromkeys(("t", "true", "y", "yes", "on", "1"), True)
 TRUTHS |= dict.fromkeys(("f", "false", "n", "no", "off", "0"), False)
-_EPOCH = datetime.datetime(1970, 1, 1)
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _ARITHMETIC = {exp.Add: operator.add, exp.Sub: operator.sub, exp.Mul: operator.mul}
 _UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
@@ -73,7 +73,9 @@ def constant(node: Any) -> Constant:
         return _applied(operator.neg, constant(node.this))
     if isinstance(node, exp.Cast) and (cast := cast_of(node)):
         return _applied(_cast(cast, node), constant(node.this), *_scale(node))
-    if type(node) in (exp.Date, exp.TsOrDsToDate) and not any(map(node.args.get, ("zone", "expressions", "format"))):
+    if type(node) in (exp.Date, exp.TsOrDsToDate) and not any(
+        map(node.args.get, ("zone", "expressions", "format"))
+    ):
         return _applied(_day, constant(node.this))
     if isinstance(node, exp.Interval):
         return _applied(lambda amount: _interval(f"{amount} {node.text('unit')}"), constant(node.this))
@@ -104,7 +106,7 @@ def value_of(given: Any, kind: Kind) -> Any:
         if isinstance(given, str) and given.lstrip("+-") == "infinity":
             return float(given)
         moment = moment_of(given)
-        return None if moment is None else (moment - _EPOCH) // datetime.timedelta(microseconds=1)
+        return None if moment is None else microseconds(moment)
     if isinstance(given, str):
         text = given.strip()
         if kind == "boolean":
@@ -145,7 +147,9 @@ def _scale(node: exp.Cast) -> list[Constant]:
 
 def _cast(cast: str, node: exp.Cast) -> Callable[..., Any]:
     if cast in ("day", "date"):
-        return lambda given: given if str(given).endswith("infinity") else (_day if cast == "day" else _moment)(given)
+        return lambda given: (
+            given if str(given).endswith("infinity") else (_day if cast == "day" else _moment)(given)
+        )
     if cast == "text":
         return str
 
@@ -196,4 +200,6 @@ def _elements(text: str) -> list[str | None]:
     if not (isinstance(text, str) and text.startswith("{") and text.endswith("}")):
         raise ValueError(text)
     found = re.findall(r'"((?:[^"\\]|\\.)*)"|([^,\s"{}](?:[^,"{}]*[^,\s"{}])?)', text, re.DOTALL)
-    return [None if bare.upper() == "NULL" else bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in found]
+    return [
+        None if bare.upper() == "NULL" else bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in found
+    ]

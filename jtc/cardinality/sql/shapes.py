@@ -77,7 +77,9 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
             elif word == "between":
                 betweens += 1
             elif word in ("select", "with", "where"):
-                in_condition = word == "where" or (word == "with" and in_condition and bool(literals or splits))
+                in_condition = word == "where" or (
+                    word == "with" and in_condition and bool(literals or splits)
+                )
             elif word in _NO_SPLIT or (word == ";" and text[end:].strip()):
                 can_split = False
             parts.append(token[0])

@@ -86,7 +86,11 @@ def _without_casts(node: Any) -> Any:
 
 def _tables(first: Any, joins: list[Any], filters: list[Any]) -> list[tree.Table]:
     """Adds the conditions of the joins to `filters`."""
-    if isinstance(first, exp.Subquery) and not first.alias and isinstance(first.this, exp.Table | exp.Subquery):
+    if (
+        isinstance(first, exp.Subquery)
+        and not first.alias
+        and isinstance(first.this, exp.Table | exp.Subquery)
+    ):
         tables = _tables(first.this, [], filters)  # Joins in brackets.
     elif not isinstance(first, exp.Table) or not isinstance(first.this, exp.Identifier):
         raise unsupported(first.this if isinstance(first, exp.Table) else first)
@@ -98,7 +102,7 @@ def _tables(first: Any, joins: list[Any], filters: list[Any]) -> list[tree.Table
         if join.side or join.method or join.kind not in ("", "INNER", "CROSS"):
             raise UnsupportedError(f"a {join.side or join.method or join.kind} JOIN")
         joined, *others = _tables(join.this, [], filters)
-        tables += [joined._replace(using=[name.name for name in join.args.get("using") or []]), *others]
+        tables += [joined._replace(using=tuple(name.name for name in join.args.get("using") or [])), *others]
         filters += [join.args["on"]] if join.args.get("on") else []
     return tables
 

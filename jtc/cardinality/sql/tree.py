@@ -14,7 +14,7 @@ class UnsupportedError(InputError):
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(f"Cannot estimate a query with {reason}. {detail}".strip())
-        self.reason = reason
+        self.reason, self.detail = reason, detail
 
 
 class Name(NamedTuple):

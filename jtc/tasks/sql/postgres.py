@@ -22,7 +22,9 @@ def connect(address: str) -> Any:
         if scheme not in ("postgres", "postgresql"):
             raise InputError("A URL must start with postgresql://. For another database, give a connection.")
         # libpq would take the rest of such a password for the host or the database, and show it.
-        if re.search("[@/].*@", re.sub(r"[?&]\w+=[^&]*", "", rest), re.DOTALL) or re.match(r"[^@/]*:[^@/]*\?.*@", rest):
+        if re.search("[@/].*@", re.sub(r"[?&]\w+=[^&]*", "", rest), re.DOTALL) or re.match(
+            r"[^@/]*:[^@/]*\?.*@", rest
+        ):
             raise InputError("In a URL's user name and password, write @ as %40, / as %2F and ? as %3F.")
         address = f"postgresql://{rest}"
     try:

@@ -84,17 +84,37 @@ class QueryTask(Closing, Task):
             threshold = threshold_of(threshold, predicate.kind, predicate.column)
             column, compared = self._columns[name], self._compared(name)
             if compared != column.sql and predicate.kind == "date":
-                value = statement.bind(datetime.datetime.fromisoformat(threshold).isoformat(" ", "microseconds"))
+                value = statement.bind(
+                    datetime.datetime.fromisoformat(threshold).isoformat(" ", "microseconds")
+                )
             elif column.type == "boolean":
                 value = statement.bind(int(threshold))
             else:
                 value = statement.bind(bound_like(self.ranges[name][0], threshold, predicate.kind))
             if column.type == "single" and self._database.engine == "duckdb":
-                value = f"CAST({value} AS REAL)"  # As DuckDB does with a literal. PostgreSQL widens the column.
+                value = (
+                    f"CAST({value} AS REAL)"  # As DuckDB does with a literal. PostgreSQL widens the column.
+                )
             return f"{compared} {comparison_of(comparison)} {value}"
 
         rows = self._database.rows_where(formulas.spell(self.formula, condition))
         return int(self._database.select(f"SELECT COUNT({self._counted}) {rows}", statement)[0][0])
+
+    def extent(self, name: str) -> tuple[Any, Any]:
+        """Thresholds beyond which an axis's column has no value, or None where that is not certain."""
+        (low, high), kind, engine = self.ranges[name], self.predicates[name].kind, self._database.engine
+        if kind == "text":
+            return (low, high) if engine in ("duckdb", "sqlite") else (None, None)  # Others have collations.
+        if self._columns[name].type == "single":  # A threshold may be rounded to the column.
+            low, high = np.nextafter(np.float32([low, high]), np.float32([-np.inf, np.inf])).tolist()
+        elif isinstance(low, str) and len(low + high) > 20:  # Times in several spellings sort only by day.
+            low, high = np.datetime64(low[:10]) - 1, np.datetime64(high[:10]) + 2
+        is_finite = [kind != "number" or math.isfinite(end) for end in (low, high)]
+        low, high = (
+            threshold_of(end, kind, name) if ok else None
+            for end, ok in zip((low, high), is_finite, strict=True)
+        )
+        return low, high
 
     def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
         """One at a time: a connection cannot be shared, and a database spreads a query over cores itself."""
@@ -119,11 +139,15 @@ class QueryTask(Closing, Task):
         statement = self._database.statement()
         rows = [f"SELECT {self._columns[name].sql} AS v {self._database.rows_where('1 = 0')}"]
         rows += [f"SELECT {statement.bind(threshold)}" for threshold in predicate.thresholds]
-        found = [text for (text,) in self._database.select(f"{' UNION ALL '.join(rows)} ORDER BY v", statement)]
+        found = [
+            text for (text,) in self._database.select(f"{' UNION ALL '.join(rows)} ORDER BY v", statement)
+        ]
         return found != sorted(found)
 
     def _summary(self) -> tuple[int, int, dict[str, tuple[Any, Any]], dict[str, int]]:
-        each = ", ".join(f"MIN({sql}), MAX({sql}), COUNT({sql})" for sql in map(_sortable, self._columns.values()))
+        each = ", ".join(
+            f"MIN({sql}), MAX({sql}), COUNT({sql})" for sql in map(_sortable, self._columns.values())
+        )
         sql = f"SELECT COUNT(*), COUNT({self._counted}), {each} {self._database.rows_where()}"
         rows, most, *values = self._database.select(sql)[0]
         if not rows:
@@ -132,7 +156,9 @@ class QueryTask(Closing, Task):
             raise InputError(f"The {what} in {self._database.name} is empty.")
         ranges = {
             name: (_as_held(column, low), _as_held(column, high))
-            for (name, column), low, high in zip(self._columns.items(), values[::3], values[1::3], strict=True)
+            for (name, column), low, high in zip(
+                self._columns.items(), values[::3], values[1::3], strict=True
+            )
         }
         return rows, most, ranges, dict(zip(self._columns, values[2::3], strict=True))
 
@@ -176,7 +202,11 @@ def _sortable(column: Column) -> str:
 
 def _as_held(column: Column, value: Any) -> Any:
     """PostgreSQL sends a REAL rounded to few digits, and a CHAR with spaces that comparisons ignore."""
-    convert = {"boolean": bool, "single": lambda real: float(np.float32(real)), "padded": lambda text: text.rstrip(" ")}
+    convert = {
+        "boolean": bool,
+        "single": lambda real: float(np.float32(real)),
+        "padded": lambda text: text.rstrip(" "),
+    }
     return convert[column.type](value) if column.type and value is not None else value
 
 

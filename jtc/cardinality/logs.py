@@ -1,0 +1,102 @@
+"""Reads a log of queries and their counts. Its text is parsed, and never run."""
+
+import collections
+import math
+import numbers
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jtc.cardinality import plans
+from jtc.cardinality.sql import shapes
+from jtc.cardinality.sql.tree import Query, UnsupportedError
+from jtc.errors import InputError, listing
+from jtc.io import delimited, files, parsing
+
+MAX_COUNT = 10**15  # Beyond it, double precision no longer holds every whole number.
+
+
+class Logged(NamedTuple):
+    text: str
+    query: Query
+    rows: int
+    weight: float = 1.0
+
+
+Skipped = collections.Counter[str]  # How many queries were left out for each reason.
+
+
+def read(log: Any) -> tuple[list[Logged], Skipped]:
+    """From a file, a table in memory with `query` and `count`, or pairs of them."""
+    logged, skipped = [], Skipped()
+    for entry in _of_file(Path(log)) if isinstance(log, str | os.PathLike) else _of_object(log):
+        try:
+            if isinstance(entry, UnsupportedError):
+                raise entry
+            logged.append(Logged(entry[0], shapes.parse(entry[0]), entry[1]))
+        except UnsupportedError as error:
+            skipped[error.reason] += 1
+    if not logged:
+        raise nothing_usable(skipped)
+    return logged, skipped
+
+
+def reasons(skipped: Skipped) -> str:
+    return listing(f"{count:,} with {reason}" for reason, count in skipped.most_common())
+
+
+def nothing_usable(skipped: Skipped, example: str = "") -> InputError:
+    if not skipped:
+        return InputError("The log has no queries.")
+    return InputError(f"No query of the log can be used: {reasons(skipped)}. {example}".strip())
+
+
+def _of_file(path: Path) -> Iterator[tuple[str, int] | UnsupportedError]:
+    with files.existing(path).open("rb") as file:
+        start = file.read(2**20).replace(b"\0", b"")  # Whatever the encoding.
+    if b'"Node Type"' in start and (found := plans.documents(delimited.read_text(path), path)):
+        return (entry for plan in found for entry in plans.counted(plan))
+    if b"(cost=" in start and b"count," not in start[:200] and b",count" not in start[:200]:
+        raise InputError(f"{path} has plans as text. Write them with EXPLAIN (ANALYZE, FORMAT JSON).")
+    table = delimited.read_table(path)
+    texts, cells = table.column("query"), table.column("count")
+    return _checked(texts, _counts(cells), cells, (f"row {number} of {path}" for number in table.row_numbers))
+
+
+def _of_object(log: Any) -> Iterator[tuple[str, int] | UnsupportedError]:
+    expected = "A log is a file, a table with the columns query and count, or a list of (query, count)."
+    try:
+        if hasattr(log, "keys") or hasattr(log, "columns"):
+            pairs = list(zip(log["query"], log["count"], strict=True))
+        else:
+            pairs = [(row["query"], row["count"]) if hasattr(row, "keys") else tuple(row) for row in log]
+        texts, given = [text for text, _ in pairs], [count for _, count in pairs]
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(expected) from error
+    counts = _counts([str(count) for count in given])
+    counts = [
+        each if isinstance(each, numbers.Real) else read for each, read in zip(given, counts, strict=True)
+    ]
+    return _checked(texts, counts, given, (f"entry {number} of the log" for number in range(len(texts))))
+
+
+def _counts(cells: Sequence[str]) -> list[Any]:
+    """A count is whole, so 1,500 and 1.500 are both fifteen hundred, unless others have decimals."""
+    has_points = any("." in cell for cell in cells)
+    mark = parsing.decimal_mark_of(cells) or ("," if has_points else ".")
+    return parsing.numbers(cells, mark, "count")
+
+
+def _checked(
+    texts: Sequence[Any], counts: Sequence[Any], given: Sequence[Any], places: Iterable[str]
+) -> Iterator[tuple[str, int] | UnsupportedError]:
+    for text, count, cell, place in zip(texts, counts, given, places, strict=True):
+        if not isinstance(text, str) or not text.strip():
+            yield UnsupportedError("no text")
+        elif count is not None and math.isnan(count):
+            yield UnsupportedError("no count")
+        elif count is None or not 0 <= count <= MAX_COUNT or count != int(count):
+            raise InputError(f"The count in {place} must be a whole number from 0 to 10^15, not {cell!r}.")
+        else:
+            yield text, int(count)
