@@ -24,21 +24,20 @@ class Recipe:
     rate: float = 0.1
     together: float = 0.0
     length: float = 12
-    power: float = 1
+    zero_floor: float = 0.5
+    zero_weight: float = 1
+    lean: float = 0
+    wide: float = 0.1
 
     def steps(self, queries: int) -> int:
         return int(min(max(self.length * queries**0.5, 150), 6000))
 
     def misfit(self, estimates: Any, counts: Any, share: Any, looseness: Any) -> Any:
+        floor = jnp.where(counts > 0, self.floor, self.zero_floor)
         def one(estimates):
-            errors = (
-                jnp.log(estimates**self.power + self.floor) - jnp.log(counts**self.power + self.floor)
-            ) / self.power
-            return jnp.sqrt(errors**2 + self.knee**2)
-
-        return (1 - self.together) * one(estimates) + self.together * one(
-            estimates.mean(axis=-1, keepdims=True)
-        )
+            errors = jnp.log(estimates + floor) - jnp.log(counts + floor)
+            return jnp.sqrt(errors**2 + self.knee**2) * jnp.where(counts > 0, 1, self.zero_weight) - self.lean * (errors - jnp.tanh(errors/self.wide)*self.wide)
+        return (1 - self.together) * one(estimates) + self.together * one(estimates.mean(axis=-1, keepdims=True))
 
     def pull(self, looseness: Any) -> Any:
         """The weight of the squared distance from the start."""

@@ -1,16 +1,21 @@
-"""Estimates the counts of SQL queries from a few of them.
+"""Estimates the counts of SQL queries, from a log of past queries or from part of a grid.
 
-  jtc cardinality fit FILE --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [--quantiles=5]
+  jtc cardinality learn LOG... [--source=FILE_OR_URL] --out=MODEL.npz
+  jtc cardinality estimate MODEL.npz "age >= 30 AND sex = 'Male'" ... [--level=0.9]
+  jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
+  jtc cardinality check MODEL.npz LOG...
+  jtc cardinality update MODEL.npz LOG... [--source=FILE_OR_URL] [--out=MODEL.npz]
+
+  jtc cardinality fit FILE_OR_URL --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [--quantiles=5]
   jtc cardinality fit --config=NAME_OR_FILE [--config.FIELD=VALUE ...]
   jtc cardinality estimate MODEL.npz 'a <= 33' 'b >= 2024-01-31' ... [--level=0.9]
-  jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
 
 `fit` also takes --fraction, --seed and --out.
 """
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +24,58 @@ from jtc.cli import configs
 from jtc.cli.command import CONFIG, Actions, Command, Given, Option
 from jtc.cli.generate import to_task
 from jtc.errors import InputError, check_choice
-from jtc.io import delimited, parsing
+from jtc.io import archive, delimited, parsing
 from jtc.tasks.generation import journal_beside
-from jtc.tasks.sql import formula
+from jtc.tasks.sql import formula, postgres
 from jtc.tasks.sql.predicates import Predicate
 
 _COMPARISON = r"\s*(<=|>=|<>|!=|==|=|<|>)\s*(.*?)\s*"
+
+
+def _learn(given: Given) -> None:
+    """Learns a model from a log of queries and their counts, and saves it."""
+    target = _target(given.out or f"{Path(_file(given.log[0])).stem}_model.npz", [*given.log, *given.source])
+    model = cardinality.learn(given.log, _source(given.source), seed=given.seed)
+    model.save(target)
+    print(f"{model.summary}\nWrote {target}.")
+
+
+def _update(given: Given) -> None:
+    """Learns from more queries, and saves the model again."""
+    model, target = _log_model(given.model), _target(given.out or given.model, [*given.log, *given.source])
+    model.update(given.log, _source(given.source)).save(target)
+    print(f"{model.summary}\nWrote {target}.")
+
+
+def _check(given: Given) -> None:
+    """Says whether the latest queries of a log still fit a model. If not, the exit status is 3."""
+    print(found := _log_model(given.model).check(given.log))
+    if not found.fits:
+        sys.exit(3)
+
+
+def _source(given: Sequence[str]) -> Any:
+    return given if given[1:] else given[0] if given else None
+
+
+def _file(path: str) -> str:
+    if postgres.is_address(path):  # No message may repeat it.
+        raise InputError("A database's URL stands where a file is needed. Give it as --source=URL.")
+    return path
+
+
+def _target(path: str, inputs: Sequence[str]) -> str:
+    """Checked before the work starts."""
+    archive.check_target(_file(path))
+    if Path(path).exists() and any(Path(each).exists() and Path(path).samefile(each) for each in inputs):
+        raise InputError(f"--out would replace {path}, which is an input.")
+    return path
+
+
+def _log_model(path: str) -> "cardinality.LogModel":
+    if isinstance(model := cardinality.load(_file(path)), cardinality.Estimator):
+        raise InputError(f"{path} is a model of a grid. This needs one from `jtc cardinality learn`.")
+    return model
 
 
 def _fit(given: Given) -> None:
@@ -56,7 +107,8 @@ def _config_of_flags(given: Given) -> tuple[Path, dict[str, Any]]:
     if given.file is None or not given.where:
         raise InputError("Give one file and --where='a AND b AND c', or --config=FILE.")
     quantiles = 5 if given.quantiles is None else given.quantiles
-    return Path(given.file), {
+    name = re.sub(r"\W", "_", given.tables or "database") if postgres.is_address(given.file) else given.file
+    return Path(name), {
         "source": given.file,
         "tables": given.tables or (),
         "where": given.where,
@@ -68,16 +120,34 @@ def _config_of_flags(given: Given) -> tuple[Path, dict[str, Any]]:
 def _estimate(given: Given) -> None:
     """Prints the count of each query and its interval, as CSV."""
     if bool(given.predicate) == bool(given.queries):
-        raise InputError("Give a model, and then either a predicate for each axis or --queries=FILE.")
-    model = cardinality.load(given.model)
-    if given.queries:
-        table = delimited.read_table(given.queries)
-        cells = {name: table.column(name) for name in model.predicates}
+        raise InputError("Give a model, and then either predicates or --queries=FILE.")
+    model = cardinality.load(_file(given.model))
+    if isinstance(model, cardinality.Estimator):
+        queries: Any = _grid_queries(given, model.predicates)
     else:
-        cells = _by_axis(given.predicate, [*model.predicates])
-    query = {name: _pairs(name, texts, model.predicates[name]) for name, texts in cells.items()}
-    rows = zip(*model.estimate(query, given.level), strict=True)
+        queries = given.predicate or _texts(_file(given.queries))
+    rows = zip(*model.estimate(queries, given.level), strict=True)
     print("\n".join(["estimate,low,high", *(",".join(map(str, row)) for row in rows)]))
+
+
+def _texts(path: str) -> list[str]:
+    from jtc.cardinality import logs  # A grid's model needs no sqlglot.
+
+    return logs.texts(path)
+
+
+def _grid_queries(given: Given, predicates: Mapping[str, Predicate]) -> Any:
+    """In a table, an empty cell leaves its axis out."""
+    if not given.queries:
+        cells = _by_axis(given.predicate, [*predicates])
+        return {name: _pairs(name, texts, predicates[name]) for name, texts in cells.items()}
+    table = delimited.read_table(_file(given.queries))
+    queries: list[dict[str, Any]] = [{} for _ in table.rows]
+    for name, predicate in predicates.items():
+        filled = {row: cell for row, cell in enumerate(table.column(name)) if cell}
+        for row, *pair in zip(filled, *_pairs(name, [*filled.values()], predicate), strict=True):
+            queries[row][name] = pair
+    return queries
 
 
 def _by_axis(predicates: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
@@ -112,8 +182,27 @@ def _pairs(name: str, cells: Sequence[str], predicate: Predicate) -> tuple[list[
     return comparisons, [truth.get(text.lower(), text) for text in texts]
 
 
+_MODEL = Option("MODEL", "a file that learn wrote", required=True)
+_LOG = Option(
+    "LOG",
+    "a table with the columns query and count, or the output of EXPLAIN (ANALYZE, FORMAT JSON)",
+    required=True,
+    repeatable=True,
+)
+_SOURCE = Option(
+    "--source=FILE_OR_URL",
+    "the tables or their database, for row counts and each column's own distribution",
+    repeatable=True,
+)
+_LEARN = [
+    _LOG,
+    _SOURCE,
+    Option("--seed=N", "starts the models, and chooses the held-out queries", int, 0),
+    Option("--out=FILE.npz", "by default LOG_model.npz in the current folder"),
+]
+_UPDATE = [_MODEL, _LOG, _SOURCE, Option("--out=FILE.npz", "by default MODEL, which is replaced")]
 _FIT = [
-    Option("FILE", "a CSV, Parquet, DuckDB or SQLite file, which is only read"),
+    Option("FILE", "a CSV, Parquet, DuckDB or SQLite file, or a postgresql:// URL; it is only read"),
     Option("--where=FORMULA", "with FILE: columns, joined by AND and OR"),
     Option("--tables=NAME", "with FILE: the table of a database"),
     Option("--distinct=COLUMN", "with FILE: count this column's distinct values"),
@@ -124,14 +213,17 @@ _FIT = [
     Option("--out=FILE.npz", "by default NAME_model.npz in the current folder"),
 ]
 _ESTIMATE = [
-    Option("MODEL", "a file that fit wrote", required=True),
-    Option("PREDICATE", "one for each axis, such as 'a <= 33'", repeatable=True),
-    Option("--queries=FILE", "a table with a column for each axis, and cells such as <= 33"),
+    Option("MODEL", "a file that learn or fit wrote", required=True),
+    Option("PREDICATE", "a condition or a SELECT; for a grid, one axis's, such as 'a <= 33'", repeatable=True),
+    Option("--queries=FILE", "a table with the column query; for a grid, one for each axis, with cells as <= 33"),
     Option("--level=P", "the interval's probability", float, 0.9),
 ]
 COMMAND = Actions(
     __doc__,
     {
+        "learn": Command(_learn, _LEARN, status=1),
+        "check": Command(_check, [_MODEL, _LOG], status=1),
+        "update": Command(_update, _UPDATE, status=1),
         "fit": Command(_fit, _FIT, config_folder="data", status=1),
         "estimate": Command(_estimate, _ESTIMATE, status=1),
     },
