@@ -31,6 +31,7 @@ class Option:
     choices: Sequence[str] = ()
     required: bool = False
     repeatable: bool = False
+    is_tristate: bool = False  # A switch that is None unless it or its negation is given.
 
     @property
     def spelling(self) -> str:
@@ -173,7 +174,7 @@ def _parse_flags(options: Sequence[Option], arguments: list[str]) -> tuple[dict[
     for option in options:
         name = option.spelling[2:]
         if option.is_switch:
-            flags.DEFINE_bool(name, False, option.help, flag_values=parser)
+            flags.DEFINE_bool(name, None if option.is_tristate else False, option.help, flag_values=parser)
             continue
         flags.DEFINE_multi_string(name, [], option.help, flag_values=parser)
         if len(name) == 1:  # absl does not know -k3.

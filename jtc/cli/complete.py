@@ -1,45 +1,57 @@
 """`jtc complete`."""
 
 import contextlib
+import sys
 from pathlib import Path
 
 from jtc.cli import table_flags
 from jtc.cli.command import Command, Given, Option
-from jtc.errors import InputError
 from jtc.io import files
 
-_OUTPUTS = ("completed.csv", "report.html", "completion.jtc")
+_SUGGESTED = 5
 
 
 def _complete(given: Given) -> None:
     """Predicts the rest of a grid from a table of results, and writes it out with a report."""
-    table, account = table_flags.read(given)
-    completed, page, saved = outputs = [given.out / name for name in _OUTPUTS]
-    for output in filter(Path.exists, outputs):
-        if any(output.samefile(source) for source in (given.file, given.grid) if source):
-            raise InputError(f"{output} is an input, and would be overwritten. Choose another --out.")
+    job = table_flags.read(given)
+    completed, report = given.out / "completed.csv", given.out / "report.html"
+    saved = [given.out / f"completion{f'-{n + 1}' * (n > 0)}.jtc" for n in range(len(job.maximize))]
+    for output in (completed, report, *saved):
+        table_flags.check_is_no_input(output, given)
     given.out.mkdir(parents=True, exist_ok=True)
-    print(account, end="\n\n", flush=True)
+    print(job.account, end="\n\n", flush=True)
+    print("Fitting the model...", file=sys.stderr)
 
-    from jtc.completion import complete
+    from jtc.report import page
+    from jtc.report.findings import Findings
+    from jtc.report.next_runs import NextRuns
     from jtc.report.summary import Summary
 
-    result = complete(table.observations, given.model, grid=table.grid, seed=given.seed)
-    summary = Summary(table, result, not given.minimize)
-    listings = summary.listings()
-    title = f"{table.target} in {Path(given.file).name}"
-    texts = {completed: summary.completed_csv(), page: summary.page(listings, title, account)}
-    # No earlier file is replaced until all three are written.
+    outcomes = job.outcomes(given, given.model)
+    print("Choosing the next runs and writing the report...", file=sys.stderr)
+    next_runs = NextRuns(job.table.grid, job.details, job.maximize, given.seed)
+    findings = Findings(
+        f"{', '.join(job.maximize)} in {Path(given.file).resolve().name}",
+        outcomes,
+        job.details.runs,
+        next_runs.explained(next_runs.choose(_SUGGESTED), outcomes),
+        next_runs.advice(_SUGGESTED),
+        job.account,
+        job.details.retired,
+    )
+    summary = Summary(findings)
+    # No earlier file is replaced until all are written.
     with contextlib.ExitStack() as drafts:
-        for path, text in texts.items():
+        for path, text in {completed: summary.completed_csv(), report: page.render(summary)}.items():
             draft = drafts.enter_context(files.replacing(path))
             draft.write(text.encode())
             draft.flush()
-        result.save(saved)
-    print(summary.text(listings), end="\n\n")
+        for path, outcome in zip(saved, outcomes, strict=True):
+            outcome.completion.save(path)
+    print(summary.text(), end="\n\n")
     if summary.is_large:
         print(f"The grid is too large to list, so {completed} has only its best cells.")
-    print(f"Wrote {completed}, {saved} and {page}")
+    print(f"Wrote {', '.join(map(str, [completed, *saved]))} and {report}")
 
 
 COMMAND = Command(

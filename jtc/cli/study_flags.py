@@ -9,7 +9,6 @@ from typing import Any
 
 from jtc.cli import compile_cache
 from jtc.cli.command import Given, Option
-from jtc.cli.table_flags import USUALLY_MINIMISED
 from jtc.errors import InputError
 
 FOLDER = Option("DIR", "the study's folder", required=True)
@@ -20,8 +19,6 @@ TARGET_OPTIONS = (
     Option("--cost=NAME", "the value that says what a trial cost, such as seconds"),
     Option("--fidelity=NAME", "a parameter whose highest level is the real thing, such as epochs"),
 )
-_USUALLY_COSTS = re.compile(r"(?<![a-z])(seconds|ms|time|runtime|duration|cost|size|bytes|memory)(?![a-z])")
-_USUALLY_MAXIMISED = re.compile(r"(?<![a-z])(acc|accuracy|score|f1|auc|r2|reward|yield|throughput)(?![a-z])")
 
 
 def begin() -> dict[str, str]:
@@ -68,14 +65,14 @@ def _objectives(text: str, notes: list[str]) -> dict[str, str]:
 
 
 def _direction(name: str, notes: list[str]) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).casefold()
-    is_cost = USUALLY_MINIMISED.search(words) or _USUALLY_COSTS.search(words)
-    is_gain = _USUALLY_MAXIMISED.search(words)
-    if is_cost and (is_gain or re.search(r"(?<![a-z])(neg|negative|per)(?![a-z])", words)):
+    from jtc.tables import names
+
+    direction = names.direction(name)
+    if direction == "doubt":
         raise InputError(f"Is a higher {name} better, or a lower? Write --target={name}:max or {name}:min.")
-    if not (is_cost or is_gain):
+    if direction is None:
         notes.append(f"A higher {name} is taken to be better. If it is not, write --target={name}:min.")
-    return "min" if is_cost else "max"
+    return direction or "max"
 
 
 def _limits(texts: Iterable[str]) -> dict[str, tuple[float | None, float | None]]:

@@ -5,36 +5,93 @@ import json
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jtc.cli import table_flags
 from jtc.cli.command import Command, Given, Option
-from jtc.errors import check_count
+from jtc.errors import InputError, check_count
+from jtc.io import files
+from jtc.io.text import inert, printable
+
+if TYPE_CHECKING:
+    from jtc.report.findings import Suggestion
 
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_MOST_CONSTANTS = 32
 
 
 def _suggest(given: Given) -> None:
     """Prints the cells to run next, given a table of results. Only they go to standard output."""
     check_count("--count", given.count)
-    table, account = table_flags.read(given)
-    print(account, file=sys.stderr)
+    job = table_flags.read(given, may_range=not given.among_planned)
+    print(job.account, file=sys.stderr)
 
-    from jtc.search import Search
-    from jtc.search.stores import TableStore
-    from jtc.tables.axes import spelt
+    from jtc.report.next_runs import NextRuns
+    from jtc.tables import copies
 
-    store = TableStore(table.grid, table.observations, table.failed, table.running)
-    search = Search(
-        table.grid, maximize=not given.minimize, seed=given.seed, strategy=given.strategy, store=store
+    grid, details = job.table.grid, job.details
+    planned = sum(run.state == "planned" and run.index is not None for run in details.runs)
+    if given.among_planned and (given.out or not planned):
+        raise InputError("--among-planned needs rows with a blank score, and adds none to a copy with --out.")
+    if given.out:
+        table_flags.check_is_no_input(given.out, given)
+        copies.check_destination(Path(given.file), given.out, details)
+
+    next_runs = NextRuns(grid, details, job.maximize, given.seed, given.strategy, given.among_planned)
+    cells = next_runs.choose(given.count)
+    suggestions = next_runs.explained(cells, job.outcomes(given) if cells else [])
+    if given.out:
+        runs = [
+            *zip((x.written for x in suggestions), grid.nearest(grid.as_rows(cells)).tolist(), strict=True)
+        ]
+        copy = copies.extended(Path(given.file), given.out, details, runs)
+        with files.replacing(given.out) as file:
+            file.write(copy)
+
+    # With the settings that never change, each row is a whole run.
+    held = (
+        details.constants
+        if len(details.constants) + len(grid.names) <= _MOST_CONSTANTS and given.axes is None
+        else {}
     )
-    rows = [spelt(table.grid, trial.cell) for trial in search.reserve(given.count)]
-
-    if len(rows) < given.count:
-        print(f"Only {len(rows)} cells are left to run. --grid can add levels.", file=sys.stderr)
+    header = [*grid.names, *held]
+    rows = [[*suggestion.written, *(cell for _, cell in held.values())] for suggestion in suggestions]
+    if given.explain:
+        header += [f"{name}_{part}" for name in job.maximize for part in ("predicted", "low", "high")] + [
+            "reason"
+        ]
+        for row, (_, predictions, reason) in zip(rows, suggestions, strict=True):
+            row += [
+                *(f"{number:.6g}" for prediction in predictions.values() for number in prediction),
+                reason,
+            ]
     if given.format == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows([table.grid.names, *rows])
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in (header, *rows))
     else:
-        sys.stdout.writelines(_json_line(table.grid.names, row) for row in rows)
+        sys.stdout.writelines(_json_line(header, row) for row in rows)
+    sys.stdout.flush()
+
+    notes = [_explanation(number, grid.names, each) for number, each in enumerate(suggestions, start=1)]
+    if len(cells) < given.count:
+        among = f" --among-planned ranks the {planned:,} planned rows." * (
+            planned > 0 and not given.among_planned
+        )
+        notes.append(f"Only {len(cells)} cells are left to run. --grid can add levels.{among}")
+    notes += [next_runs.advice(min(len(cells), 100))] if cells else []
+    notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
+    print("", *notes, sep="\n", file=sys.stderr)
+
+
+def _explanation(number: int, names: Sequence[str], suggestion: "Suggestion") -> str:
+    levels = ", ".join(
+        f"{name}={level}" for name, level in zip(names, suggestion.written, strict=True) if level
+    )
+    predictions = "; ".join(
+        f"{name} {value:.4g} (90% interval {low:.4g} to {high:.4g})"
+        for name, (value, low, high) in suggestion.predictions.items()
+    )
+    return f"{number}. {printable(levels)}\n   {printable(f'{predictions}. {suggestion.reason}')}"
 
 
 def _json_line(names: Sequence[str], row: Sequence[str]) -> str:
@@ -50,6 +107,9 @@ COMMAND = Command(
         *table_flags.OPTIONS,
         Option("--count=N", "how many cells", int, 8),
         Option("--format=FORMAT", "of the output", default="csv", choices=("csv", "jsonl")),
+        Option("--explain", "add each row's prediction, interval and reason to the output"),
+        Option("--out=FILE", "also write a copy of the table, with these rows added", Path),
         Option("--strategy=NAME", "what to seek: a cell or a map", default="best", choices=("best", "map")),
+        Option("--among-planned", "choose among the rows that have no score yet"),
     ],
 )

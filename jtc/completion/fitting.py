@@ -107,11 +107,12 @@ def prepare(
     return Job(problem, observed, grid is not None, stated)
 
 
-def complete_many(jobs: Sequence[Job], clip: bool = True, progress: bool = False) -> list[Completion]:
+def complete_many(
+    jobs: Sequence[Job], clip: bool = True, progress: bool = False, quiet_seconds: float | None = None
+) -> list[Completion]:
     """The default model on each job, with all their chains in one batch."""
-    with tqdm(
-        total=pooling.ROUNDS, desc="Sampling", delay=_QUIET_SECONDS, leave=False, disable=not progress
-    ) as bar:
+    delay = _QUIET_SECONDS if quiet_seconds is None else quiet_seconds
+    with tqdm(total=pooling.ROUNDS, desc="Sampling", delay=delay, leave=False, disable=not progress) as bar:
         fits = pooling.fit([job.problem for job in jobs], bar.update)
     return [
         Completion(

@@ -68,9 +68,14 @@ def read_table(path: PathLike) -> TextTable:
     """A table with a header. Titles above the header, and empty rows, are passed over."""
     if is_parquet(path):
         return _read_parquet(Path(path))
+    return table_of(path, *read_rows(path))
+
+
+def read_rows(path: PathLike) -> tuple[list[Row], str]:
+    """Every row that is not empty, and the separator."""
     text = read_text(path)
     separator = _dialect(path, text)[0]
-    return _table(path, list(_rows(path, text, separator)), separator)
+    return list(_rows(path, text, separator)), separator
 
 
 def read_opening(path: Path) -> tuple[TextTable, str]:
@@ -173,11 +178,21 @@ def _header(path: PathLike, rows: list[Row]) -> tuple[int, int]:
     return next((index, width) for index, width in enumerate(widths) if width >= usual)
 
 
-def _table(path: PathLike, rows: list[Row], separator: str) -> TextTable:
+def table_of(path: PathLike, rows: list[Row], separator: str, may_end_early: bool = False) -> TextTable:
+    """If rows `may_end_early`, one does unless its last cell shows that it has lost one in the middle."""
     start, width = _header(path, rows)
+    is_short = may_end_early and any(len(cells) < width for _, cells in rows[start:])
+    full = [cells[:width] for _, cells in rows[start + 1 :] if len(cells) >= width] if is_short else []
+    forms = [{*map(_form, cells)} for cells in zip(*full, strict=True)]
     header_row, columns = rows[start][0], rows[start][1][:width]
     body = {}
     for number, cells in rows[start:]:
+        if (
+            forms
+            and len(cells) < width
+            and (len(cells) == 1 or _form(cells[-1]) in {"", *forms[len(cells) - 1]})
+        ):
+            cells = cells + [""] * (width - len(cells))
         if len(cells) < width or any(cells[width:]):
             raise InputError(
                 f"Row {number} of {path} has {_width(cells)} cells, but the header in row {header_row} "
@@ -186,6 +201,11 @@ def _table(path: PathLike, rows: list[Row], separator: str) -> TextTable:
         if (kept := cells[:width]) != columns:  # Joined files repeat the header.
             body[number] = kept
     return TextTable(columns, list(body.values()), list(body), separator, header_row)
+
+
+def _form(cell: str) -> str:
+    """Tells whole numbers, other numbers and words apart."""
+    return "0" if cell.isdecimal() else "0.0" if re.fullmatch(r"[-+.,\deE]+", cell) else cell and "a"
 
 
 def _read_parquet(path: Path) -> TextTable:

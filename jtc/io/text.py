@@ -7,7 +7,14 @@ from typing import Any
 def inert(cell: Any) -> Any:
     """Keeps text from running as a formula in a spreadsheet. Numbers stay numbers."""
     is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula and not re.fullmatch(r"[-+][0-9.,]+([eE][-+]?[0-9]+)?%?", cell) else cell
+    return (
+        f"'{cell}" if is_formula and not re.fullmatch(r"-|[-+][0-9.,]+([eE][-+]?[0-9]+)?%?", cell) else cell
+    )
+
+
+def unquoted(cell: str) -> str:
+    """The inverse of `inert`. MLflow quotes negative numbers in that way too."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def printable(text: str) -> str:

@@ -3,13 +3,13 @@
 import abc
 import collections
 import dataclasses
-import math
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 
 from jtc.io.files import Closing
 from jtc.search.trial import Trial
 from jtc.space.grid import Cell, Grid
-from jtc.space.observations import Observations
+from jtc.tables.runs import Run
 
 
 class Store(Closing, abc.ABC):
@@ -70,16 +70,33 @@ class MemoryStore(Store):
 class TableStore(MemoryStore):
     """Starts from a table's rows, with replicates averaged. The table itself is never written to."""
 
-    def __init__(
-        self, grid: Grid, scored: Observations, failed: Iterable[Cell], running: Iterable[Cell]
-    ) -> None:
+    def __init__(self, grid: Grid, runs: Sequence[Run], maximize: Mapping[str, bool]) -> None:
         super().__init__(grid)
-        means, values = scored.averaged(), dict.fromkeys(failed, math.nan)
-        values |= zip(map(tuple, means.index.tolist()), means.value.tolist(), strict=True)
-        for cell, value in values.items():
-            self._put(Trial.ended(cell, value))
-        for cell in running:
-            self._put(Trial(cell))
+        by_cell = collections.defaultdict(list)
+        for run in runs:
+            by_cell[run.cell].append(run)
+        scored = [run for run in runs if run.state in ("done", "censored")]
+        middle = {name: statistics.median(_scores(scored, name)) for name in maximize}
+        for cell, same in by_cell.items():
+            assert cell is not None
+            states = {run.state for run in same}
+            if done := [run for run in same if run.state in ("done", "censored")]:
+                means = {
+                    name: statistics.mean(scores) for name in maximize if (scores := _scores(done, name))
+                }
+                self._put(Trial(cell, "done", means))
+            elif "pruned" in states:  # No better than the middle, whatever it had reached.
+                guesses = {
+                    name: (min if is_higher else max)([middle[name], *_scores(same, name)])
+                    for name, is_higher in maximize.items()
+                }
+                self._put(Trial(cell, "pruned", guesses))
+            else:
+                self._put(Trial(cell, "failed" if "failed" in states else "running"))
+
+
+def _scores(runs: Iterable[Run], name: str) -> list[float]:
+    return [run.values[name] for run in runs if name in run.values]
 
 
 def tally(trials: Iterable[Trial]) -> str:

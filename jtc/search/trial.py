@@ -3,11 +3,11 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from jtc.space.grid import Cell
+from jtc.study_database import State
 
-State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
 OBJECTIVE = "value"  # The name of a lone objective among a trial's values.
 
 

@@ -59,9 +59,7 @@ def _pairs(source: Any, grid: Grid, goal: Goal) -> Iterable[Pair]:
     if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
         source = tables.read(source, None if goal.first == OBJECTIVE else goal.first)
     if isinstance(source, tables.Table):
-        cells = [*source.observations.index, *source.failed]
-        values = [*source.observations.value.tolist(), *[None] * len(source.failed)]
-        return zip(map(source.grid.params, cells), values, strict=True)
+        return source.results
     if hasattr(source, "directions"):  # An Optuna study.
         if len(source.directions) != len(goal.signs):
             raise InputError(

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from jtc.errors import InputError, check_flag, check_number
+from jtc.errors import InputError, check_choice, check_flag, check_number
 from jtc.space.levels import is_number
 
 _LARGEST, _MOST_STEPS = 1e150, 2**53
@@ -125,6 +125,20 @@ class Int(Range):
 def from_json(stored: Mapping[str, Any]) -> Range:
     kind = {"float": Float, "int": Int}[stored["type"]]
     return kind(stored["low"], stored["high"], stored["log"], stored["step"])
+
+
+def from_ends(given: Mapping[str, Any]) -> Range:
+    """From a user's `low`, `high`, `log` and `step`. Whole numbers give an `Int`."""
+    for key in given:
+        check_choice("key", key, ("low", "high", "log", "step"))
+    if missing := [key for key in ("low", "high") if key not in given]:
+        raise InputError(f"A range needs {' and '.join(missing)}.")
+    numbers = {key: value for key, value in given.items() if key != "log" and (key, value) != ("step", None)}
+    for key, value in numbers.items():
+        check_number(key, value)
+    check_flag("log", given.get("log", False))
+    kind = Int if all(isinstance(value, int) for value in numbers.values()) else Float
+    return kind(**numbers, log=given.get("log", False))
 
 
 def is_finite_number(level: Any) -> bool:

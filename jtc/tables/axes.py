@@ -1,64 +1,23 @@
-"""Turns a column of text into an axis: its levels, how each was spelt, and each row's level."""
+"""Turns a column of text into an axis: its levels or its range, and where each row lies on it."""
 
+import collections
 import dataclasses
 import math
-import re
-import unicodedata
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from jtc.io import parsing
 from jtc.space.axis import Axis, apparent_kind
-from jtc.space.grid import Grid
-from jtc.space.levels import INACTIVE, is_inactive, is_number
+from jtc.space.levels import is_inactive, is_number
+from jtc.space.ranges import Float, Int, Range, is_finite_number
+from jtc.tables import quantities
+from jtc.tables.columns import is_round
+from jtc.tables.spellings import Reading, rank
 
-# These mean what they do in Python, even among names.
-_WORDS = {"": INACTIVE, "nan": INACTIVE, "<na>": INACTIVE, "true": True, "false": False}
-
-
-@dataclasses.dataclass(frozen=True)
-class Reading:
-    """How a table spells things. If `typed`, 1 and 1.0 differ. `objects` are a data frame's, by text."""
-
-    decimal_mark: str | None
-    typed: bool
-    objects: Mapping[str, Any]
-    may_bin: bool = True
-
-    def levels(self, name: str, cells: Sequence[str]) -> dict[str, Any]:
-        """The level that each distinct cell stands for."""
-        distinct = list(dict.fromkeys(cells))
-        # Beside scores with a decimal point, 100,50 is a list of sizes.
-        lists = {
-            cell for cell in distinct if self.decimal_mark == "." and parsing.decimal_mark_of([cell]) == ","
-        }
-        guarded = [f"({cell})" if cell in lists else cell for cell in distinct]
-        numbers = parsing.numbers(guarded, self.decimal_mark, name)
-        levels = {cell: self._level(cell, number) for cell, number in zip(distinct, numbers, strict=True)}
-        if any(map(is_number, levels.values())):
-            # For a parameter, "none" is a setting: no limit, or no dropout.
-            gaps = (cell for cell in distinct if parsing.is_missing(cell) and cell.casefold() != "none")
-            levels |= dict.fromkeys(gaps, INACTIVE)
-        return levels
-
-    def key(self, level: Any) -> Hashable:
-        """Equal for two spellings of one level."""
-        if is_number(level):
-            return self.typed and isinstance(level, float), level
-        if isinstance(level, str) and level.startswith(("(", "[")):
-            return re.sub(r"\s|,(?=\s*[])])", "", level).translate(str.maketrans("[]", "()"))
-        return repr(level)
-
-    def _level(self, cell: str, number: float | None) -> Any:
-        if cell == "None":
-            return None
-        if cell.casefold() in _WORDS:
-            return _WORDS[cell.casefold()]
-        if number is None or math.isnan(number) or re.match(r"0\d", cell):  # 007 is a name.
-            return unicodedata.normalize("NFC", " ".join(cell.split()))
-        return int(cell) if re.fullmatch(r"[-+]?[0-9]{1,100}", cell) else number
+_MOST_SET_LEVELS, _MOST_UNEVEN_LEVELS = 12, 64  # Beyond these, numbers may have come from a range.
+_DIGITS = 3  # Of a range's width: finer values than that differ in nothing that a table could show.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,42 +26,53 @@ class Parameter:
 
     axis: Axis
     rows: np.ndarray  # Each row's level, or -1 if it has none of them.
-    declared: dict[str, int]  # The level of each spelling in the declared grid.
-    bins: list[str] | None = None  # The range of each bin, if the values were continuous.
+    coordinates: np.ndarray  # Each row's, as a search has them.
+    declared: Mapping[str, int]  # The level of each spelling in the declared grid.
+    retired: frozenset[int] = frozenset()  # Levels with scores that are not to be run again.
 
     @classmethod
     def of(
         cls, name: str, cells: Sequence[str], scored: np.ndarray, reading: Reading, declared: Sequence[str]
     ) -> Self:
-        """Its levels are the `declared` ones, in their order, or else the cells'."""
-        found, listed = reading.levels(name, cells), reading.levels(name, declared)
+        """Its levels are the `declared` ones in their order, and those of the cells that have a score."""
+        every = reading.levels(name, [*cells, *declared])
+        found, listed = ({cell: every[cell] for cell in part} for part in (cells, declared))
         # A trial that stopped early leaves parameters blank without their being inactive.
         in_scored = {cell for cell, used in zip(cells, scored, strict=True) if used}
-        usable = {cell: level for cell, level in found.items() if cell in in_scored or not is_inactive(level)}
+        usable = {
+            cell: level
+            for cell, level in found.items()
+            if cell in in_scored or not (declared or is_inactive(level))
+        }
         first: dict[Hashable, tuple[Any, str]] = {}
         for cell, level in (*usable.items(), *listed.items()):
-            first.setdefault(reading.key(level), (level, cell))
-        keys = sorted(first, key=lambda key: _rank(first[key][0]))
-        if declared:
-            blank = [key for key in keys if is_inactive(first[key][0])]
-            keys = list(dict.fromkeys([*map(reading.key, listed.values()), *blank]))
+            key = reading.key(level)
+            if key not in first or (is_number(level) and len(cell) + 6 < len(first[key][1])):
+                first[key] = level, cell
+        keys = sorted(first, key=lambda key: rank(first[key][0]))
+        sizes = _sizes({key: first[key][0] for key in keys}, reading)
+        keys.sort(key=lambda key: sizes.get(key, math.inf))
+        wanted = dict.fromkeys(map(reading.key, listed.values()))
+        keys = list(wanted | dict.fromkeys(keys))
         place = {key: index for index, key in enumerate(keys)}
         by_cell = {cell: place.get(reading.key(level), -1) for cell, level in found.items()}
         rows = np.array([by_cell[cell] for cell in cells], int)
         levels = [reading.objects.get(first[key][1], first[key][0]) for key in keys]
         spellings = ["" if is_inactive(first[key][0]) else first[key][1] for key in keys]
-        bins = None
-        if reading.may_bin and not declared and (groups := _bins(levels, spellings, rows)):
-            bins = [f"{levels[group[0]]:.3g} to {levels[group[-1]]:.3g}" for group in groups]
-            others = range(groups[-1][-1] + 1, len(levels))
-            bins += [spellings[index] for index in others]
-            groups += [[index] for index in others]
-            middles = [group[len(group) // 2] for group in groups]
-            levels, spellings = [levels[index] for index in middles], [spellings[index] for index in middles]
-            rows = np.where(rows < 0, -1, np.repeat(range(len(groups)), [*map(len, groups)])[rows])
-        kind = "unknown" if declared else apparent_kind(levels, from_text=True)
-        axis = Axis.of(name, levels, kind, spellings=spellings)
-        return cls(axis, rows, {cell: place[reading.key(level)] for cell, level in listed.items()}, bins)
+        if len(sizes) == len(keys):
+            axis = Axis.of(name, levels, "ordered", [sizes[key] for key in keys], spellings)
+        else:
+            axis = Axis.of(
+                name,
+                levels,
+                "unknown" if declared else apparent_kind(levels, from_text=True),
+                None,
+                spellings,
+            )
+        dropped = (place[key] for key in keys if declared and key not in wanted and spellings[place[key]])
+        return cls(
+            axis, rows, rows, {cell: place[reading.key(x)] for cell, x in listed.items()}, frozenset(dropped)
+        )
 
     @property
     def size(self) -> int:
@@ -110,36 +80,98 @@ class Parameter:
 
     @property
     def blank(self) -> int | None:
-        return self.axis.index(INACTIVE) if self.axis.is_conditional else None
+        return self.axis.labels.index("") if self.axis.is_conditional else None
+
+    def sampled_range(self, settings: np.ndarray) -> Range | None:
+        """The range that its numbers were drawn from, if they were. `settings` are rows that are no replicates."""
+        numbers = np.array([*filter(is_finite_number, self.axis.levels)], float)  # They come first, rising.
+        rows = self.rows[settings]
+        counts = np.bincount(rows[(rows >= 0) & (rows < len(numbers))], minlength=len(numbers))
+        is_precise = np.mean([float(f"{number:.8g}") != number for number in numbers[:100]] or 0) > 0.5
+        is_varied = len(numbers) > max(counts.sum() / 2, 4 if is_precise else _MOST_SET_LEVELS)
+        # Where many values were drawn only once, others were not drawn at all.
+        has_unseen = np.mean(counts == 1) > 1 / 3 if len(numbers) > _MOST_SET_LEVELS else False
+        is_uneven = has_unseen or (len(numbers) > _MOST_UNEVEN_LEVELS and np.ptp(counts) > np.median(counts))
+        if not (is_varied or is_uneven) or self.declared or np.abs(numbers).max() > 2**53:
+            return None
+        low, high, middle = numbers[0], numbers[-1], np.median(numbers)
+        is_log = bool(low > 0 and high > 8 * low and middle < (math.sqrt(low * high) + (low + high) / 2) / 2)
+        if is_log and len(numbers) <= _MOST_UNEVEN_LEVELS and all(map(is_round, numbers)):
+            return None  # Powers of two, or 1, 2, 5: what lies between them may not be possible.
+        if (numbers == np.round(numbers)).all():
+            return Int(low, high, is_log, int(np.gcd.reduce(np.diff(numbers).astype(np.int64))))
+        steps = (10.0**-places for places in range(1, 4))
+        step = next(
+            (step for step in steps if np.allclose(numbers / step, np.round(numbers / step), 0, 1e-6)), None
+        )
+        return Float(low, high, is_log, step and round(step, 3))
+
+    def over(self, ranges: Sequence[Range], most_levels: int, reading: Reading) -> Self:
+        """This parameter as one that takes any value of the `ranges`, and those of its rows."""
+        old = self.axis
+        numbers = [*filter(is_finite_number, old.levels)]
+        if not all(any(span.holds(number) for span in ranges) for number in numbers):
+            ends = [*numbers, *(end for span in ranges for end in (span.low, span.high))]
+            ranges = [*ranges, Float(min(ends), max(ends), ranges[0].log and min(ends) > 0)]
+        samples = {
+            rounded(span, value) for span in ranges for value in span.spread(most_levels // len(ranges))
+        }
+        others = [level for level in old.levels if not is_finite_number(level)]
+        levels = [*sorted(samples), *others]
+        labels = dict(zip(map(repr, old.levels), old.labels, strict=True))
+        like = labels[repr(numbers[0])] if numbers else ""
+        spellings = [reading.spelt(x, like) if is_finite_number(x) else labels[repr(x)] for x in levels]
+        axis = Axis.of(old.name, levels, "unknown" if others else "ordered", None, spellings)
+        axis = dataclasses.replace(axis, ranges=tuple(dict.fromkeys(ranges)))
+        coordinates = np.array([*map(axis.coordinate, old.levels)], float)
+        index = axis.nearest(coordinates)
+        declared = {cell: int(index[level]) for cell, level in self.declared.items()}
+        return type(self)(
+            axis, np.where(self.rows < 0, -1, index[self.rows]), coordinates[self.rows], declared
+        )
+
+    def described_by(self, columns: Sequence[Sequence[float]]) -> Self:
+        """With descriptors from columns of numbers. A level that no row describes gets the mean."""
+        table = np.full((self.size, len(columns)), np.nan)
+        for place, numbers in enumerate(np.array(columns, float)):
+            known = (self.rows >= 0) & np.isfinite(numbers)
+            table[self.rows[known], place] = numbers[known]
+        table = np.where(np.isnan(table), np.nanmean(table, axis=0), table)
+        return dataclasses.replace(
+            self, axis=dataclasses.replace(self.axis, descriptors=tuple(map(tuple, table.tolist())))
+        )
 
     def describe(self) -> str:
-        name, labels = self.axis.name, self.axis.labels
-        shown = [" ".join(text.split())[:120] or "(blank)" for text in self.bins or labels]
+        axis = self.axis
+        shown = [" ".join(text.split())[:120] or "(blank)" for text in axis.labels]
+        if axis.ranges:
+            span, others = (
+                axis.ranges[0],
+                [x for x, level in zip(shown, axis.levels, strict=True) if not is_number(level)],
+            )
+            kind = "whole numbers" if isinstance(span, Int) else "continuous"
+            text = (
+                f"{axis.name}: {kind}, from {span.low:.6g} to {span.high:.6g}" + ", on a log scale" * span.log
+            )
+            return "; or ".join([text, *others])
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
-        if self.bins:
-            return f"{name}: continuous, so binned; a bin is named by its middle value: {listing}"
-        alike = len(set(map(parsing.outline, labels))) < len(labels)
-        return f"{name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
+        alike = collections.Counter(map(parsing.outline, axis.labels)).most_common(1)[0][1] > 1
+        return f"{axis.name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
 
 
-def spelt(grid: Grid, cell: Iterable[int]) -> list[str]:
-    """A cell's levels, as the table wrote them."""
-    return [axis.labels[level] for axis, level in zip(grid.modes, cell, strict=True)]
+def rounded(span: Range, value: float) -> float:
+    """A value of the range with no more digits than matter."""
+    if span.step is not None or span.low == span.high:
+        return span.value(value)
+    places = _DIGITS - 1 - math.floor(math.log10(value if span.log else span.high - span.low))
+    options = (round(value + nudge * 10.0**-places, places) for nudge in (0, 1, -1))
+    return float(next((option for option in options if span.holds(option)), value))
 
 
-def _bins(levels: Sequence[Any], spellings: Sequence[str], rows: np.ndarray) -> list[list[int]]:
-    """The numeric levels in groups of about equal counts, if the numbers differ in nearly every row."""
-    count = sum(map(is_number, levels))  # They come first, in ascending order.
-    sampled = all(len(text.replace(".", "").lstrip("-0")) > 8 for text in spellings[:count])
-    if count < 0.8 * np.count_nonzero((rows >= 0) & (rows < count)) or count <= (4 if sampled else 12):
-        return []
-    return [group.tolist() for group in np.array_split(range(count), min(max(round(count**0.5), 3), 8))]
-
-
-def _rank(level: Any) -> tuple[Any, ...]:
-    """Numbers by value, then text with its digits by value, then None and blank."""
-    if is_number(level):
-        return 0, level, isinstance(level, float)
-    pieces = re.split(r"([0-9]{1,18})", str(level))
-    kind = 3 if is_inactive(level) else 2 if level is None else 1
-    return kind, [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], str(level)
+def _sizes(levels: Mapping[Hashable, Any], reading: Reading) -> dict[Hashable, float]:
+    """Of the levels that are quantities, if all but the blank and None are, and some have a unit."""
+    given = {key: level for key, level in levels.items() if not (level is None or is_inactive(level))}
+    if not any(isinstance(level, str) and quantities.split(level).unit for level in given.values()):
+        return {}
+    sizes = quantities.sizes([*map(str, given.values())], reading.decimal_mark)
+    return dict(zip(given, sizes, strict=True)) if sizes else {}

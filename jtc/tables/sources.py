@@ -1,21 +1,30 @@
-"""Brings data frames and declared grids to the text that a file would hold, so that one reader serves all."""
+"""Brings every source of results, and declared grids, to text, so that one reader serves all."""
 
+import dataclasses
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jtc.errors import InputError
-from jtc.io import delimited
-from jtc.io.delimited import TextTable
+from jtc import study_database
+from jtc.errors import InputError, check_choice, listing
+from jtc.io import delimited, workbook
+from jtc.io.delimited import Row, TextTable
+from jtc.io.text import unquoted
+from jtc.space import ranges
 from jtc.space.grid import Grid
 from jtc.space.levels import is_inactive
+from jtc.space.ranges import Range
+from jtc.tables import records
+from jtc.tables.shapes import MARKED
+from jtc.tables.sheet import Sheet
 
-Part = dict[str, list[str]]  # Each axis's levels, as text.
+MAX_COLUMNS = 5000
+Part = dict[str, list[str] | Range]  # Each axis's levels as text, or its range.
 
 
 class Speller:
@@ -24,19 +33,31 @@ class Speller:
     def __init__(self) -> None:
         self.objects: dict[str, Any] = {}
 
-    def table(self, source: Any) -> TextTable:
-        if isinstance(source, str | os.PathLike):
-            return delimited.read_table(source)
-        names = list(source) if isinstance(source, Mapping) else getattr(source, "columns", None)
-        if names is None:
-            raise InputError(
-                f"A table is a file, a data frame or a dict of columns, not a {type(source).__name__}."
-            )
-        columns = [[self.text(cell) for cell in source[name]] for name in names]
-        if len(set(names)) < len(names) or len({len(column) for column in columns}) > 1:
-            raise InputError("The columns need different names, and one length.")
-        rows = [list(row) for row in zip(*columns, strict=True)]
-        return TextTable([str(name) for name in names], rows, list(range(1, len(rows) + 1)))
+    def sheet(self, source: Any, targets: Sequence[str], name: str | None) -> Sheet:
+        """`name` is that of a workbook's sheet."""
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        is_workbook = path is not None and path.suffix.lower() in workbook.SUFFIXES
+        if name is not None and not is_workbook:
+            raise InputError("Only a workbook has sheets.")
+        if path is None:
+            sheet = Sheet(self._columns(source))
+        elif path.is_dir():
+            sheet = self._study(path)
+        elif is_workbook:
+            sheet = _workbook(path, targets, name)
+        elif path.suffix.lower() in records.SUFFIXES:
+            sheet = Sheet(records.as_table(records.read(path)), null="None")
+        elif delimited.is_parquet(path):
+            table = delimited.read_table(path)
+            sheet = Sheet(table, [*enumerate([table.columns, *table.rows], start=1)])
+        else:
+            rows, separator = delimited.read_rows(path)
+            sheet = Sheet(delimited.table_of(path, rows, separator, may_end_early=True), rows)
+        if len(sheet.text.columns) > MAX_COLUMNS:
+            raise InputError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
+        columns = [*map(unquoted, sheet.text.columns)]
+        cells = [[*map(unquoted, row)] if "'" in "".join(row) else row for row in sheet.text.rows]
+        return dataclasses.replace(sheet.reshaped("", columns=columns, rows=cells), header=columns)
 
     def grid(self, source: Any) -> list[Part]:
         """The parts of a declared space. There are several if it is conditional."""
@@ -45,21 +66,17 @@ class Speller:
         if isinstance(source, Grid):
             source = [
                 {
-                    axis.name: [axis.levels[level] for level in box[mode]]
-                    for mode, axis in enumerate(source.modes)
+                    axis.name: entry if isinstance(entry, Range) else [axis.levels[level] for level in levels]
+                    for axis, levels, entry in zip(source.modes, box, part, strict=True)
                 }
-                for box in source.boxes
+                for box, part in zip(source.boxes, source.parts, strict=True)
             ]
         parts = source if isinstance(source, list) else [source]
-        for part in parts or [None]:
-            if not isinstance(part, Mapping):
-                raise InputError(
-                    'A grid gives each axis its levels, as in {"depth": [2, 4]}, or is a list of such.'
-                )
-            for name, levels in part.items():
-                if not isinstance(levels, list | tuple | range | np.ndarray) or not len(levels):
-                    raise InputError(f"In the grid, {name} needs a list of levels, not {levels!r}.")
-        return [{str(name): [*map(self.text, levels)] for name, levels in part.items()} for part in parts]
+        if not parts or not all(isinstance(part, Mapping) for part in parts):
+            raise InputError(
+                'A grid gives each axis its levels, as in {"depth": [2, 4]}, or is a list of such.'
+            )
+        return [{str(name): self._entry(name, given) for name, given in part.items()} for part in parts]
 
     def text(self, cell: Any) -> str:
         if cell is np.ma.masked or is_inactive(cell) or (isinstance(cell, float) and math.isnan(cell)):
@@ -72,6 +89,88 @@ class Speller:
             text = " ".join(str(cell).split())
         self.objects.setdefault(text, cell)
         return text
+
+    def _entry(self, name: str, given: Any) -> list[str] | Range:
+        if isinstance(given, Mapping):
+            return ranges.from_ends(
+                {key: records.value(x) if isinstance(x, str) else x for key, x in given.items()}
+            )
+        if isinstance(given, Range):
+            return given
+        if not isinstance(given, list | tuple | range | np.ndarray) or not len(given):
+            raise InputError(f"In the grid, {name} needs a list of levels, not {given!r}.")
+        return [*map(self.text, given)]
+
+    def _columns(self, source: Any) -> TextTable:
+        if isinstance(source, list) and source and all(isinstance(record, Mapping) for record in source):
+            source = {
+                name: [row.get(name, "") for row in source] for name in {x: 0 for row in source for x in row}
+            }
+        names = list(source) if isinstance(source, Mapping) else getattr(source, "columns", None)
+        if names is None:
+            raise InputError(
+                f"A table is a file, a data frame, a dict of columns or a list of records, not a {type(source).__name__}."
+            )
+        columns = [[self.text(cell) for cell in source[name]] for name in names]
+        if len(set(names)) < len(names) or len({len(column) for column in columns}) > 1:
+            raise InputError("The columns need different names, and one length.")
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        header = [
+            "_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in names
+        ]
+        return TextTable(header, rows, list(range(1, len(rows) + 1)))
+
+    def _study(self, folder: Path) -> Sheet:
+        """Its rows are numbered as its trials are."""
+        with study_database.Database(folder, create=False) as database, database.transaction():
+            settings, trials = (
+                database.settings(),
+                sorted((x for _, x in database.since(0)), key=lambda x: x.number),
+            )
+        grid, target = Grid.from_json(settings["space"]), settings["target"]
+        outcomes = dict.fromkeys(
+            [*target["objectives"], *(name for trial in trials for name in trial.values)]
+        )
+        measured = [name for name in outcomes if name not in ("state", *grid.names)]
+        rows = [
+            [
+                "running" if trial.state == "interrupted" else trial.state,
+                *(self.text(trial.params.get(name, "")) for name in grid.names),
+                *(self.text(trial.values.get(name, "")) for name in measured),
+            ]
+            for trial in trials
+        ]
+        return Sheet(
+            TextTable(["state", *grid.names, *measured], rows, [trial.number for trial in trials]),
+            notes=[f"The study's limits on {listing(target['limits'])} are not applied."]
+            * bool(target["limits"]),
+            marks=dict.fromkeys(measured, -MARKED),
+            grid=grid,
+            maximize={name: way == "max" for name, way in target["objectives"].items()},
+        )
+
+
+def _workbook(path: Path, targets: Sequence[str], name: str | None) -> Sheet:
+    sheets = workbook.sheets(path)
+    if name is None:
+        name = _sheet_with(path, sheets, targets)
+    check_choice("sheet", name, sheets)
+    table = delimited.table_of(path, sheets[name], ",")
+    return Sheet(table, sheets[name], notes=[f"The sheet is {name}."] * (len(sheets) > 1))
+
+
+def _sheet_with(path: Path, sheets: Mapping[str, Sequence[Row]], targets: Sequence[str]) -> str:
+    if not sheets:
+        raise InputError(f"{path} is empty.")
+    wanted = {target.casefold() for target in targets}
+    holding = [
+        name for name, rows in sheets.items() if any(wanted <= {*map(str.casefold, x)} for _, x in rows[:20])
+    ]
+    if len(holding or sheets) > 1:
+        raise InputError(
+            f"Which sheet of {path} has the runs? Add --sheet=NAME, one of: {listing(holding or sheets)}."
+        )
+    return next(iter(holding or sheets))
 
 
 def _read_grid(path: Path) -> Any:

@@ -5,14 +5,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jtc.errors import InputError, check_choice, check_flag, check_number
+from jtc.errors import InputError
 from jtc.io.files import PathLike
 from jtc.space.grid import Grid
-from jtc.space.ranges import Float, Int
+from jtc.space.ranges import Int, from_ends
 from jtc.tune import documents, sweep
 from jtc.tune.sweep import Sweep
 
-_RANGE_KEYS = ("low", "high", "log", "step")
 _EXAMPLE = '{"lr": {"low": 1e-5, "high": 0.1, "log": true}, "act": ["relu", "gelu"]}'
 
 
@@ -45,7 +44,7 @@ def _axes(part: Any, notes: list[str]) -> dict[str, Any]:
         if not isinstance(name, str) or not name or not name.isprintable() or {"{", "}"} & set(name):
             raise InputError(f"The key {name!r} is no name for a parameter: write text, without braces.")
         try:
-            axes[name] = _range(given) if isinstance(given, Mapping) else _levels(given)
+            axes[name] = from_ends(given) if isinstance(given, Mapping) else _levels(given)
         except InputError as error:
             raise InputError(f"In {name!r}: {error}") from None
         if isinstance(axes[name], Int) and (given["low"], given["high"]) == (0, 1):
@@ -68,16 +67,3 @@ def _levels(given: Any) -> list[Any]:
     if "\\u0000" in text.replace("\\\\", ""):
         raise InputError("A level has a NUL character, which no command can take.")
     return given
-
-
-def _range(given: Mapping[str, Any]) -> Float | Int:
-    for key in given:
-        check_choice("key", key, _RANGE_KEYS)
-    if missing := [key for key in ("low", "high") if key not in given]:
-        raise InputError(f"A range needs {' and '.join(missing)}.")
-    numbers = {key: value for key, value in given.items() if key != "log" and (key, value) != ("step", None)}
-    for key, value in numbers.items():
-        check_number(key, value)
-    check_flag("log", given.get("log", False))
-    kind = Int if all(isinstance(value, int) for value in numbers.values()) else Float
-    return kind(**numbers, log=given.get("log", False))

@@ -239,7 +239,7 @@ def test_a_sweep_runs_with_its_own_metric_command_and_cap(desk):
         (["--workers=0"], "--workers"),
         (["--timeout=nan"], "--timeout"),
         (["--target=loss:low"], "NAME:min"),
-        (["--target=neg_loss"], "higher neg_loss better"),
+        (["--target=loss_reduction"], "higher loss_reduction better"),
         (["--target=rate"], "two columns"),
         (["--limit=memory"], "in quotes"),
         (["--fidelity=epochs"], "epochs"),

@@ -9,10 +9,10 @@ from typing import Any, Self
 from jtc.errors import InputError, check_choice
 from jtc.io.text import printable
 from jtc.search.goal import Goal
-from jtc.search.study.database import Record
 from jtc.search.study.table import FIRST_COLUMNS
 from jtc.space.grid import Cell, Grid
 from jtc.space.levels import identity
+from jtc.study_database import Record
 
 
 @dataclasses.dataclass(frozen=True)

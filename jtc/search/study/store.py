@@ -10,16 +10,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from jtc import study_database
 from jtc.errors import InputError
 from jtc.io.files import PathLike
 from jtc.search.stores import Store
-from jtc.search.study import database, table
-from jtc.search.study.database import Database, Record
+from jtc.search.study import table
 from jtc.search.study.definition import Definition
 from jtc.search.study.holders import Holders
 from jtc.search.study.view import View, lost
 from jtc.search.trial import Trial
 from jtc.space.grid import Cell
+from jtc.study_database import Database, Record
 
 # Writing trials.csv takes time in proportion to its length, so a long one may lag a burst of changes.
 _ALWAYS_EXPORTED_ROWS, _EXPORTED_ROWS_PER_SECOND = 500, 2000
@@ -230,7 +231,7 @@ class SharedStore(Store):
 
 
 def stored_definition(folder: PathLike) -> Definition | None:
-    if not Path(folder, database.FILE).is_file():
+    if not Path(folder, study_database.FILE).is_file():
         return None
     with Database(Path(folder), create=True) as stored, stored.transaction():  # It may be half made.
         settings = stored.settings()
@@ -240,7 +241,7 @@ def stored_definition(folder: PathLike) -> Definition | None:
 def _make_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. A study needs a folder.")
-    if (folder / table.FILE).exists() and not (folder / database.FILE).exists():
+    if (folder / table.FILE).exists() and not (folder / study_database.FILE).exists():
         raise InputError(
             f"{folder} has a {table.FILE} but no study, which would replace it. Choose another folder."
         )

@@ -10,7 +10,7 @@ from typing import Any
 
 from jtc.io import files
 from jtc.io.text import inert
-from jtc.search.study.database import Record
+from jtc.study_database import Record
 
 FILE = "trials.csv"
 FIRST_COLUMNS = ("trial", "state")

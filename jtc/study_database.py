@@ -7,13 +7,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from jtc.errors import InputError, check_format
 from jtc.io.files import Closing
-from jtc.search.trial import State
 from jtc.space.levels import decode, encode
 
+State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
 FILE = "study.db"
 FORMAT = 1
 NOTHING_LOST = "What was recorded is kept, and the same command resumes."

@@ -1,0 +1,129 @@
+"""What to run next, given a table: the search's choice, each with its prediction and its reason."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from jtc.errors import listing
+from jtc.report.findings import Outcome, Prediction, Suggestion
+from jtc.search import Search, design
+from jtc.search.stores import TableStore
+from jtc.space.axis import Axis
+from jtc.space.grid import Cell, Grid
+from jtc.space.ranges import is_finite_number
+from jtc.tables import axes, table
+from jtc.tables.table import Details
+
+_ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
+
+
+class NextRuns:
+    """With `among_planned`, the rows that are planned are the only choices, and else they are none."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        details: Details,
+        maximize: Mapping[str, bool],
+        seed: int,
+        strategy: str = "best",
+        among_planned: bool = False,
+    ) -> None:
+        self._details, self._strategy = details, strategy
+        runs = [run for run in details.runs if run.index and not (among_planned and run.state == "planned")]
+        if among_planned:
+            planned = {run.index: 0 for run in details.runs if run.index and run.state == "planned"}
+            grid = Grid.from_modes(grid.modes, [[[level] for level in index] for index in planned])
+        self._grid, self._taken = grid, {run.cell for run in runs}
+        self._search = Search(
+            grid,
+            objectives={name: "max" if is_higher else "min" for name, is_higher in maximize.items()},
+            seed=seed,
+            strategy=strategy,
+            where=functools.partial(table.allows, grid, details.retired) if any(details.retired) else None,
+            store=TableStore(grid, runs, maximize),
+        )
+
+    def choose(self, count: int) -> list[Cell]:
+        cells: dict[Cell, None] = {}
+        for _ in range(_ROUNDS):
+            chosen = (
+                tuple(map(_rounded, self._grid.modes, x.cell))
+                for x in self._search.reserve(count - len(cells))
+            )
+            cells |= dict.fromkeys(cell for cell in chosen if cell not in self._taken)
+        return list(cells)
+
+    def spelt(self, cell: Cell) -> tuple[str, ...]:
+        """As the table writes its levels."""
+        params, index = self._grid.params_of(cell), self._index([cell])[0]
+        return tuple(
+            self._details.reading.spelt(params[axis.name], axis.labels[0])
+            if axis.ranges and is_finite_number(params.get(axis.name))
+            else axis.labels[level]
+            for axis, level in zip(self._grid.modes, index, strict=True)
+        )
+
+    def explained(self, cells: Sequence[Cell], outcomes: Sequence[Outcome]) -> list[Suggestion]:
+        if not cells:
+            return []
+        index = self._index(cells)
+        columns = {
+            name: np.stack([completion.predict(index), *completion.interval(0.9, index)], 1).tolist()
+            for name, _, completion in outcomes
+        }
+        predicted = (
+            {name: Prediction(*rows[row]) for name, rows in columns.items()} for row in range(len(cells))
+        )
+        return [
+            Suggestion(self.spelt(cell), predictions, self._reason(levels, predictions))
+            for cell, levels, predictions in zip(cells, index, predicted, strict=True)
+        ]
+
+    def advice(self, more: int) -> str:
+        """Whether more runs are worth it."""
+        advice, first = self._search.advice(max(more, 1)), self._search.goal.first
+        is_worth = advice.expected_gain > advice.tolerance or advice.chance < 0.5
+        verdict = "More runs are worth it" if is_worth else "More runs are unlikely to gain much"
+        return f"{verdict}{f' for {first}' * (len(self._search.goal.signs) > 1)}. {advice}"
+
+    def _index(self, cells: Sequence[Cell]) -> np.ndarray:
+        return self._grid.nearest(self._grid.as_rows(cells))
+
+    @functools.cached_property
+    def _front(self) -> np.ndarray:
+        goal = self._search.goal
+        return np.array([*map(goal.scores, goal.front(self._search.store.trials()))]).reshape(
+            -1, len(goal.signs)
+        )
+
+    @functools.cached_property
+    def _tried(self) -> list[set[int]]:
+        index = self._index([trial.cell for trial in self._search.store.results()])
+        return [set(levels.tolist()) for levels in index.T]
+
+    def _reason(self, index: np.ndarray, predictions: Mapping[str, Prediction]) -> str:
+        untried = [
+            f"{axis.name} = {axis.labels[level] or 'blank'}"
+            for axis, level, tried in zip(self._grid.modes, index, self._tried, strict=True)
+            if level not in tried and not axis.ranges
+        ]
+        news = f" No run has {listing(untried, 3)} yet." if untried else ""
+        if len(self._search.store.results()) < design.size(self._grid, self._strategy, False):
+            return f"Spreads the runs, which are too few for a model to choose.{news}"
+        if self._strategy == "map":
+            return f"Lowers the error over the whole grid.{news}"
+        signs = self._search.goal.signs
+        scores = np.array([sign * np.array(predictions[name]) for name, sign in signs.items()])
+        aim = "beat the best so far" if len(signs) == 1 else "extend the front"
+        if not (self._front >= scores[:, 0]).all(axis=1).any():
+            return f"Predicted to {aim}.{news}"
+        if not (self._front >= scores.max(axis=1)).all(axis=1).any():
+            return f"Uncertain enough that it may {aim}.{news}"
+        return f"Unlikely to {aim}, but among the best chances left.{news}"
+
+
+def _rounded(axis: Axis, coordinate: float) -> float:
+    span = next((span for span in axis.ranges if span.holds(coordinate)), None)
+    return coordinate if span is None else float(axes.rounded(span, coordinate))

@@ -1,0 +1,146 @@
+"""`Column`: what the cells of one column show, before its role is known."""
+
+import dataclasses
+import functools
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self
+
+import numpy as np
+
+from jtc.io import parsing
+from jtc.tables import quantities
+
+_EXAMINED = 300  # Different cells. More would tell no more of how a column is written.
+_STAMP = re.compile(
+    r"\d{4}[-/]\d\d[-/]\d\d.*|\d\d?[./-]\d\d?[./-]\d{2,4}\b.*|[0-9a-f-]{16,}|.*[/\\].*[/\\].*"
+)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Column:
+    """Attributes:
+    levels: the different cells of the scored rows.
+    codes: each scored row's place among them.
+    numbers: each level's number, or NaN.
+    filled_elsewhere: whether each row with no score has a cell here.
+    """
+
+    name: str
+    levels: list[str]
+    codes: np.ndarray
+    numbers: np.ndarray
+    filled_elsewhere: np.ndarray
+
+    @classmethod
+    def of(cls, name: str, scored: Sequence[str], unscored: Sequence[str], decimal_mark: str | None) -> Self:
+        distinct = list(dict.fromkeys(scored))
+        written = [quantities.split(cell).number for cell in distinct]
+        parsed = np.array(parsing.numbers(written, "," if decimal_mark == "," else "."), float)
+        places: dict[str, int] = {}
+        place_of = {}
+        for cell, number, text in zip(distinct, parsed.tolist(), written, strict=True):
+            is_plain = math.isfinite(number) and text == cell
+            key = f"{number:.12g}" if is_plain else "" if cell.casefold() == "nan" else cell
+            place_of[cell] = places.setdefault(key, len(places))
+        first = np.unique(np.array([*place_of.values()], int), return_index=True)[1]
+        codes = np.fromiter(map(place_of.__getitem__, scored), np.int64, len(scored))
+        filled = np.array([not parsing.is_missing(cell) for cell in unscored], bool)
+        numbers = np.where(np.isfinite(parsed), parsed, np.nan)[first]
+        return cls(name, [distinct[place] for place in first], codes, numbers, filled)
+
+    @property
+    def size(self) -> int:
+        return len(self.levels)
+
+    @functools.cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes)
+
+    @functools.cached_property
+    def is_gap(self) -> np.ndarray:
+        """For each level."""
+        return np.array([*map(parsing.is_missing, self.levels)], bool)
+
+    @functools.cached_property
+    def is_numeric(self) -> bool:
+        return bool(np.sum(~np.isnan(self.numbers)) > 0.6 * np.sum(~self.is_gap))
+
+    @functools.cached_property
+    def values(self) -> np.ndarray:
+        """The different numbers, rising."""
+        return np.unique(self.numbers[~np.isnan(self.numbers)])
+
+    @functools.cached_property
+    def is_whole(self) -> bool:
+        return self.is_numeric and bool((self.values == np.round(self.values)).all())
+
+    @property
+    def is_consecutive(self) -> bool:
+        return self.is_whole and np.ptp(self.values) == len(self.values) - 1
+
+    @property
+    def counts_rows(self) -> bool:
+        """Rows that failed or were deleted leave gaps in a row number."""
+        rows = len(self.codes)
+        if not (self.is_whole and len(self.values) == rows > 2):
+            return False
+        is_rising = bool((np.diff(self.numbers) > 0).all()) and self.values[0] <= 1 and rows >= 8
+        return bool(np.ptp(self.values) < rows + len(self.filled_elsewhere) + rows * is_rising // 2)
+
+    @property
+    def is_flag(self) -> bool:
+        return {level.casefold() for level in self.levels} <= {"true", "false", "yes", "no", ""}
+
+    @property
+    def is_stamp(self) -> bool:
+        """Whether it holds dates, hashes or paths."""
+        return not self.is_numeric and all(
+            _STAMP.fullmatch(level[:300]) for level in self.levels[:_EXAMINED] if level
+        )
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether its levels are about as even as drawing them at random would make them."""
+        mean = self.counts.mean()
+        return bool(np.sum((self.counts - mean) ** 2) / mean <= 2 * self.size + 2)
+
+    @functools.cached_property
+    def style(self) -> Literal["round", "counts", "irregular"]:
+        """People choose round numbers. Small counts are round whoever made them."""
+        values = self.values
+        if (
+            self.is_whole
+            and len(values) > 2
+            and np.median(np.diff(values)) == 1
+            and values[-1] < 4 * len(values)
+        ):
+            return "counts"
+        steps = [np.diff(values), *([np.diff(np.log(values))] if values[0] > 0 else [])]
+        is_lattice = len(values) > 3 and any(np.ptp(step) < 0.02 * step.mean() for step in steps)
+        share = np.mean([*map(is_round, values[:: len(values) // _EXAMINED + 1].tolist())])
+        return "round" if is_lattice or share >= 0.75 else "irregular"
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether its numbers have more digits than anyone types."""
+        return bool(np.mean([float(f"{value:.6g}") != value for value in self.values[:_EXAMINED]]) > 0.5)
+
+
+def is_round(number: float) -> bool:
+    """As are 0.003, 25, 120, 0.999, 384 and 0.0625."""
+    digits = f"{abs(number):.6e}".partition("e")[0].replace(".", "").rstrip("0")
+    is_binary = math.frexp(abs(number))[0] in (0.5, 0.625, 0.75)
+    is_tens = len(digits) == 2 and (digits[1] == "5" or abs(number) >= 100)
+    return len(digits) <= 1 or is_binary or is_tens or digits in ("125", "175") or not digits.strip("9")
+
+
+def joined(columns: Iterable[Column], rows: int) -> np.ndarray:
+    """A code from 0 for each row, equal where rows agree in all these columns."""
+    codes, size = np.zeros(rows, np.int64), 1
+    for column in columns:
+        codes, size = codes * column.size + column.codes, size * column.size
+        if size > 2**40:
+            codes, size = np.unique(codes, return_inverse=True)[1], rows
+    return np.unique(codes, return_inverse=True)[1]

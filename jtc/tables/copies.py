@@ -1,0 +1,67 @@
+"""A copy of the user's table, with rows for the next runs."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from jtc.errors import InputError
+from jtc.io.text import inert
+from jtc.tables import records
+from jtc.tables.sheet import Cells
+from jtc.tables.table import Details
+
+
+def check_destination(source: Path, out: Path, details: Details) -> None:
+    if source.is_dir():
+        raise InputError("A study takes its new trials from `jtc ask`, and has no table to copy.")
+    if details.sheet.is_matrix:
+        raise InputError("A matrix has no place for new rows: its blank cells are the runs to make.")
+    allowed = records.SUFFIXES if source.suffix.lower() in records.SUFFIXES else (".csv", ".tsv", ".txt")
+    if out.suffix.lower() not in allowed:
+        raise InputError(f"A copy of {source.name} is saved as {' or '.join(allowed)}, so rename {out.name}.")
+
+
+def extended(
+    source: Path, out: Path, details: Details, runs: Sequence[tuple[Sequence[str], Sequence[int]]]
+) -> bytes:
+    """Each of the `runs` is its levels as text, and their indices."""
+    rows = [row for run in runs for row in details.sheet.restore(_cells(details, *run))]
+    if source.suffix.lower() in records.SUFFIXES:
+        return _as_json(source, out, details, rows).encode()
+    sheet, text = details.sheet, io.StringIO()
+    separator = "\t" if out.suffix.lower() == ".tsv" else sheet.text.separator
+    writer, written = csv.writer(text, delimiter=separator), 0
+    for number, cells in sheet.saved:  # Every row keeps its number.
+        writer.writerows([*[[]] * (number - written - 1), map(inert, cells)])
+        written = number
+    writer.writerows([inert(row.get(name, "")) for name in sheet.header] for row in rows)
+    # Without the mark, a spreadsheet would take UTF-8 for the machine's own encoding.
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def _cells(details: Details, written: Sequence[str], index: Sequence[int]) -> Cells:
+    return {
+        **dict(details.constants.values()),
+        **{name: by_level.get(index[axis], "") for name, (axis, by_level) in details.implied.items()},
+        **dict(zip(details.columns, written, strict=True)),
+        **dict.fromkeys(details.targets, ""),
+    }
+
+
+def _as_json(source: Path, out: Path, details: Details, rows: Sequence[Cells]) -> str:
+    earlier = records.read(source)
+    # A level such as "16" stays a string if it was one.
+    known = {(name, records.text(value)): value for record in earlier for name, value in record.items()}
+    added = [
+        {
+            name: known.get((name, row[name]), records.value(row[name]))
+            for name in details.sheet.header
+            if row.get(name) or name in details.targets
+        }
+        for row in rows
+    ]
+    if out.suffix.lower() == ".json":
+        return json.dumps([*earlier, *added], ensure_ascii=False, indent=1) + "\n"
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in (*earlier, *added))

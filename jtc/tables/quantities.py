@@ -1,0 +1,79 @@
+"""Numbers as results and levels are written: with a unit, a spread, or a wrapper."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jtc.io import parsing
+
+_NUMBER = r"[-+−]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*(?:[eE][-+]?\d+)?(?:\s?%)?"
+_WRAPPED = re.compile(rf"(?:np\.\w+|tensor|array)?[([]({_NUMBER}?)(?:, *(?:device|dtype|grad_fn)=.*)?[])]")
+_QUANTITY = re.compile(
+    rf"['~≈$€£]?\s?({_NUMBER})(?:\s*(?:±|\+/?-)\s*{_NUMBER}|\s+\(±?\s?{_NUMBER}\))?"
+    r"\s?([^\W\d_]{1,8}(?:/[^\W\d_]{1,8})?|°[CF]?|[a-z]+ ?%|[$€£])?"
+)
+_CLOCK = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)")
+_LONGEST = 80
+_SCALES: Sequence[dict[str, float]] = (
+    {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60}
+    | {"h": 3600, "hr": 3600, "d": 86_400},
+    {"": 1, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "G": 1e9, "T": 1e12},
+    {
+        spelling: 1024.0**power
+        for power, letter in enumerate(["", *"KMGT"])
+        for spelling in (f"{letter}B", f"{letter}iB", f"{letter}b".lower(), f"{letter.lower()}B")
+    },
+)
+_PREFIXES = {
+    "n": 1e-9,
+    "u": 1e-6,
+    "µ": 1e-6,
+    "μ": 1e-6,
+    "m": 1e-3,
+    "c": 1e-2,
+    "": 1,
+    "k": 1e3,
+    "M": 1e6,
+    "G": 1e9,
+}
+
+
+class Quantity(NamedTuple):
+    number: str  # As it was written, or the whole cell if that is no quantity.
+    unit: str
+
+
+def split(cell: str) -> Quantity:
+    """`0.64 ± 0.01`, `'-0.07`, `tensor(0.9)`, `2.5 min` or `0 days 00:01:30`."""
+    if len(cell) > _LONGEST:
+        return Quantity(cell, "")
+    if clock := _CLOCK.fullmatch(cell):
+        seconds = sum(
+            float(part or 0) * size for part, size in zip(clock.groups(), (86_400, 3600, 60, 1), strict=True)
+        )
+        return Quantity(f"{round(seconds * 1e6)}e-6", "s")
+    if match := _WRAPPED.fullmatch(cell):
+        return Quantity(match[1], "")
+    match = _QUANTITY.fullmatch(cell)
+    return Quantity(match[1], match[2] or "") if match else Quantity(cell, "")
+
+
+def scales(units: Sequence[str]) -> dict[str, float] | None:
+    """The size of each unit in the first one. None unless they measure one thing."""
+    distinct = set(units)
+    if len(distinct) <= 1:
+        return dict.fromkeys(distinct, 1.0)
+    bases = {base for unit in distinct for base in (unit, unit[1:]) if base}
+    prefixed = ({prefix + base: size for prefix, size in _PREFIXES.items()} for base in sorted(bases))
+    table = next((table for table in (*_SCALES, *prefixed) if distinct <= table.keys()), None)
+    return table and {unit: table[unit] / table[units[0]] for unit in distinct}
+
+
+def sizes(cells: Sequence[str], decimal_mark: str | None) -> list[float] | None:
+    """Of levels such as 125M and 1.3B. None unless every one is a quantity of the same thing."""
+    written, units = zip(*map(split, cells), strict=True)
+    numbers, scale = parsing.numbers(written, "," if decimal_mark == "," else "."), scales(units)
+    if scale is None or any(number is None or not math.isfinite(number) for number in numbers):
+        return None
+    return [(number or 0) * scale[unit] for number, unit in zip(numbers, units, strict=True)]
