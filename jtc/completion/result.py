@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from jtc.completion import inputs, storage
+from jtc.bayes.posterior import Posterior
+from jtc.completion import inputs, notebook, storage, surfaces
 from jtc.completion.design import Design
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
@@ -80,7 +81,10 @@ class Completion:
         An observed cell gets the range of its replicates.
         """
         check_number("level", level, above=0, below=1)
-        bounds = functools.partial(self._bounds, level=level)
+
+        def bounds(index: np.ndarray) -> np.ndarray:
+            return self._answers(index, level)[1:]
+
         low, high = self._dense(bounds) if cells is None else bounds(inputs.index_of(cells, self.grid))
         return low, high
 
@@ -166,6 +170,9 @@ class Completion:
     def __repr__(self) -> str:
         return f"Completion({self.grid}, {len(self.observed):,} of {self.grid.size:,} cells observed)"
 
+    def _repr_html_(self) -> str:
+        return notebook.of_completion(self.grid, self.observed, self.held_out, self._is_wild)
+
     @functools.cached_property
     def _replicate_range(self) -> np.ndarray:
         bounds, rows = np.tile(self.observed.value, (2, 1)), self.observed.find(self._observed.index)
@@ -212,14 +219,14 @@ class Completion:
         known = np.concatenate([cells.value for cells in (self._observed, self._below, self._above) if cells])
         return values.clip(known.min(), known.max()) if self._clip else values
 
-    def _bounds(self, index: np.ndarray, level: float) -> np.ndarray:
+    def _answers(self, index: np.ndarray, level: float) -> np.ndarray:
         rows = self.observed.find(index)
         bounds = self._replicate_range[:, rows]
         point = self.values[tuple(index.T)] if "values" in vars(self) else self._clipped(self._point(index))
         shares = 0.5 + np.array([-level, level]) / 2
         bounds[:, rows < 0] = self._quantiles(index[rows < 0], shares, point[rows < 0])
         # Clipping can move the point value out of the model's interval.
-        return np.array([np.minimum(bounds[0], point), np.maximum(bounds[1], point)])
+        return np.array([point, np.minimum(bounds[0], point), np.maximum(bounds[1], point)])
 
     def _quantiles(self, index: np.ndarray, shares: np.ndarray, point: np.ndarray) -> np.ndarray:
         model = self._predictor
@@ -250,3 +257,24 @@ class Completion:
 def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) -> Completion:
     """A completion that `Completion.save` wrote. One of a forked model needs that class in `models`."""
     return Completion(**storage.read(path, models))
+
+
+# For the report. These are not methods, which would be public.
+
+
+def with_interval(result: Completion, index: np.ndarray, level: float) -> np.ndarray:
+    """(3, cells): `predict` and `interval`, at the cost of the latter."""
+    return result._answers(index, level)  # noqa: SLF001
+
+
+def unclipped(result: Completion, index: np.ndarray) -> np.ndarray:
+    """What `top` ranks these cells by."""
+    return result._point(index)  # noqa: SLF001
+
+
+def joint_draws(result: Completion, index: np.ndarray, count: int) -> np.ndarray:
+    """(about `count`, cells): what measuring all these cells might give. No rows without a posterior."""
+    model = result._predictor  # noqa: SLF001
+    if not isinstance(model, Posterior) or not model.components:
+        return np.empty((0, len(index)))
+    return surfaces.draw(model, index, count, np.random.default_rng(0))

@@ -1,28 +1,28 @@
-"""What `jtc complete` says of a completed table, as text, as CSV and as one self-contained page."""
+"""What `jtc complete` says of its findings: as tables, as text for a terminal, and as CSV."""
 
-import base64
 import csv
 import dataclasses
+import functools
 import io
-import warnings
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
-from matplotlib.figure import Figure
 
-from jtc.completion import Completion, inputs
+from jtc.completion import inputs
 from jtc.completion.result import MAX_EXACT_CELLS
-from jtc.io.text import inert
-from jtc.report import plots
+from jtc.completion.trust import Trust
+from jtc.errors import listing
+from jtc.io.text import inert, printable
+from jtc.report import effects, measured, predicted
+from jtc.report.findings import Findings
+from jtc.report.predicted import Answers
 from jtc.report.tables import markdown
+from jtc.space.axis import Axis
+from jtc.space.levels import is_inactive
 from jtc.space.region import Region
-from jtc.tables import Table
-from jtc.tables.axes import spelt
 
-_LEVEL, _SHOWN, _TOP_WRITTEN = 0.9, 5, 1000
-_RESULT_COLUMNS = ("value", "low", "high", "observed")
+_SHOWN, _FRONT_SHOWN, _TOP_WRITTEN = 5, 12, 1000
 
 
 class Listing(NamedTuple):
@@ -31,97 +31,233 @@ class Listing(NamedTuple):
     rows: list[list[str]]
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Summary:
-    table: Table
-    result: Completion
-    maximize: bool
+    """Each part is worked out once, when it is first needed. A list has an item for each target."""
 
-    def listings(self) -> list[Listing]:
-        pairs = {
-            " × ".join(pair): share for pair, share in self.result.interactions(3).items() if share >= 0.005
-        }
-        shares = [
-            [name, f"{share:.1%}"] for name, share in (*self.result.importance().items(), *pairs.items())
-        ]
-        importance = Listing("Importance", ["axis", "share of the variance"], shares)
-        listings = self._best_measured(), self._best_predicted(), importance
-        return [listing for listing in listings if listing.rows]
+    findings: Findings
 
-    def text(self, listings: list[Listing]) -> str:
-        tables = [f"{title}:\n\n{markdown(header, rows, escape=False)}" for title, header, rows in listings]
-        return "\n\n".join([*tables, str(self.result.trust())])
+    @functools.cached_property
+    def is_large(self) -> bool:
+        """Whether only the best cells are listed. A continuous axis's levels are not worth a long wait."""
+        most = self.budget.intervals if self.continuous else MAX_EXACT_CELLS
+        return Region.of(self.findings.grid).size > most
 
-    def page(self, listings: list[Listing], title: str, account: str) -> str:
-        source = Path(__file__).with_name("report.html").read_text("utf-8")
-        figures = {
-            "Most important pairs of axes": plots.heat_maps(self.result),
-            "Main effects": plots.main_effects(self.result),
-            "Predicted against held-out values": plots.held_out(self.result),
-        }
-        return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
-            title=title,
-            account=account.splitlines(),
-            trust=self.result.trust(),
-            listings=listings,
-            images={name: _png(figure) for name, figure in figures.items() if figure.axes},
-        )
+    def text(self) -> str:
+        parts = [*map(_as_text, (self.best_measured(), self.best_predicted(), self.front_listing()))]
+        for number, outcome in enumerate(self.findings.outcomes):
+            parts.append(_as_text(self.importance(number)))
+            parts.append("\n".join(map(printable, [f"Trust{self._in(outcome.name)}:", *self.trust(number)])))
+        parts += map(_as_text, (self.outlier_listing(), self.suggestions()))
+        parts.append("\n".join(map(printable, self.findings.advice.splitlines())))
+        return "\n\n".join(filter(None, parts))
 
     def completed_csv(self) -> str:
         """A row for each possible cell or, on a large grid, for the best."""
-        grid = self.result.grid
-        index = self._top(_TOP_WRITTEN) if self.is_large else Region.of(grid).cells()
+        grid, (first, *others), (index, numbers) = self.findings.grid, self.findings.outcomes, self.listed
+        results = ["value", "low", "high", "observed"]
+        for name, _, _ in others:
+            results += _unlike(results, [name, f"{name}_low", f"{name}_high"], "_target")
+        names = [_unlike([*results, *{*grid.names} - {name}], [name], "_axis")[0] for name in grid.names]
         levels = [
-            np.array([*map(inert, axis.labels)], object)[index[:, mode]]
-            for mode, axis in enumerate(grid.modes)
+            np.array([*map(inert, _labels(axis, rounded=False))], object)[column]
+            for axis, column in zip(grid.modes, index.T, strict=True)
         ]
+        columns = numbers.reshape(3 * len(numbers), len(index)).tolist()
+        columns.insert(3, (first.completion.observed.find(index) >= 0).tolist())
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        names = [f"{name}_axis" if name in _RESULT_COLUMNS else name for name in grid.names]
-        writer.writerow([*map(inert, names), *_RESULT_COLUMNS])
-        writer.writerows(
-            zip(*levels, *self._answers(index), self.result.observed.find(index) >= 0, strict=True)
-        )
+        writer.writerow(map(inert, [*names, *results]))
+        writer.writerows(zip(*levels, *columns, strict=True))
         return text.getvalue()
 
-    @property
-    def is_large(self) -> bool:
-        return Region.of(self.result.grid).size > MAX_EXACT_CELLS
+    def best_measured(self) -> Listing:
+        return self._of_settings("Best measured", self.settings[:_SHOWN])
 
-    def _answers(self, index: np.ndarray) -> list[list[float]]:
-        """The cells' values, the lower ends of their intervals, and the upper ends."""
-        return np.array([self.result.predict(index), *self.result.interval(_LEVEL, index)]).tolist()
+    def front_listing(self) -> Listing:
+        """Evenly along a long front, with both its ends."""
+        places = np.unique(np.linspace(0, len(self.front) - 1, min(len(self.front), _FRONT_SHOWN)).round())
+        part = f" ({len(places)} of its {len(self.front):,} settings)" * (len(places) < len(self.front))
+        return self._of_settings(f"The front{part}", [self.front[int(place)] for place in places])
 
-    def _top(self, count: int, unobserved: bool = False) -> np.ndarray:
-        grid = self.result.grid
-        seen = set(map(tuple, self.result.observed.index.tolist())) if unobserved else set()
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # The title says that a large grid's top is approximate.
-            top = self.result.top(count, self.maximize, where=lambda cell: grid.index(cell) not in seen)
-        return inputs.index_of([cell for cell, _ in top], grid)
-
-    def _best_measured(self) -> Listing:
-        """By the rows as they were written, since a bin's name is not the value that was run."""
-        runs: dict[tuple[str, ...], list[float]] = {}
-        for written, value in zip(self.table.written, self.table.observations.value.tolist(), strict=True):
-            runs.setdefault(tuple(written), []).append(value)
-        best = sorted(runs, key=lambda cell: sum(runs[cell]) / len(runs[cell]), reverse=self.maximize)
-        rows = [[*cell, f"{np.mean(runs[cell]):.5g}", str(len(runs[cell]))] for cell in best[:_SHOWN]]
-        return Listing("Best measured", [*self.result.grid.names, self.table.target, "runs"], rows)
-
-    def _best_predicted(self) -> Listing:
-        index = self._top(_SHOWN, unobserved=True)
+    def best_predicted(self) -> Listing:
+        index, numbers = self.unmeasured
         rows = [
-            [*spelt(self.result.grid, cell), f"{value:.5g}", f"{low:.5g} to {high:.5g}"]
-            for cell, value, low, high in zip(index, *self._answers(index), strict=True)
+            [*self.spelt(cell), *self._with_intervals(answers)]
+            for cell, answers in zip(index, numbers.transpose(2, 0, 1), strict=True)
         ]
         title = "Best predicted, not yet measured" + " (approximate, on a grid this large)" * self.is_large
-        return Listing(title, [*self.result.grid.names, self.table.target, "90% interval"], rows)
+        return Listing(title, self._predicted_header(), rows)
+
+    def suggestions(self) -> Listing:
+        rows = []
+        for written, predictions, reason in self.findings.suggestions:
+            rows.append([*written, *self._with_intervals(map(predictions.get, self.digits)), reason])
+        return Listing("What to run next", [*self._predicted_header(), "why"], rows)
+
+    def importance(self, number: int) -> Listing:
+        axes, pairs, has_intervals = self.effects[number]
+        rows = [
+            [" × ".join(self.findings.grid.names[mode] for mode in modes), f"{share:.1%}"]
+            + [f"{low:.1%} to {high:.1%}"] * has_intervals
+            for modes, (share, low, high), _, _ in axes + pairs
+        ]
+        header = ["axis", "share of the variance"] + ["90% interval"] * has_intervals
+        return Listing(f"Importance{self._in(self.findings.outcomes[number].name)}", header, rows)
+
+    def trust(self, number: int) -> list[str]:
+        """Without the outliers, which are listed by row, or the gaps between runs on a continuous axis."""
+        trust = self.trusts[number]
+        unseen = {name: levels for name, levels in trust.unseen_levels.items() if name not in self.continuous}
+        return str(dataclasses.replace(trust, outliers=[], unseen_levels=unseen)).splitlines()
+
+    def outlier_listing(self) -> Listing:
+        rows = [
+            [
+                str(run.row),
+                *run.written,
+                target,
+                *(self.number(target, n) for n in (run.values[target], expected)),
+            ]
+            for run, target, expected in self.outliers[:_FRONT_SHOWN]
+        ]
+        part = f" (the first {len(rows)} of {len(self.outliers):,})" * (len(rows) < len(self.outliers))
+        header = ["row", *self.findings.grid.names, "target", "measured", "expected"]
+        return Listing(f"Outliers, which the model passed over{part}", header, rows)
+
+    def spelt(self, cell: Sequence[int] | np.ndarray) -> list[str]:
+        return [labels[level] for labels, level in zip(self.labels, cell, strict=True)]
+
+    def number(self, target: str, value: float) -> str:
+        digits = self.digits[target]
+        return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e15 else f"{value + 0.0:.{digits}g}"
+
+    @functools.cached_property
+    def labels(self) -> list[list[str]]:
+        """Each axis's levels as the table spelt them, but blank if inactive, and rounded if continuous."""
+        return [_labels(axis, axis.name in self.continuous) for axis in self.findings.grid.modes]
+
+    @functools.cached_property
+    def digits(self) -> dict[str, int]:
+        """By target, the significant digits that tell its best few cells apart."""
+        digits = {}
+        for name, maximize, completion in self.findings.outcomes:
+            best = np.unique(completion.observed.value)[:: -1 if maximize else 1][: 2 * _SHOWN]
+            closeness = abs(best[0]) / np.ptp(best) if len(best) > 1 else 1
+            digits[name] = int(np.clip(3 + np.log10(closeness + 1), 4, 12))
+        return digits
+
+    @functools.cached_property
+    def continuous(self) -> set[str]:
+        """The axes on which runs lie between the levels."""
+        grid = self.findings.grid
+        placed = [(run.index, run.cell) for run in self.findings.runs if run.index and run.cell]
+        return {
+            axis.name
+            for mode, axis in enumerate(grid.modes)
+            if axis.ranges or any(index[mode] != cell[mode] for index, cell in placed)
+        }
+
+    @functools.cached_property
+    def budget(self) -> predicted.Budget:
+        return predicted.Budget.of(self.findings.outcomes)
+
+    @functools.cached_property
+    def listed(self) -> Answers:
+        """Every possible cell in C order or, on a large grid, the best that may be recommended in theirs."""
+        if self.is_large:
+            index = predicted.climb(self.findings, _TOP_WRITTEN, self.budget.values)
+        else:
+            index = Region.of(self.findings.grid).cells()
+        return Answers.at(self.findings.outcomes, index)
+
+    @functools.cached_property
+    def unmeasured(self) -> Answers:
+        """The best few cells that have no measurement, and may be recommended."""
+        return predicted.best_unmeasured(self.findings, self.listed, _SHOWN)
+
+    @functools.cached_property
+    def settings(self) -> list[measured.Setting]:
+        return measured.settings(self.findings)
+
+    @functools.cached_property
+    def front(self) -> list[measured.Setting]:
+        return measured.front(self.settings, self.findings.outcomes)
+
+    @functools.cached_property
+    def trusts(self) -> list[Trust]:
+        return [outcome.completion.trust() for outcome in self.findings.outcomes]
+
+    @functools.cached_property
+    def outlier_cells(self) -> list[np.ndarray]:
+        return [inputs.index_of([cell for cell, _ in t.outliers], self.findings.grid) for t in self.trusts]
+
+    @functools.cached_property
+    def outliers(self) -> list[measured.Outlier]:
+        pairs = zip(self.findings.outcomes, self.outlier_cells, strict=True)
+        return [outlier for pair in pairs for outlier in measured.outliers(self.findings.runs, *pair)]
+
+    @functools.cached_property
+    def effects(self) -> list[effects.Effects]:
+        models = [outcome.completion for outcome in self.findings.outcomes]
+        if self.is_large:
+            count = min(self.budget.values, 6000)
+            return [effects.of_part(*pair, count) for pair in zip(models, self.outlier_cells, strict=True)]
+        each = zip(models, self.outlier_cells, self.listed.numbers[:, 0], strict=True)
+        return [effects.of_cells(model, cells, self.listed.index, values) for model, cells, values in each]
+
+    def _of_settings(self, title: str, settings: Sequence[measured.Setting]) -> Listing:
+        """By the rows as they were written, since the nearest level is not the value that was run."""
+        targets = [outcome.name for outcome in self.findings.outcomes]
+        faulty = {outlier.run.row for outlier in self.outliers}
+        rows = [
+            [
+                *runs[0].written,
+                *(self.number(name, means[name]) if name in means else "" for name in targets),
+                listing((f"{run.row}{' (outlier)' * (run.row in faulty)}" for run in runs), 4),
+            ]
+            for runs, means in settings
+        ]
+        return Listing(title, [*self.findings.grid.names, *targets, "rows"], rows)
+
+    def _with_intervals(self, answers: Iterable[Any]) -> list[str]:
+        """From a value and its interval's ends, or None, for each target."""
+        texts = []
+        for target, answer in zip(self.digits, answers, strict=True):
+            shown = [] if answer is None else [self.number(target, value) for value in answer]
+            texts += [shown[0], " to ".join(shown[1:])] if shown else ["", ""]
+        return texts
+
+    def _predicted_header(self) -> list[str]:
+        targets = (text for outcome in self.findings.outcomes for text in (outcome.name, "90% interval"))
+        return [*self.findings.grid.names, *targets]
+
+    def _in(self, target: str) -> str:
+        return f" for {target}" * (len(self.findings.outcomes) > 1)
 
 
-def _png(figure: Figure) -> str:
-    image = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # A letter that the font lacks.
-        figure.savefig(image, format="png", dpi=110)
-    return base64.b64encode(image.getvalue()).decode()
+def _labels(axis: Axis, rounded: bool) -> list[str]:
+    """If `rounded`, long decimals get the fewest digits that keep the levels apart."""
+    labels = [
+        "" if is_inactive(level) else text for level, text in zip(axis.levels, axis.labels, strict=True)
+    ]
+    for digits in range(4, 17) if rounded else ():
+        short = [
+            f"{level:.{digits}g}" if isinstance(level, float) and len(text) > 8 else text
+            for level, text in zip(axis.levels, labels, strict=True)
+        ]
+        if len(set(short)) == len(short):
+            return short
+    return labels
+
+
+def _as_text(table: Listing) -> str:
+    header, *rows = ([*map(printable, row)] for row in (table.header, *table.rows))
+    return f"{printable(table.title)}:\n\n{markdown(header, rows, escape=False)}" if rows else ""
+
+
+def _unlike(taken: Sequence[str], names: list[str], suffix: str) -> list[str]:
+    """The `names`, with a suffix if one of them is taken."""
+    while not set(names).isdisjoint(taken):
+        names = [name + suffix for name in names]
+    return names

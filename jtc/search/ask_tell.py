@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
-from jtc.completion import Completion, complete, transfer
+from jtc.completion import Completion, complete, notebook, transfer
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.io.files import Closing
 from jtc.search import advice, design
@@ -205,6 +205,16 @@ class Search(Closing):
     def __repr__(self) -> str:
         best = "" if self.best_value is None else f", best {self.best_value:g} at {self.best_params}"
         return f"Search({self.grid}, {tally(self.store.trials())}{best})"
+
+    def _repr_html_(self) -> str:
+        trials, goal, names = self.store.trials(), self.goal, self.grid.names
+        best = goal.front(trials) if len(goal.signs) > 1 else goal.ranked(trials)
+        caption = f"The front, of {len(best):,}:" if len(goal.signs) > 1 else "The best so far:"
+        rows = []
+        for trial in best[: notebook.ROWS]:
+            params = self.grid.params_of(trial.cell)
+            rows.append([*(params.get(n, "") for n in names), *(trial.values.get(n, "") for n in goal.names)])
+        return notebook.card(f"Search: {tally(trials)}", caption, [*names, *goal.names], rows)
 
     @functools.cached_property
     def _learner(self) -> Learner:

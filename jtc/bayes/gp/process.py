@@ -72,6 +72,10 @@ class GaussianProcess:
         """Of the observed cells' covariance."""
         return self._whitener.T @ self._whitener
 
+    def solve(self, right: np.ndarray) -> np.ndarray:
+        """`inverse() @ right`, without the cubic cost."""
+        return self._whitener.T @ (self._whitener @ right)
+
     @functools.cached_property
     def warp(self) -> Warp | Stretch:
         return self.kernel.warp.standardising(self.target)
@@ -88,7 +92,7 @@ class GaussianProcess:
 
     @functools.cached_property
     def _weights(self) -> np.ndarray:
-        return self._whitener.T @ (self._whitener @ (self.warp.apply(self.target) + self.excess))
+        return self.solve(self.warp.apply(self.target) + self.excess)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,0 +1,70 @@
+// The table of runs: sorted by a click on a heading, filtered by words, and shown a page at a time.
+
+const RUNS_A_PAGE = 25;
+const byText = new Intl.Collator("en", { numeric: true }).compare;
+const listing = { column: 0, sign: 1, first: 0, sorted: runs };
+
+// A continuous level is placed by its nearest level, and then by its own number.
+const levelKey = (run, mode) => (run.written[mode] === "" ? null : [
+  run.index && axes[mode].placed[run.index[mode]] ? axes[mode].place[run.index[mode]] : Infinity,
+  Number(run.written[mode].replace(",", ".")),
+]);
+const noteOf = (run) => [...run.remarks, run.note].filter(Boolean).join("; ");
+
+// A key is a list of numbers, and ties go by text. A run whose key is null comes last either way.
+const columns = [
+  { name: "row", text: (run) => String(run.row), key: (run) => [run.row] },
+  ...axes.map(({ name }, mode) => ({ name, text: (run) => run.written[mode], key: (run) => levelKey(run, mode) })),
+  ...targets.map(({ name, maximize, digits }, target) => ({
+    name,
+    firstSign: maximize ? -1 : 1,
+    text: ({ values }) => (values[target] === null ? "" : formatted(values[target], Math.max(digits, 7))),
+    key: ({ values }) => (values[target] === null ? null : [values[target]]),
+  })),
+  { name: "state", text: (run) => run.state, key: () => [] },
+  { name: "note", text: noteOf, key: (run) => (noteOf(run) ? [] : null) },
+];
+const headings = columns.map(({ name }, column) => (
+  element("th", { scope: "col" }, element("button", { onclick: () => sortRuns(column) }, name))
+));
+
+function sortRuns(column) {
+  const { key, text, firstSign = 1 } = columns[column];
+  const sign = column === listing.column ? -listing.sign : firstSign;
+  const keyed = runs.map((run) => ({ run, key: key(run), text: text(run) }));
+  keyed.sort((a, b) => {
+    if (!a.key || !b.key) return !a.key - !b.key;
+    return sign * (a.key.map((part, at) => part - b.key[at]).find(Boolean) ?? byText(a.text, b.text));
+  });
+  Object.assign(listing, { column, sign, sorted: keyed.map(({ run }) => run) });
+  showRuns(0);
+}
+
+function showRuns(first) {
+  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const matching = listing.sorted.filter((run) => words.every((word) => {
+    run.words ??= columns.map(({ text }) => text(run)).join(" ").toLowerCase();
+    return run.words.includes(word);
+  }));
+  if (first < 0 || (first && first >= matching.length)) return;
+  listing.first = first;
+  const shown = matching.slice(first, first + RUNS_A_PAGE);
+  byId("run-table").tBodies[0].replaceChildren(...shown.map((run) => {
+    const className = run.remarks[0]?.startsWith("outlier") ? "outlier" : run.state === "done" ? "" : "unfinished";
+    return element("tr", { className }, ...columns.map(({ text }) => element("td", {}, text(run))));
+  }));
+  headings.forEach((heading, column) => {
+    heading.ariaSort = column !== listing.column ? null : listing.sign > 0 ? "ascending" : "descending";
+  });
+  const [from, to, all] = [first + 1, first + shown.length, matching.length].map((count) => count.toLocaleString("en"));
+  byId("shown").textContent = shown.length ? `Runs ${from} to ${to} of ${all}` : "No run matches.";
+  // Unlike `disabled`, this leaves the keyboard's focus on the button.
+  byId("earlier").ariaDisabled = first === 0;
+  byId("later").ariaDisabled = first + shown.length === matching.length;
+}
+
+byId("run-table").tHead.append(element("tr", {}, ...headings));
+byId("filter").oninput = () => showRuns(0);
+byId("earlier").onclick = () => showRuns(listing.first - RUNS_A_PAGE);
+byId("later").onclick = () => showRuns(listing.first + RUNS_A_PAGE);
+showRuns(0);
