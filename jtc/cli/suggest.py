@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from jtc.report.findings import Suggestion
 
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_MOST_CONSTANTS = 32
 
 
 def _suggest(given: Given) -> None:
@@ -49,14 +48,7 @@ def _suggest(given: Given) -> None:
         with files.replacing(given.out) as file:
             file.write(copy)
 
-    # With the settings that never change, each row is a whole run.
-    held = (
-        details.constants
-        if len(details.constants) + len(grid.names) <= _MOST_CONSTANTS and given.axes is None
-        else {}
-    )
-    header = [*grid.names, *held]
-    rows = [[*suggestion.written, *(cell for _, cell in held.values())] for suggestion in suggestions]
+    header, rows = [*grid.names], [[*suggestion.written] for suggestion in suggestions]
     if given.explain:
         header += [f"{name}_{part}" for name in job.maximize for part in ("predicted", "low", "high")] + [
             "reason"

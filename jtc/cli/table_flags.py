@@ -85,7 +85,8 @@ def read(given: Given, may_range: bool = True) -> Job:
             flags = " or ".join(shlex.quote(f"{name}:{way}") for way in ("max", "min"))
             raise InputError(
                 printable(
-                    f"Is a higher {name} better, or a lower? {reason} Add --maximize or --minimize, or write {flags} in --target."
+                    f"Is a higher {name} better, or a lower? {reason} Add --maximize or --minimize, or "
+                    f"write {flags} in --target."
                 )
             )
         else:
@@ -123,27 +124,18 @@ def _targets(given: Given) -> dict[str, bool | None]:
 
 
 def _bounds(given: Given, details: "Details") -> Iterator[tuple[str, "Bounds"]]:
+    from jtc.space.bounds import checked_bounds
     from jtc.tables.layouts import Layout
 
     for text in given.bounds:
         name, _, pair = text.rpartition(":")
         target = Layout.of(details.sheet.text).target(name) if name else next(iter(details.targets))
         ends = parsing.numbers([end.strip() for end in pair.split(",")], ".")
-        low, high = (end if end is None or math.isfinite(end) else None for end in [*ends, None][:2])
-        if (
-            len(ends) != 2
-            or None in ends
-            or target not in details.targets
-            or (None not in (low, high) and not low < high)
-        ):  # type: ignore[operator]
-            raise InputError(
-                f"Cannot read --bounds={text}. Write 0,100 or 0, or TARGET:0,100 with the low end first."
-            )
-        if (
-            "%" not in pair
-            and any(cell.endswith("%") for cell in details.sheet.text.column(target))
-            and (high or 0) > 1
-        ):
+        if len(ends) != 2 or None in ends or target not in details.targets:
+            raise InputError(f"Cannot read --bounds={text}. Write 0,100 or 0, or TARGET:0,100.")
+        low, high = checked_bounds([None if end is None or math.isnan(end) else end for end in ends])
+        is_percent = any(cell.endswith("%") for cell in details.sheet.text.column(target))
+        if is_percent and "%" not in pair and (high or 0) > 1:  # Such scores are read as fractions.
             low, high = (end and end / 100 for end in (low, high))
         yield target, (low, high)
 

@@ -61,5 +61,5 @@ def _far_scores(used: Sequence[Run], target: str) -> Iterator[str]:
     low, high = np.quantile(values, [0.1, 0.9], method="nearest")
     far = np.flatnonzero(np.maximum(values - high, low - values) > _FAR * (high - low))
     if len(far) and low < high:
-        named = (f"{values[place]:g} in row {used[place].row}" for place in far)
+        named = (f"{values[place]:g} in row {used[place].row}" for place in far.tolist())
         yield f"Far from every other {target}: {listing(named, 6)}."

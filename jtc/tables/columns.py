@@ -122,10 +122,26 @@ class Column:
         share = np.mean([*map(is_round, values[:: len(values) // _EXAMINED + 1].tolist())])
         return "round" if is_lattice or share >= 0.75 else "irregular"
 
+    @functools.cached_property
+    def has_tails(self) -> bool:
+        """Whether its levels thin out, as a count's do. A few chosen ones may be uneven without that."""
+        is_stray = np.mean(self.counts == 1) > 1 / 3 and self.counts.mean() >= 3
+        return bool(
+            is_stray or (self.size > 8 and not self.is_balanced) or self.counts.mean() < 3 < self.size / 4
+        )
+
+    @functools.cached_property
+    def is_rerun(self) -> bool:
+        """Whether numbers with more digits than anyone types recur. No measurement repeats so exactly."""
+        is_precise = [float(f"{value:.6g}") != value for value in self.values[:_EXAMINED]]
+        return bool(np.mean(is_precise) > 0.5 and np.median(self.counts) > 1)
+
     @property
-    def is_precise(self) -> bool:
-        """Whether its numbers have more digits than anyone types."""
-        return bool(np.mean([float(f"{value:.6g}") != value for value in self.values[:_EXAMINED]]) > 0.5)
+    def is_serial(self) -> bool:
+        """Whether it holds names such as run1, run2, run3."""
+        matches = [re.fullmatch(r"\D*(\d{1,9})\D*", level[:300]) for level in self.levels[:_EXAMINED]]
+        numbers = [int(match[1]) for match in matches if match]
+        return len(numbers) == len(matches) and bool(np.ptp(numbers) < 1.5 * len(self.codes))
 
 
 def is_round(number: float) -> bool:

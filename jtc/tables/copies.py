@@ -43,7 +43,7 @@ def extended(
 
 def _cells(details: Details, written: Sequence[str], index: Sequence[int]) -> Cells:
     return {
-        **dict(details.constants.values()),
+        **details.constants,
         **{name: by_level.get(index[axis], "") for name, (axis, by_level) in details.implied.items()},
         **dict(zip(details.columns, written, strict=True)),
         **dict.fromkeys(details.targets, ""),

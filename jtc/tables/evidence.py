@@ -35,31 +35,36 @@ def surprise_of_no_repeats(columns: Sequence[Column], rows: int, distinct: int) 
     return repeats * math.log(repeats / expected) + expected - repeats if is_few else 0.0
 
 
-def surprise_of_even_repeats(columns: Sequence[Column], rows: int) -> float:
-    """That nearly every combination occurs the same few times, as replicates do. This is a rough weight."""
-    counts = np.bincount(joined(columns, rows))
+def completeness(design: Sequence[Column], replicates: Sequence[Column], rows: int) -> float:
+    """The evidence that nothing else varied: no run repeats, or all do the same few times."""
+    unrepeated = surprise_of_no_repeats([*design, *replicates], rows, rows)
+    counts = np.bincount(joined(design, rows))
     usual = np.bincount(counts).argmax()
     if len(counts) < 4 or usual < 2 or np.mean(counts == usual) < 0.8:
-        return 0.0
-    return 5.0 if fill(columns, rows) < 0.5 or len(counts) >= 12 else 2.0 if usual <= 5 else 0.0
+        return unrepeated
+    # A few cells with many rows each may as well be one random search apiece.
+    if fill(design, rows) < 0.5 or len(counts) >= 12:
+        return max(unrepeated, surprise_of_no_repeats(design, rows, len(counts)), 2.0)
+    return max(unrepeated, 2.0 * (usual <= 5))
 
 
 def surprise_of_function(column: Column, of: Sequence[Column], used: np.ndarray) -> float:
-    """That `column` follows from the others in the rows that are `used`. Zero if it does not."""
+    """That `column` follows from the others in the rows that are `used`. Negative if it does not."""
     for each in (column, *of):  # A gap is no value, and so neither agrees nor differs.
         used = used[~each.is_gap[each.codes[used]]]
     groups = np.zeros(len(used), np.int64)
     for other in of:
+        groups = np.unique(groups, return_inverse=True)[1] if len(of) > 2 else groups
         groups = groups * other.size + other.codes[used]
     _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
     codes = column.codes[used]
     if not len(used) or (codes != codes[first][group_of]).any():
-        return 0.0
+        return -1.0 * bool(len(used))
     return -(len(used) - len(first)) * math.log(np.sum((np.bincount(codes) / len(used)) ** 2))
 
 
 def is_crossed(column: Column, others: Sequence[Column]) -> bool:
-    """Whether each of its levels meets each level of the others in proportion, as in a designed experiment."""
+    """Whether each of its levels meets each level of the others in proportion, as in a design."""
     rows = len(column.codes)
 
     def is_orthogonal(other: Column) -> bool:
@@ -110,10 +115,11 @@ def correlation(first: Column, second: Column) -> float:
 
 def evenness(column: Column) -> float:
     """The log likelihood ratio of a sampler's flat density to a bell's, each on its better scale."""
-    values = column.values
-    if len(values) < 8:
+    values = column.numbers[column.codes]
+    values = values[~np.isnan(values)]
+    if len(column.values) < 8:
         return 0.0
-    scales = [(values, 0.0), *([(np.log(values), np.log(values).sum())] if values[0] > 0 else [])]
+    scales = [(values, 0.0), *([(np.log(values), np.log(values).sum())] if values.min() > 0 else [])]
     widening = (len(values) + 1) / (len(values) - 1)
     flat = max(-len(x) * math.log(np.ptp(x) * widening) - stretch for x, stretch in scales)
     bell = max(

@@ -10,16 +10,20 @@ def _set(text: str) -> frozenset[str]:
 
 
 _GAINS = _set(
-    """acc accuracy auc auroc auprc aucpr prauc rocauc roc ap precision prec recall sensitivity sens specificity
-    f1 fscore fmeasure mcc kappa r2 rsq rsquared iou miou dice map ndcg mrr hits bleu rouge meteor psnr ssim
-    reward return fitness yield conversion selectivity purity ee throughput tput goodput bandwidth speedup speed
-    fps qps rps tps iops ops flops gflops tflops efficiency profit revenue sharpe silhouette correlation corr
-    spearman pearson likelihood elbo success win quality"""
+    """
+    acc accuracy auc auroc auprc aucpr prauc rocauc roc ap precision prec recall sensitivity sens
+    specificity f1 fscore fmeasure mcc kappa r2 rsq rsquared iou miou dice map ndcg mrr hits bleu rouge
+    meteor psnr ssim reward return fitness yield conversion selectivity purity ee throughput tput goodput
+    bandwidth speedup speed fps qps rps tps iops ops flops gflops tflops efficiency profit revenue sharpe
+    silhouette correlation corr spearman pearson likelihood elbo success win quality
+    """
 )
 _LOSSES = _set(
-    """loss error err mse rmse mae mape smape mase rmsle msle nrmse rmsd sse rss nll xent crossentropy ppl
-    perplexity bpc bpb wer cer eer fpr fnr fid lpips regret brier deviance aic bic misclassification residual
-    latency ttft tpot runtime walltime wall elapsed impurity failure defect"""
+    """
+    loss error err mse rmse mae mape smape mase rmsle msle nrmse rmsd sse rss nll xent crossentropy ppl
+    perplexity bpc bpb wer cer eer fpr fnr fid lpips regret brier deviance aic bic misclassification
+    residual latency ttft tpot runtime walltime wall elapsed impurity failure defect
+    """
 )
 # These are as often chosen as measured.
 _COSTS = _set("time duration cost price memory mem ram vram rss energy delay cycles overhead size")
@@ -29,28 +33,35 @@ _GENERIC = _set(
     "score value result metric objective target outcome response output estimate mean measurement"
 )
 _STATISTICS = _set(
-    """best final last total actual achieved observed measured peak used avg average mean median std stdev stddev
-    sd se sem stderr variance var ci rank percentile converged passed pred predicted"""
+    """
+    best final last actual achieved observed measured peak used avg average mean median std stdev
+    stddev sd se sem stderr variance var ci percentile converged passed pred predicted
+    """
 )
 _SPLITS = _set("train training val valid validation test eval holdout cv oob dev")
-_LOGGED = _set("epoch params parameters norm count iter")
+_LOGGED = _set("epoch params parameters norm count iter rank")
 _SETTINGS = _set(
-    """lr rate ratio fraction frac size batch bs depth width height length len dim dimension layer unit neuron
-    hidden head filter kernel channel stride dropout drop decay wd momentum alpha beta gamma lambda eta epsilon eps
-    sigma tau nu c k p n num max min weight coef coefficient factor penalty reg regularization tol tolerance
-    threshold estimator tree leaves leaf neighbor neighbour degree subsample colsample epochs steps iterations
-    passes patience warmup window budget limit timeout interval thread worker core node device gpu process
-    concurrency optimizer optimiser opt activation solver model method algorithm scheduler dataset criterion
-    temperature temp pressure concentration conc equiv loading dose ph catalyst solvent ligand base type mode"""
+    """
+    lr rate ratio fraction frac size batch bs depth width height length len dim dimension layer unit neuron
+    hidden head filter kernel channel stride dropout drop decay wd momentum alpha beta gamma lambda eta
+    epsilon eps sigma tau nu c k p n num max min weight coef coefficient factor penalty reg regularization
+    tol tolerance threshold estimator tree leaves leaf neighbor neighbour degree subsample colsample epochs
+    steps iterations passes patience warmup window budget limit timeout interval thread worker core node
+    device gpu process concurrency optimizer optimiser opt activation solver model method algorithm
+    scheduler dataset criterion temperature temp pressure concentration conc equiv loading dose ph catalyst
+    solvent ligand base type mode
+    """
 )
 _REPLICATES = _set("seed rep replicate replication replica repeat repetition fold run trial resample")
 _NUMBERED_REPLICATES = _set("iteration iter block sample split attempt round")
 _IDENTIFIERS = _set("id idx index no nr number num name")
 _REMARKS = _set("note remark comment description tag uuid guid hash commit url uri timestamp datetime")
 _ADMINISTRATION = _set(
-    """run trial job experiment exp arm entry row unnamed sweep user author operator host hostname pid ip source
-    project group created updated date start end finish status state generation order log dir logdir checkpoint
-    verbose"""
+    """
+    run trial job experiment exp arm entry row unnamed sweep user author operator host hostname pid ip
+    source project group created updated date start end finish status state generation order log dir logdir
+    checkpoint verbose
+    """
 )
 _FILLERS = _IDENTIFIERS | _set("type method node time at path file std output save")
 _PARAMETER_GROUPS = _set(
@@ -81,6 +92,8 @@ def lean(name: str) -> float:
     said, has_unit = _subject(name)
     if _STATISTICS.intersection(said):
         return -6
+    if "total" in said:
+        return min(lean(" ".join(word for word in said if word != "total")) - 2.5, -2)
     is_split = bool(_SPLITS.intersection(said))
     # The last word that is known says what the thing is: a loss weight is a weight.
     for word in reversed(said):
@@ -128,6 +141,10 @@ def is_administrative(name: str) -> bool:
 
 def is_identifier(name: str) -> bool:
     return _IDENTIFIERS.issuperset(words(name))
+
+
+def ends_as_identifier(name: str) -> bool:
+    return bool(words(name)) and words(name)[-1] in _IDENTIFIERS | {"path", "file", "dir", "label"}
 
 
 def is_generic(name: str) -> bool:

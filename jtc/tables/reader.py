@@ -130,7 +130,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         Run(
             row,
             tuple(spelt),
-            *((tuple(levels), cell) if min(levels) >= 0 else (None, None)),
+            tuple(levels) if min(levels) >= 0 else None,
+            cell if min(levels) >= 0 else None,
             state,
             {name: value for name, value in zip(targets, row_values, strict=True) if not math.isnan(value)},
             note,
@@ -177,7 +178,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         if role == "descriptor" and names.lean(name) > -4
     }
     constants = {
-        layout.axis_name(name): (name, columns[name].levels[0])
+        name: columns[name].levels[0]
         for name, role in decided.items()
         if role.kind == "constant" and columns[name].size == 1 and _is_setting(name, layout)
     }
@@ -227,7 +228,7 @@ def _runs_only(
 
 
 def _decimal_mark(text: TextTable) -> str | None:
-    """Beside whole scores. A list such as 100,50 is no evidence where commas separate the cells."""
+    """That of the other columns, for scores that are all whole."""
     cells = {quantities.split(cell).number for row in text.rows[:1000] for cell in row}
     return parsing.decimal_mark_of(list(cells))
 
@@ -271,13 +272,9 @@ def _roles(
     if choices.axes is None and sheet.grid is None:
         decided = roles.decide(judged, targets, marks | dict.fromkeys(named, shapes.MARKED))
         constant = [name for name, role in decided.items() if role.kind == "constant"]
-        # What a tool calls a parameter stays one. So does a column whose planned rows have new levels.
-        kept = [
-            name for name in constant if marks.get(name, 0) > 0 or _varies_later(sheet.text, name, layout)
-        ]
+        # A setting that never changes is an axis of one level, so that each cell is a whole run.
+        kept = [name for name in constant if marks.get(name, 0) > 0 or _is_setting(name, layout)]
         varied = [name for name, role in decided.items() if role.kind in ("parameter", "doubt")]
-        if not varied:
-            kept = [name for name in constant if _is_setting(name, layout)]
         decided |= dict.fromkeys(
             [*named, *(kept if len(varied + kept) <= MAX_AXES else [])], Role("parameter")
         )
@@ -291,12 +288,9 @@ def _roles(
     return decided, named
 
 
-def _varies_later(text: TextTable, name: str, layout: Layout) -> bool:
-    return _is_setting(name, layout) and len({*text.column(name)} - {""}) > 1
-
-
 def _is_setting(name: str, layout: Layout) -> bool:
     is_label = names.is_remark(name) or names.is_administrative(name) or names.is_identifier(name)
+    is_label = is_label or name == "n_jobs"  # It changes no result.
     return name.casefold().startswith(layout.prefix) and (
         bool(layout.tool) or (not is_label and names.lean(name) >= 0)
     )

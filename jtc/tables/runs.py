@@ -1,14 +1,16 @@
 """`Run`: one row of a table of results."""
 
+import dataclasses
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from jtc.space.grid import Cell
 
 State = Literal["done", "censored", "pruned", "failed", "running", "planned"]
 
 
-class Run(NamedTuple):
+@dataclasses.dataclass(frozen=True, slots=True)
+class Run:
     """Attributes:
     row: as a spreadsheet numbers it.
     written: each axis's level as the row has it, and blank where it is inactive.

@@ -116,7 +116,7 @@ def states(table: TextTable, column: str | None, target: str, scores: Scores) ->
     found: list[tuple[State, str]] = []
     for word, cell, value, side in zip(words, table.column(target), scores.values, scores.sides, strict=True):
         if (state := by_word[word]) not in (None, "done"):
-            found.append((state, f"{column} {word}" if failure else word))  # type: ignore[arg-type]
+            found.append((state, f"{column} {word}" if failure else word))
         elif not math.isnan(value):
             found.append(("censored", cell) if side else ("done", ""))
         elif cell:

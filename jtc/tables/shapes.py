@@ -2,10 +2,12 @@
 
 import collections
 import dataclasses
+import itertools
 import json
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from jtc.errors import InputError, listing
 from jtc.io import parsing
@@ -46,7 +48,7 @@ def with_one_header(sheet: Sheet) -> Sheet:
         return sheet
     if any(cell and cell == row[place] for row in body for place, cell in enumerate(second)):
         return sheet
-    rest = {"rows": text.rows[1:], "row_numbers": text.row_numbers[1:]}
+    rest: dict[str, Any] = {"rows": text.rows[1:], "row_numbers": text.row_numbers[1:]}
     groups = [*text.columns]
     if len(set(filter(None, groups))) == len([*filter(None, groups)]) and "params" not in groups:
         reshaped = sheet.reshaped(f"Row {text.row_numbers[0]} holds units or types.", **rest)
@@ -256,9 +258,7 @@ def with_merged_cells_filled(sheet: Sheet, targets: Sequence[str], blanks: str |
             continue
         last = ""
         filled = [last := cell or last for cell in cells]
-        is_grouped = (
-            all(one != other for one, other in zip(heads, heads[1:], strict=False)) and len(heads) > 1
-        )
+        is_grouped = all(one != other for one, other in itertools.pairwise(heads)) and len(heads) > 1
         if blanks == "above" or (is_leading and is_grouped and len(heads) <= len(cells) / 2):
             merged[place] = filled
     if not merged or blanks == "empty":

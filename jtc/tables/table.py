@@ -29,7 +29,7 @@ class Details(NamedTuple):
     runs: Sequence[Run]
     retired: Sequence[frozenset[int]]  # For each axis, the levels that are not to be offered.
     columns: Sequence[str]  # The table's name for each axis.
-    constants: Mapping[str, tuple[str, str]]  # The column and the cell of each setting that never changes.
+    constants: Mapping[str, str]  # The cell of each setting that never changes and is no axis.
     implied: Mapping[str, tuple[int, Mapping[int, str]]]  # For a descriptor, its axis and its cell by level.
     sheet: Sheet
     reading: Reading

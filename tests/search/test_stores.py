@@ -14,9 +14,14 @@ from jtc.search.stores import MemoryStore, TableStore
 from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
+from jtc.tables.runs import Run
 
 GRID = jtc.Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})
 FIRST = (2, 1)  # A table cannot be empty, so every store starts with 0.5 in this cell.
+
+
+def run(cell, state, **values):
+    return Run(1, (), cell, cell, state, values)
 
 
 def study_store(storage):
@@ -37,7 +42,7 @@ EMPTY = {
 @pytest.fixture(params=[*EMPTY, "table"])
 def store(request, tmp_path):
     if request.param == "table":
-        yield TableStore(GRID, jtc.Observations.from_cells([FIRST], [0.5], GRID.shape), [], [])
+        yield TableStore(GRID, [run(FIRST, "done", value=0.5)], {"value": True})
         return
     with EMPTY[request.param](tmp_path) as store:
         store.finish(Trial.ended(FIRST, 0.5))
@@ -131,8 +136,9 @@ def test_interrupted_trials_come_first_under_their_numbers_however_often_a_journ
 
 
 def test_a_table_gives_a_cell_the_mean_of_its_scores_though_it_also_failed():
-    scored = jtc.Observations.from_cells([(0, 0), (0, 0)], [1, 2], GRID.shape)
-    store = TableStore(GRID, scored, failed=[(0, 0), (0, 1)], running=[(1, 0)])
+    scored = [run((0, 0), "done", value=value) for value in (1, 2)]
+    others = [run((0, 0), "failed"), run((0, 1), "failed"), run((1, 0), "planned")]
+    store = TableStore(GRID, [*scored, *others], {"value": True})
     assert summary(store.trials()) == [(0, (0, 0), "done"), (1, (0, 1), "failed"), (2, (1, 0), "running")]
     assert store.trials()[0].value == 1.5
 
