@@ -11,8 +11,9 @@ from jtc.completion import Completion
 from jtc.completion.effects import Anova
 from jtc.completion.result import joint_draws
 from jtc.report import predicted
+from jtc.space.region import Region
 
-_DRAWS, _DRAWN_CELLS, _LEVELS_OF_A_LONG_AXIS = 64, 3000, 13
+_DRAWS, _DRAWN_CELLS, _SAMPLED_CELLS, _LEVELS_OF_A_LONG_AXIS = 64, 3000, 2**13, 13
 _PAIRS, _LEAST_SHARE, _MOST_PAIR_CELLS = 3, 0.005, 100_000
 
 
@@ -31,11 +32,11 @@ class Effects(NamedTuple):
     has_intervals: bool  # The paper's models have no posterior.
 
 
-def of_part(completion: Completion, outliers: np.ndarray, count: int) -> Effects:
-    """From at most `count` cells of a large grid."""
+def of_part(completion: Completion, outliers: np.ndarray) -> Effects:
+    """From a few thousand cells of a large grid."""
     region = predicted.within(completion.grid, predicted.thinned(completion.grid, _LEVELS_OF_A_LONG_AXIS))
-    sampled = region.size > count
-    index = region.sample(count, np.random.default_rng(0)) if sampled else region.cells()
+    sampled = region.size > _SAMPLED_CELLS
+    index = _even_sample(region) if sampled else region.cells()
     return of_cells(completion, outliers, index, completion.predict(index), sampled)
 
 
@@ -84,6 +85,18 @@ def of_cells(
         [of_pair(pair) for pair in strongest if shares[pair] >= _LEAST_SHARE],
         bool(drawn),
     )
+
+
+def _even_sample(region: Region) -> np.ndarray:
+    """By Sobol's sequence where it can be: a random sample makes a flat effect look jagged."""
+    if len(region.boxes) > 1:
+        return region.sample(_SAMPLED_CELLS, np.random.default_rng(0))
+    from scipy.stats import qmc  # Slow to import, and a small grid does without.
+
+    box = [*map(np.asarray, region.boxes[0])]
+    shares = qmc.Sobol(len(box), seed=0).random(_SAMPLED_CELLS).T
+    columns = [levels[(share * len(levels)).astype(int)] for levels, share in zip(box, shares, strict=True)]
+    return np.stack(columns, axis=1, dtype=np.int32)
 
 
 def _drawn(

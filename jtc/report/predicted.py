@@ -18,7 +18,7 @@ _ROUNDS, _BEAM = 11, 12
 
 
 class Answers(NamedTuple):
-    index: np.ndarray  # (cells, axes)
+    index: np.ndarray  # type: ignore[assignment]  # (cells, axes)
     numbers: np.ndarray  # (targets, 3, cells): the value, and the ends of its interval.
 
     @classmethod
@@ -30,7 +30,7 @@ class Answers(NamedTuple):
 
 
 class Budget(NamedTuple):
-    """Counts of cells that take a second or two. They follow from sizes alone, so a report is repeatable."""
+    """Counts of cells that take a few seconds. They follow from sizes alone, so a report is repeatable."""
 
     values: int
     intervals: int
@@ -43,7 +43,7 @@ class Budget(NamedTuple):
         sizes = np.array([min(count, 1000) if count <= MAX_CELLS else 100 for count in counts])
         value = 20 + sizes / 4
         interval = 60 + 3 * value + sizes**2 / 600
-        return cls(max(int(6e5 / value[0]), 6000), max(int(1.5e6 / interval.sum()), 1600))
+        return cls(max(int(6e5 / value[0]), 6000), max(int(3e6 / interval.sum()), 6000))
 
 
 def best_unmeasured(findings: Findings, answers: Answers, count: int) -> Answers:

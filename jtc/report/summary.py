@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jtc.completion import inputs
-from jtc.completion.result import MAX_EXACT_CELLS
+from jtc.completion.result import MAX_EXACT_CELLS, unclipped
 from jtc.completion.trust import Trust
 from jtc.errors import listing
 from jtc.io.text import inert, printable
@@ -87,7 +87,9 @@ class Summary:
             for cell, answers in zip(index, numbers.transpose(2, 0, 1), strict=True)
         ]
         title = "Best predicted, not yet measured" + " (approximate, on a grid this large)" * self.is_large
-        return Listing(title, self._predicted_header(), rows)
+        return Listing(
+            title + ", held to the measured range" * self.is_clipped, self._predicted_header(), rows
+        )
 
     def suggestions(self) -> Listing:
         rows = []
@@ -155,7 +157,8 @@ class Summary:
         return {
             axis.name
             for mode, axis in enumerate(grid.modes)
-            if axis.ranges or any(index[mode] != cell[mode] for index, cell in placed)
+            if axis.ranges
+            or any(isinstance(cell[mode], float) and cell[mode] != index[mode] for index, cell in placed)
         }
 
     @functools.cached_property
@@ -175,6 +178,15 @@ class Summary:
     def unmeasured(self) -> Answers:
         """The best few cells that have no measurement, and may be recommended."""
         return predicted.best_unmeasured(self.findings, self.listed, _SHOWN)
+
+    @functools.cached_property
+    def is_clipped(self) -> bool:
+        """Whether the model expects more of the best predicted cell than its value says."""
+        (name, maximize, completion), (index, numbers) = self.findings.outcomes[0], self.unmeasured
+        if not len(index):
+            return False
+        value, free = numbers[0, 0, 0], unclipped(completion, index[:1])[0]
+        return bool(self.number(name, free) != self.number(name, value) and (free > value) == maximize)
 
     @functools.cached_property
     def settings(self) -> list[measured.Setting]:
@@ -201,8 +213,7 @@ class Summary:
     def effects(self) -> list[effects.Effects]:
         models = [outcome.completion for outcome in self.findings.outcomes]
         if self.is_large:
-            count = min(self.budget.values, 6000)
-            return [effects.of_part(*pair, count) for pair in zip(models, self.outlier_cells, strict=True)]
+            return [effects.of_part(*pair) for pair in zip(models, self.outlier_cells, strict=True)]
         each = zip(models, self.outlier_cells, self.listed.numbers[:, 0], strict=True)
         return [effects.of_cells(model, cells, self.listed.index, values) for model, cells, values in each]
 

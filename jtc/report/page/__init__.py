@@ -49,7 +49,7 @@ def _centres(summary: Summary) -> dict[str, np.ndarray]:
     observed = completion.observed
     placed = (runs[0].index for runs, _ in summary.settings if runs[0].index)
     measured = next(placed, observed.index[(np.argmax if maximize else np.argmin)(observed.value)])
-    predicted = {"Best predicted": cell for cell in summary.unmeasured.index[:1]}
+    predicted = {"Best predicted": summary.unmeasured.index[0]} if len(summary.unmeasured.index) else {}
     return predicted | {"Best measured": np.array(measured)}
 
 
@@ -73,10 +73,12 @@ def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) ->
     for number, (name, maximize, completion) in enumerate(findings.outcomes):
         scale = charts.Scale.of(summary, number)
         is_measured = completion.observed.find(index) >= 0
+        means = [means[name] for _, means in summary.settings if name in means] or completion.observed.value
         targets.append(
             {
                 **{"name": name, "maximize": bool(maximize), "digits": summary.digits[name]},
                 **scale._asdict(),
+                "best": summary.number(name, (max if maximize else min)(means)),
                 "measured": np.flatnonzero(is_measured).tolist(),
             }
         )

@@ -1,6 +1,7 @@
 """The page's fixed charts, as plotly.js takes them. A shape or a dash repeats whatever a colour says."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from jtc.report.effects import Effect
+from jtc.report.measured import Setting
 from jtc.report.summary import Summary
+from jtc.tables.runs import Run
 
 # From Okabe and Ito's palette for the colour-blind.
 _BLUE, _VERMILION, _GREEN, _PURPLE, _GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8b96a3"
@@ -18,7 +21,15 @@ _STYLES = [
     (_GREEN, "diamond", "dot"),
     (_PURPLE, "triangle-up", "dashdot"),
 ]
-_MOST_POINTS, _MOST_NAMES, _MOST_NUMBERS, _MOST_FRONTS, _TICKS, _LETTERS = 2000, 24, 60, 6, 7, 18
+_MOST_POINTS, _MOST_NAMES, _MOST_NUMBERS, _MOST_FRONTS = 2000, 24, 60, 6
+_LETTERS, _LETTERS_ACROSS = 18, 36  # Of one label, and of all those along a small chart.
+_OUTLIER = {
+    "name": "Outlier (may be off the scale)",
+    "color": _VERMILION,
+    "symbol": "x",
+    "size": 9,
+    "opacity": 1,
+}
 
 Trace = dict[str, Any]
 
@@ -48,7 +59,8 @@ class Scale(NamedTuple):
         return cls(False, low - (high - low) / 10, high + (high - low) / 10)
 
     def axis(self, title: str) -> dict[str, Any]:
-        return {"title": {"text": _short(title, 40)}, "type": "log" if self.log else "linear"}
+        ticks = {"dtick": "D2"} if self.log and self.high < 1000 * self.low else {}  # At 1, 2 and 5.
+        return {"title": {"text": _short(title, 40)}, "type": "log" if self.log else "linear", **ticks}
 
     def pinned(self, values: Any) -> list[float]:
         return np.clip(values, self.low, self.high).tolist()
@@ -92,7 +104,8 @@ def held_out(summary: Summary, number: int) -> Chart:
             + f"<br>predicted: {summary.number(name, guesses[at])}"
             for at in chosen
         ]
-        traces.append(_points(*map(scale.pinned, (observed.value[chosen], guesses[chosen])), texts, **style))
+        x, y = scale.pinned(observed.value[chosen]), scale.pinned(guesses[chosen])
+        traces.append(_points(x, y, texts, **style))
     layout = {"xaxis": scale.axis("Measured"), "yaxis": scale.axis("Predicted without it")}
     return Chart(f"Cross-validation of {name}", traces, layout)
 
@@ -122,9 +135,10 @@ def effects(summary: Summary, number: int) -> tuple[list[Chart], list[Chart]]:
 def _front(summary: Summary, pair: tuple[int, int]) -> Chart:
     outcomes, scales = summary.findings.outcomes, [Scale.of(summary, number) for number in pair]
     names, on_front = [outcomes[number].name for number in pair], {id(each) for each in summary.front}
-    others = [each for each in summary.settings if id(each) not in on_front and {*names} <= {*each.means}]
+    whole = [each for each in summary.settings if {*names} <= {*each.means}]
+    faulty = {outlier.run.row for outlier in summary.outliers if outlier.target in names}
 
-    def trace(settings: Sequence[Any], **style: Any) -> Trace:
+    def trace(settings: Sequence[Setting], **style: Any) -> Trace:
         shown = [settings[at] for at in _spread(len(settings), _MOST_POINTS)]
         x, y = (s.pinned([each.means[name] for each in shown]) for s, name in zip(scales, names, strict=True))
         return _points(x, y, [_hover(summary, runs[0].written, means) for runs, means in shown], **style)
@@ -132,7 +146,11 @@ def _front(summary: Summary, pair: tuple[int, int]) -> Chart:
     best = trace(summary.front, name="Front", color=_BLUE, symbol="diamond", size=10, opacity=1)
     if len(outcomes) == 2:
         best |= {"mode": "lines+markers", "line": {"color": _BLUE, "width": 1.5, "shape": "hv"}}
-    traces = [trace(others, name="Other settings", color=_GREY), best]
+    traces = [
+        trace([each for each in whole if id(each) not in on_front], name="Other settings", color=_GREY),
+        best,
+        trace([each for each in whole if any(run.row in faulty for run in each.runs)], **_OUTLIER),
+    ]
     if planned := [each for each in summary.findings.suggestions if {*names} <= {*each.predictions}]:
         x, y = ([each.predictions[name].value for each in planned] for name in names)
         texts = [_hover(summary, w, {name: p.value for name, p in found.items()}) for w, found, _ in planned]
@@ -173,7 +191,8 @@ def _effect(summary: Summary, number: int, effect: Effect) -> Chart:
         ]
         shift = (place - (len(lines) - 1) / 2) * 0.15
         traces += _series(means[:, along, line], texts, joined, shift, _short(name), *_STYLES[place])
-    ticks = [*_spread(joined, _TICKS).tolist(), *range(joined, len(labels))]
+    stride = math.ceil(sum(len(label) + 2 for label in labels[:joined]) / _LETTERS_ACROSS)
+    ticks = [*range(0, joined, min(stride, joined // 3) or 1), *range(joined, len(labels))]
     title = " × ".join(grid.names[mode] for mode in modes)
     if len(along) < len(levels[0]) and not joined:
         title += f" ({len(along)} of {len(levels[0]):,} levels)"
@@ -252,10 +271,9 @@ def _by_soundness(
     shown: np.ndarray, faulty: np.ndarray, name: str, color: str = _GREY
 ) -> list[tuple[np.ndarray, dict[str, Any]]]:
     """The sound ones of the rows `shown`, and the outliers, each with its style."""
-    outlier = {"name": "Outlier", "color": _VERMILION, "symbol": "x", "size": 9, "opacity": 1}
     return [
         (shown[~faulty[shown]], {"name": name, "color": color}),
-        (np.flatnonzero(faulty)[:_MOST_POINTS], outlier),
+        (np.flatnonzero(faulty)[:_MOST_POINTS], _OUTLIER),
     ]
 
 
@@ -267,7 +285,7 @@ def _hover(summary: Summary, written: Iterable[str], values: dict[str, float]) -
     )
 
 
-def _done(summary: Summary, target: str) -> list[Any]:
+def _done(summary: Summary, target: str) -> list[Run]:
     return [run for run in summary.findings.runs if run.state == "done" and target in run.values]
 
 

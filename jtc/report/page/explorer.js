@@ -1,7 +1,13 @@
 // The what-if panel and the heat map, which share one setting.
 
 const MOST_MAP_LEVELS = 120;
-const view = { setting: data.centres[0][1], pair: data.byImportance.slice(0, 2), target: 0, levels: [] };
+const view = {
+  setting: data.centres[0][1],
+  pair: data.byImportance.slice(0, 2).sort((a, b) => offered(b).length - offered(a).length), // Across, and up.
+  target: 0,
+  levels: [], // Of the map's two axes.
+  rows: [], // Of the map's cells, by up and across.
+};
 const menus = axes.map((_, mode) => element("select", { onchange: (event) => choose({ [mode]: Number(event.target.value) }) }));
 const presets = data.centres.map(([name, centre]) => element("button", { onclick: () => show(centre) }, name));
 
@@ -54,11 +60,11 @@ function showAnswer(pinned) {
       element("button", { className: "on-screen", onclick: go }, "Go to the nearest"),
     );
   }
-  targets.forEach(({ name }, target) => {
+  targets.forEach(({ name, best }, target) => {
     const [value, kind] = described(row, target);
     lines.push(
       element("p", {}, element("b", { className: changes.length ? "" : "big" }, value), " ", name),
-      element("p", { className: "quiet" }, kind),
+      element("p", { className: "quiet" }, kind, element("br", {}), `The best measured is ${best}`),
     );
   });
   byId("answer").replaceChildren(...lines, ...remarksOn(near).map((line) => element("p", { className: "quiet" }, line)));
@@ -90,6 +96,7 @@ function showMap() {
   const rows = (view.levels[1] ?? [null]).map((up) => view.levels[0].map((across) => (
     found.get(String([across, up].slice(0, pair.length)))?.row
   )));
+  view.rows = rows;
   describeMap(centre);
   const [x, y] = pointOf(view.setting);
   const outline = { type: "rect", x0: x - 0.5, x1: x + 0.5, y0: y - 0.5, y1: y + 0.5 };
@@ -103,7 +110,7 @@ function describeMap(centre) {
   const fixed = [...axes.keys()].filter((mode) => !view.pair.includes(mode) && centre[mode] !== axes[mode].blank);
   const isElsewhere = differing(view.setting, centre).some((mode) => fixed.includes(mode));
   const at = fixed.length ? ` at ${fixed.map((mode) => assignment(mode, centre[mode])).join(", ")}` : "";
-  const isCut = view.pair.some((mode, side) => view.levels[side].length < axes[mode].labels.length);
+  const isCut = view.pair.some((mode, side) => !axes[mode].continuous && view.levels[side].length < axes[mode].labels.length);
   byId("fixed").replaceChildren(
     element("span", { className: "warning" }, isElsewhere ? "The nearest map that this page holds: " : ""),
     `${targets[view.target].name}${at}.${isCut ? " Some levels are left out." : ""}`,
@@ -126,7 +133,7 @@ function mapAxis(side) {
 function heatMap(rows, centre) {
   const { name, maximize, log, low, high } = targets[view.target];
   const each = (answer) => rows.map((line) => line.map((row) => (row === undefined ? null : answer(row))));
-  const isOutlier = (row) => runsAt(settingOf(row)).some((run) => run.remarks[0]?.startsWith("outlier"));
+  const isOutlier = (row) => runsAt(settingOf(row)).some((run) => run.isOutlier);
   const z = each((row) => {
     const value = Math.min(Math.max(answerOf(row, view.target)[0], low), high);
     return log ? Math.log10(value) : value;
@@ -144,10 +151,9 @@ function heatMap(rows, centre) {
     colorbar.tickvals = [0, 1, 2, 3, 4].map((step) => zmin + (zmax - zmin) * step / 4);
     colorbar.ticktext = colorbar.tickvals.map((tick) => formatted(10 ** tick, zmax - zmin > 0.1 ? 3 : 5));
   }
-  view.rows = rows;
   return {
     type: "heatmap", z, text, hoverinfo: "text", hoverongaps: false, colorscale: "Viridis", reversescale: !maximize, colorbar,
-    showscale: zmin < zmax, ...(zmin < zmax ? { zmin, zmax } : {}), ...(rows.flat().length <= 400 ? { xgap: 1, ygap: 1 } : {}),
+    showscale: zmin < zmax, ...(zmin < zmax ? { zmin, zmax } : {}), ...(Math.max(rows.length, rows[0].length) <= 20 ? { xgap: 1, ygap: 1 } : {}),
   };
 }
 
@@ -195,7 +201,8 @@ function startExplorer() {
   axes.forEach(({ name, labels, continuous }, mode) => {
     const levels = offered(mode);
     for (const level of levels) menus[mode].append(option(level, label(mode, level)));
-    const note = continuous ? "continuous" : levels.length < labels.length ? `${levels.length} of ${labels.length} levels` : "";
+    const part = levels.length < labels.length ? `${levels.length} of ${labels.length} levels` : "";
+    const note = continuous ? `continuous, at ${levels.length} points` : part;
     byId("setting").append(element("label", {}, element("span", {}, name, element("small", {}, note)), menus[mode]));
   });
   const sides = [byId("across"), byId("up")];

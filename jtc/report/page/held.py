@@ -37,15 +37,18 @@ def choose(summary: Summary, centres: Sequence[np.ndarray]) -> Held:
     most = _MOST_BYTES // (len(grid.shape) * np.min_scalar_type(max(grid.shape)).itemsize + _width(summary))
     if not summary.is_large and len(summary.listed.index) <= most:
         return Held(summary.listed)
-    budget = min(2 * summary.budget.intervals, most // 2) if summary.is_large else most // 2
+    budget = min(summary.budget.intervals, most // 2)
     effects = {effect.modes[0]: effect for effect in summary.effects[0].axes}
     orders = [
         _by_priority(axis, centres[0][mode], effects.get(mode), findings.outcomes[0].maximize)
         for mode, axis in enumerate(grid.modes)
     ]
-    count = _levels_of_planes(orders, budget // 2 // len(centres))
+    affordable = (
+        n for n in range(_MOST_LEVELS, 2, -1) if 2 * len(centres) * _plane_cells(orders, n) <= budget
+    )
+    count = next(affordable, 2)
     shares = [effects[mode].share[0] if mode in effects else 0 for mode in range(len(orders))]
-    lattice = _lattice(grid, orders, shares, budget // 2)
+    lattice = _lattice(grid, orders, shares, budget - len(centres) * _plane_cells(orders, count))
     fine = [
         np.unique([*order[:count], *coarse, *(centre[mode] for centre in centres), *_blank(grid.modes[mode])])
         for mode, (order, coarse) in enumerate(zip(orders, lattice, strict=True))
@@ -87,11 +90,9 @@ def _by_priority(axis: Axis, first: int, effect: Effect | None, maximize: bool) 
     return kept[:_MOST_LEVELS]
 
 
-def _levels_of_planes(orders: Sequence[list[int]], budget: int) -> int:
-    def cells(count: int) -> int:
-        return sum(len(x[1:count]) * len(y[1:count]) for x, y in itertools.combinations(orders, 2))
-
-    return max((count for count in range(3, _MOST_LEVELS + 1) if cells(count) <= budget), default=2)
+def _plane_cells(orders: Sequence[list[int]], count: int) -> int:
+    """About how many the planes through one centre have, with `count` levels of each axis."""
+    return sum(len(x[1:count]) * len(y[1:count]) for x, y in itertools.combinations(orders, 2))
 
 
 def _lattice(

@@ -50,8 +50,9 @@ function showRuns(first) {
   listing.first = first;
   const shown = matching.slice(first, first + RUNS_A_PAGE);
   byId("run-table").tBodies[0].replaceChildren(...shown.map((run) => {
-    const className = run.remarks[0]?.startsWith("outlier") ? "outlier" : run.state === "done" ? "" : "unfinished";
-    return element("tr", { className }, ...columns.map(({ text }) => element("td", {}, text(run))));
+    const className = run.isOutlier ? "outlier" : run.state === "done" ? "" : "unfinished";
+    const texts = columns.map(({ text }) => text(run));
+    return element("tr", { className }, ...texts.map((text) => element("td", { className: text.length > 24 ? "long" : "" }, text)));
   }));
   headings.forEach((heading, column) => {
     heading.ariaSort = column !== listing.column ? null : listing.sign > 0 ? "ascending" : "descending";
