@@ -2,7 +2,7 @@
 
 python benchmarks/report.py [--shapes=10x10x10x10x10x10,100x100x100] [--folder=DIR]
 
-Needs the `test` extra and Chromium. A page that is already in `--folder` is measured without being made again.
+Needs the `test` extra and Chromium. A page that is already in `--folder` is not made again.
 """
 
 import argparse

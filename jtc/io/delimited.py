@@ -28,6 +28,7 @@ _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**16, 50
 _OPENING_BYTES = 2**24
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _END = "\uffff"
+_NUMBERS = ("0", "0.0")  # As `_form` gives them.
 
 Row = tuple[int, list[str]]  # Its number and its cells.
 
@@ -175,7 +176,13 @@ def _header(path: PathLike, rows: list[Row]) -> tuple[int, int]:
     # A title is narrower than the rows of the table. Of equally common widths, the table has the largest.
     counts = collections.Counter(widths)
     usual = max(counts, key=lambda width: (counts[width], width))
-    return next((index, width) for index, width in enumerate(widths) if width >= usual)
+    start = next(index for index, width in enumerate(widths) if width >= usual)
+    # A header is narrower too if its last columns have no names, but then it has words above numbers.
+    above, below = rows[max(start - 1, 0)][1], rows[start][1]
+    is_named = [_form(top) == "a" for top, cell in zip(above, below, strict=False) if _form(cell) in _NUMBERS]
+    if start and len(above) >= widths[start] and sum(is_named) > len(is_named) / 2:
+        return start - 1, widths[start]
+    return start, widths[start]
 
 
 def table_of(path: PathLike, rows: list[Row], separator: str, may_end_early: bool = False) -> TextTable:

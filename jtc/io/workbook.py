@@ -49,8 +49,8 @@ def _check_size(path: Path) -> None:
             last = max(letters, key=lambda text: (len(text), text), default=b"")
             if rows * sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1])) > MAX_CELLS:
                 raise InputError(
-                    f"A sheet of {path} reaches to {last.decode()}{rows}, and the limit is {MAX_CELLS:,} cells. "
-                    "Delete the rows and columns beyond the table."
+                    f"A sheet of {path} reaches to {last.decode()}{rows}, and the limit is {MAX_CELLS:,} "
+                    "cells. Delete the rows and columns beyond the table."
                 )
 
 

@@ -83,7 +83,7 @@ class Parameter:
         return self.axis.labels.index("") if self.axis.is_conditional else None
 
     def sampled_range(self, settings: np.ndarray) -> Range | None:
-        """The range that its numbers were drawn from, if they were. `settings` are rows that are no replicates."""
+        """The range that its numbers were drawn from, if any. `settings` has one row of each setting."""
         numbers = np.array([*filter(is_finite_number, self.axis.levels)], float)  # They come first, rising.
         rows = self.rows[settings]
         counts = np.bincount(rows[(rows >= 0) & (rows < len(numbers))], minlength=len(numbers))

@@ -90,6 +90,13 @@ class Column:
         return bool(np.ptp(self.values) < rows + len(self.filled_elsewhere) + rows * is_rising // 2)
 
     @property
+    def is_swept(self) -> bool:
+        """Whether each row has the next of some numbers, as in a sweep of one parameter."""
+        if not self.is_numeric or len(self.values) < max(len(self.codes), 3):
+            return False
+        return len(set(np.sign(np.diff(self.numbers)))) == 1 and not self.counts_rows
+
+    @property
     def is_flag(self) -> bool:
         return {level.casefold() for level in self.levels} <= {"true", "false", "yes", "no", ""}
 
@@ -103,8 +110,8 @@ class Column:
     @property
     def is_balanced(self) -> bool:
         """Whether its levels are about as even as drawing them at random would make them."""
-        mean = self.counts.mean()
-        return bool(np.sum((self.counts - mean) ** 2) / mean <= 2 * self.size + 2)
+        counts = self.counts / np.gcd.reduce(self.counts)  # Replicates would magnify the differences.
+        return bool(np.sum((counts - counts.mean()) ** 2) / counts.mean() <= 2 * self.size + 2)
 
     @functools.cached_property
     def style(self) -> Literal["round", "counts", "irregular"]:
@@ -119,6 +126,9 @@ class Column:
             return "counts"
         steps = [np.diff(values), *([np.diff(np.log(values))] if values[0] > 0 else [])]
         is_lattice = len(values) > 3 and any(np.ptp(step) < 0.02 * step.mean() for step in steps)
+        if self.is_whole and len(values) > 5 and np.abs(values).max() < 2**53:  # Some multiples of 16, say.
+            unit = np.gcd.reduce(values.astype(np.int64))
+            is_lattice = is_lattice or (unit >= 4 and np.ptp(values) < 4 * unit * len(values))
         share = np.mean([*map(is_round, values[:: len(values) // _EXAMINED + 1].tolist())])
         return "round" if is_lattice or share >= 0.75 else "irregular"
 

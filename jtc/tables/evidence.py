@@ -128,6 +128,21 @@ def evenness(column: Column) -> float:
     return float(flat - bell)
 
 
+def odds_of_places(odds: Sequence[float]) -> np.ndarray:
+    """For each column, the log odds of being a parameter that its place adds, given the others' `odds`.
+
+    Most tables have their parameters first, some have them last, and the rest have them anywhere.
+    """
+    count, ratios = len(odds), np.exp(np.clip(odds, -7, 7))
+    is_before = np.arange(count) < np.arange(1, count)[:, None]  # A row for each place of the border.
+    chances = np.vstack([np.where(is_before, 0.96, 0.02), np.where(is_before, 0.04, 0.96), [[0.5] * count]])
+    priors = np.repeat([0.7, 0.1, 0.2 * max(count - 1, 1)], [count - 1, count - 1, 1])
+    terms = np.log(chances * ratios + 1 - chances)
+    weights = (np.log(priors) + terms.sum(axis=1))[:, None] - terms
+    weights = np.exp(weights - weights.max(axis=0))
+    return np.log((weights * chances).sum(axis=0) / (weights * (1 - chances)).sum(axis=0))
+
+
 def _chance_of_match(column: Column) -> float:
     return float(np.sum((column.counts / len(column.codes)) ** 2))
 

@@ -25,7 +25,7 @@ def sole_source(column: Column, others: Sequence[Column], used: np.ndarray) -> C
         if other.size < column.size or (other.is_numeric and not column.is_numeric):
             continue
         least = _UNLIKELY - 2 * (other.size == column.size)  # One to one, it holds both ways.
-        if _follows(column, [other]) and evidence.surprise_of_function(column, [other], used) >= least:
+        if follows(column, [other]) and evidence.surprise_of_function(column, [other], used) >= least:
             return other
     return None
 
@@ -33,9 +33,11 @@ def sole_source(column: Column, others: Sequence[Column], used: np.ndarray) -> C
 def pair_of_sources(column: Column, others: Sequence[Column], used: np.ndarray) -> tuple[str, ...]:
     for pair in itertools.combinations(others, 2):
         first, second = pair
-        if first.size * second.size >= column.size > min(first.size, second.size) and _follows(column, pair):
-            if evidence.surprise_of_function(column, pair, used) >= _UNLIKELY + math.log(len(others)):
-                return first.name, second.name
+        is_possible = first.size * second.size >= column.size > min(first.size, second.size)
+        if not (is_possible and follows(column, pair)):
+            continue
+        if evidence.surprise_of_function(column, pair, used) >= _UNLIKELY + math.log(len(others)):
+            return first.name, second.name
     return ()
 
 
@@ -45,8 +47,8 @@ def parts_of(column: Column, coarser: Sequence[Column], used: np.ndarray) -> tup
     spelt = [] if column.is_numeric else [other for other in coarser if _spells(column, other)]
     if len(spelt) > 1 or (spelt and column.size == rows):
         return tuple(part.name for part in spelt)
-    parts = [other for other in coarser if _follows(other, [column])]
-    if len(parts) > 1 and _follows(column, parts):
+    parts = [other for other in coarser if follows(other, [column])]
+    if len(parts) > 1 and follows(column, parts):
         is_fine = all(part.size <= column.size / 2 for part in parts)
         # With a level for each setting, any column determines the others.
         is_telling = column.size < len(used) or not column.is_numeric
@@ -55,7 +57,7 @@ def parts_of(column: Column, coarser: Sequence[Column], used: np.ndarray) -> tup
     return pair_of_sources(column, coarser, used) if column.is_numeric and column.size < rows else ()
 
 
-def _follows(column: Column, of: Sequence[Column]) -> bool:
+def follows(column: Column, of: Sequence[Column]) -> bool:
     """In every row, and with at least one repeat to show it. The first rows settle most cases quickly."""
     every = np.arange(len(column.codes))
     if len(every) > _FIRST_ROWS and evidence.surprise_of_function(column, of, every[:_FIRST_ROWS]) < 0:

@@ -31,6 +31,7 @@ _TOOLS = {
     "param: ": _Tool("JMH", "score", r"benchmark$", r"score|samples$|unit$"),
     "parameter_": _Tool("hyperfine", "mean", r"command$"),
 }
+_TRACKERS = ((("start time", "status"), "duration"), (("name", "state"), "runtime"))  # MLflow's and W&B's.
 _TARGET_PREFIXES = ("", "metrics.", "mean_test_", "value_", "values_")
 
 
@@ -66,7 +67,9 @@ class Layout:
 
     def marks(self) -> dict[str, float]:
         """The log odds of being a parameter, of the columns that the tool wrote."""
-        marks = {}
+        # A tracker's page saves each run's time among its labels, ahead of the parameters.
+        header = {name.casefold(): name for name in self.table.columns}
+        marks = {header[time]: -MARKED for labels, time in _TRACKERS if header.keys() >= {*labels, time}}
         for name in self.table.columns if self.prefix else ():
             if name.casefold().startswith(self.prefix):
                 marks[name] = MARKED

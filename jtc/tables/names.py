@@ -15,18 +15,19 @@ _GAINS = _set(
     specificity f1 fscore fmeasure mcc kappa r2 rsq rsquared iou miou dice map ndcg mrr hits bleu rouge
     meteor psnr ssim reward return fitness yield conversion selectivity purity ee throughput tput goodput
     bandwidth speedup speed fps qps rps tps iops ops flops gflops tflops efficiency profit revenue sharpe
-    silhouette correlation corr spearman pearson likelihood elbo success win quality
+    silhouette correlation corr spearman pearson likelihood elbo success win quality utility ipc pnl
     """
 )
 _LOSSES = _set(
     """
     loss error err mse rmse mae mape smape mase rmsle msle nrmse rmsd sse rss nll xent crossentropy ppl
     perplexity bpc bpb wer cer eer fpr fnr fid lpips regret brier deviance aic bic misclassification
-    residual latency ttft tpot runtime walltime wall elapsed impurity failure defect
+    residual latency ttft tpot runtime walltime wall elapsed impurity failure defect miss cpi mpki makespan
+    tardiness drawdown divergence kld crps ece stall violation collision roughness wear toxicity
     """
 )
 # These are as often chosen as measured.
-_COSTS = _set("time duration cost price memory mem ram vram rss energy delay cycles overhead size")
+_COSTS = _set("time duration cost price memory mem ram vram rss energy delay wait cycles overhead size")
 _TIME_UNITS = _set("ns us µs μs ms msec s sec secs second millisecond microsecond nanosecond minute hour hr")
 _SIZE_UNITS = _set("byte kb mb gb kib mib gib")
 _GENERIC = _set(
@@ -39,15 +40,16 @@ _STATISTICS = _set(
     """
 )
 _SPLITS = _set("train training val valid validation test eval holdout cv oob dev")
-_LOGGED = _set("epoch params parameters norm count iter rank")
+_LOGGED = _set("epoch params parameters norm count iter rank utilization usage")
+_VAGUE = _set("rate ratio fraction frac size length len node step steps iterations max min num n p factor")
 _SETTINGS = _set(
     """
-    lr rate ratio fraction frac size batch bs depth width height length len dim dimension layer unit neuron
+    lr learning bits rate ratio fraction frac size batch bs depth width height length len dim dimension layer unit neuron
     hidden head filter kernel channel stride dropout drop decay wd momentum alpha beta gamma lambda eta
     epsilon eps sigma tau nu c k p n num max min weight coef coefficient factor penalty reg regularization
     tol tolerance threshold estimator tree leaves leaf neighbor neighbour degree subsample colsample epochs
     steps iterations passes patience warmup window budget limit timeout interval thread worker core node
-    device gpu process concurrency optimizer optimiser opt activation solver model method algorithm
+    instance device gpu process concurrency optimizer optimiser opt activation solver model method algorithm
     scheduler dataset criterion temperature temp pressure concentration conc equiv loading dose ph catalyst
     solvent ligand base type mode
     """
@@ -103,7 +105,9 @@ def lean(name: str) -> float:
         if word in _COSTS or word in ("precision", "speed", "bandwidth", "quality"):
             return -6 if is_split else 0 if _SETTINGS.intersection(said) else -2
         if word in _GAINS or word in _LOSSES or word in _GENERIC:
-            return -6
+            return -4 if said == ("value",) else -6
+        if word == "count" and _SETTINGS.intersection(said):
+            continue
         if word in _LOGGED:
             return 2.5 if {"max", "min"}.intersection(said) or said[-2:] == ("n", "iter") else -3
     return -4 if is_split else -2 if has_unit else 0
@@ -128,6 +132,11 @@ def replicate_kind(name: str) -> Literal["always", "if numbered"] | None:
     return "always" if said[-1] in _REPLICATES else "if numbered" if {*said} <= _NUMBERED_REPLICATES else None
 
 
+def is_vague(name: str) -> bool:
+    """Whether its only sign of a setting is a word that heads counts and shares too."""
+    return _VAGUE.issuperset(_SETTINGS.intersection(words(name)))
+
+
 def is_remark(name: str) -> bool:
     """Whether it is never a parameter. Trackers start their own columns with a point or an underscore."""
     said = words(name)
@@ -137,6 +146,11 @@ def is_remark(name: str) -> bool:
 def is_administrative(name: str) -> bool:
     said = set(words(name))
     return bool(said & _ADMINISTRATION) and said <= _ADMINISTRATION | _FILLERS
+
+
+def is_series(name: str) -> bool:
+    """Whether it may say what was varied, though trackers keep their own labels under it."""
+    return words(name) in (("sweep",), ("arm",), ("group",), ("source",))
 
 
 def is_identifier(name: str) -> bool:
@@ -172,6 +186,7 @@ def direction(name: str) -> Literal["max", "min", "doubt"] | None:
             return "max"
         is_loss = bool((_TIME_UNITS | _SIZE_UNITS).intersection(every)) and every != ("s",)
         is_gain = not is_loss and "score" in said
+        is_loss = is_loss or (not is_gain and bool(re.search(r"(?<![a-z])p9\d+$", name.casefold())))
     if not (is_gain or is_loss):
         return None
     if said & {"neg", "negative"} and is_gain != is_loss:

@@ -108,9 +108,9 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         decided[status] = Role("bookkeeping")
 
     cells = {column: layout.cells(column) for column in axes}
-    is_run = np.array([any(row) for row in zip(*cells.values(), strict=True)], bool)
-    if len(axes) < 2 or layout.tool == "scikit-learn":
-        is_run[:] = True
+    is_run = np.ones(len(scored), bool)
+    if len(axes) > 1 and layout.tool != "scikit-learn":
+        is_run[:] = [any(row) for row in zip(*cells.values(), strict=True)]
     for place in np.flatnonzero(~is_run):  # As the parent of nested runs is.
         dropped[text.row_numbers[place]] = "no parameters"
     scored &= is_run
@@ -234,7 +234,7 @@ def _decimal_mark(text: TextTable) -> str | None:
 
 
 def _states(layout: Layout, status: str | None, target: str, found: scores.Scores) -> list[tuple[State, str]]:
-    """A tool leaves a score blank when the run fails. A row with nothing else that it writes is yet to run."""
+    """A tool leaves a failed run's score blank. A row with none of its other cells is yet to run."""
     states = scores.states(layout.table, status, target, found)
     own = [
         layout.table.column(name) for name, mark in layout.marks().items() if mark < 0 and name != "params"

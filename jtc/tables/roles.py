@@ -19,7 +19,7 @@ Kind = Literal["parameter", "result", "replicate", "descriptor", "bookkeeping", 
 
 # Log odds: to decide a role, to count as evidence on other columns, and to be beyond further evidence.
 _SURE, _EVIDENT, _SETTLED = 1.0, 2.0, 7.0
-_MOST_COMPARED = 40
+_MOST_COMPARED, _MOST_PLACED, _SHORT = 40, 400, 30
 # By the style of the numbers: where each level recurs, and where most rows have their own.
 _RECURRING = {"round": 4.5, "counts": 2.0, "irregular": 1.5}
 _VARIED = {"round": 2.5, "counts": 0.0, "irregular": -0.5}
@@ -37,6 +37,8 @@ def decide(columns: Sequence[Column], targets: Sequence[str], marks: Mapping[str
     judge.set_aside_functions()
     judge.weigh_freedom()
     judge.weigh_company()
+    judge.keep_recurring()
+    judge.weigh_places()
     return judge.verdicts()
 
 
@@ -119,9 +121,9 @@ class _Judge:
             parts = () if is_marked and column.is_numeric else functions.parts_of(column, coarser, used)
             if parts:
                 self._settle(column, Role("result" if column.is_numeric else "bookkeeping", parts))
-        # Of two that follow from each other, the less likely goes, or else the later.
+        # Of two that follow from each other, the less round goes, or the less likely, or else the later.
         later_first = [x for x in suspects[::-1] if x in self.odds and self.marks.get(x.name, 0) <= 0]
-        for column in sorted(later_first, key=lambda column: (not column.is_numeric, self.odds[column])):
+        for column in sorted(later_first, key=lambda x: (not x.is_numeric, not _is_odd(x), self.odds[x])):
             others = [other for other in self._design() if other is not column]
             if self.odds[column] < -4 or not self._repeats(column) or self._is_parent(column, others):
                 continue
@@ -145,7 +147,8 @@ class _Judge:
             for column in design[place:] if surprise >= 4 else ():
                 if not (column in self.crossed or self._is_parent(column, free) or column.name in self.marks):
                     # A space-filling design avoids repeats too, but keeps its levels even.
-                    least = 0 if column.is_balanced and column.size <= 4 else -math.inf
+                    is_even = column.is_balanced and column.size <= 4
+                    least = 0 if is_even or not (column.is_numeric or column.is_flag) else -math.inf
                     self.odds[column] = max(self.odds[column] - min(surprise - 2, _SETTLED), least)
             return
 
@@ -156,17 +159,45 @@ class _Judge:
         results = [*self.targets, *(column for column, odds in before.items() if odds <= -_EVIDENT)]
         completeness = evidence.completeness(design, self.replicates, self.rows)
         has_sampled = any(not column.is_whole for column in parameters if column not in design)
+        # A sampler would have drawn the fractions too.
+        is_grid = any(column.is_numeric and not column.is_whole and not _is_odd(column) for column in design)
+        sole = self._sole_factor() if not design else None
         for column in (column for column, odds in before.items() if -5.5 < odds < _SETTLED):
             others = [other for other in parameters if other is not column]
-            self.odds[column] += self._odds_of_place(column, others, results)
+            self.odds[column] += _odds_of_kin(column, others, results)
+            if sole:
+                self.odds[column] += 2 if column is sole else -5 * _is_odd(column)
             self.odds[column] -= 4 * (column.counts_rows and bool(others) and self.rows >= 8)
             if column in design:
                 continue
             self.odds[column] += -min(completeness, 6) if design else 1.5
             if column.is_numeric and column.style != "round":
                 self.odds[column] += self._odds_of_sampling(column, others, results)
+                self.odds[column] -= 1.5 * (is_grid and not has_sampled)
                 # Beside factors with a few round levels each, an odd count was more likely counted.
                 self.odds[column] -= 1.5 * (column.is_whole and len(design) > 1 and not has_sampled)
+
+    def keep_recurring(self) -> None:
+        """A few scattered values that come again and again, and follow from no parameter, were no accident."""
+        design = self._design()
+        for column in filter(_is_odd, self.odds):
+            times = evidence.cell_count([*design, column], self.rows) / column.size
+            if times >= 3 and _odds_of_name(column) > -4 and column.name not in self.marks:
+                is_free = not any(functions.follows(column, [other]) for other in design)
+                if is_free and np.median(column.counts) > 2 and np.ptp(column.values) > 10 * column.size:
+                    self.odds[column] = max(self.odds[column], 0)
+
+    def weigh_places(self) -> None:
+        """Labels may stand anywhere, so they say nothing of where the parameters end."""
+        odds = dict.fromkeys(self.targets, -_SETTLED) | {
+            column: odds
+            for column, odds in self.odds.items()
+            if odds > -_EVIDENT or (column.is_numeric and not _is_label(column))
+        }
+        placed = [column for column in self.columns if column in odds][:_MOST_PLACED]
+        for column, added in zip(placed, evidence.odds_of_places([odds[x] for x in placed]), strict=True):
+            if column in self.odds and not (_is_label(column) and added > 0):
+                self.odds[column] += added
 
     def verdicts(self) -> dict[str, Role]:
         ranked = [*sorted(self.odds.values(), reverse=True), -math.inf, -math.inf]
@@ -180,7 +211,27 @@ class _Judge:
             else:
                 is_result = is_measured and not names.is_administrative(column.name)
                 self.roles[column.name] = Role("result" if is_result else "bookkeeping")
-        return {column.name: self.roles[column.name] for column in self.columns if column.name in self.roles}
+        return {column.name: self._rooted(column) for column in self.columns if column.name in self.roles}
+
+    def _rooted(self, column: Column) -> Role:
+        """What describes a descriptor describes its axis. What describes no axis is none."""
+        role = self.roles[column.name]
+        while role.kind == "descriptor" and (source := self.roles[role.sources[0]]).kind == "descriptor":
+            role = source
+        if role.kind == "descriptor" and self.roles[role.sources[0]].kind not in ("parameter", "doubt"):
+            return Role("result" if column.is_numeric else "bookkeeping")
+        return role
+
+    def _sole_factor(self) -> Column | None:
+        """In a short table, the one column that was varied: names, or numbers in their order."""
+        likely = [column for column, odds in self.odds.items() if odds > -_SURE and self.rows <= _SHORT]
+        found = (
+            column
+            for column in likely
+            if (column.is_swept and (column is likely[0] or not _is_odd(column)))
+            or (column is likely[0] and not column.is_numeric and self.odds[column] >= _EVIDENT)
+        )
+        return next(found, None)
 
     def _repeats(self, column: Column) -> bool:
         return column.size <= 0.8 * self.rows
@@ -244,25 +295,6 @@ class _Judge:
             return 0
         return -min(3 + len(filled), 6) if not filled.any() else 1.5 * bool(filled.all())
 
-    def _odds_of_place(
-        self, column: Column, parameters: Sequence[Column], results: Sequence[Column]
-    ) -> float:
-        """People keep parameters together, and results too. That counts if the evident ones are kept so."""
-        signs = dict.fromkeys(parameters, 1) | dict.fromkeys(results, -1)
-        stem, place = names.stem(column.name), self.columns.index(column)
-        kinship = 2 * sum(
-            {sign for x, sign in signs.items() if x is not column and names.stem(x.name) == stem}
-        )
-        left, right = (
-            [signs[other] for other in side if other in signs]
-            for side in (self.columns[:place], self.columns[place + 1 :])
-        )
-        if np.count_nonzero(np.diff(left + right)) > 1:
-            return kinship
-        if not parameters:  # The target usually comes after them.
-            return kinship + (1 if not left else -1.5 if not right and len(left) < place else 0)
-        return kinship + 1.5 * float(np.mean(left[-1:] + right[:1]))
-
     def _odds_of_sampling(
         self, column: Column, parameters: Sequence[Column], results: Sequence[Column]
     ) -> float:
@@ -272,14 +304,42 @@ class _Judge:
         echoes = (
             parameters and self.rows >= 8 and any(abs(evidence.correlation(column, x)) > 0.9 for x in rivals)
         )
+        # Two samplers would not agree either, and a parameter comes before what follows from it.
+        earlier = [x for x in self.odds if _is_odd(x) and x not in results][:_MOST_COMPARED]
+        earlier = earlier[: earlier.index(column)] if column in earlier else []
+        least = max(0.7, 3 / math.sqrt(self.rows))
+        echoes = echoes or any(abs(evidence.correlation(column, other)) > least for other in earlier)
         return odds - 4 * evidence.is_explained(column, parameters) - 2 * bool(echoes)
+
+
+def _is_odd(column: Column) -> bool:
+    """Whether it holds numbers that nobody would type."""
+    return column.is_numeric and column.style == "irregular"
+
+
+def _is_label(column: Column) -> bool:
+    return column.counts_rows or names.is_administrative(column.name) or names.is_identifier(column.name)
+
+
+def _odds_of_kin(column: Column, parameters: Sequence[Column], results: Sequence[Column]) -> float:
+    """x3 is what x1 and x2 are."""
+    stem = names.stem(column.name)
+    return 2 * sum(
+        sign * any(other is not column and names.stem(other.name) == stem for other in group)
+        for sign, group in ((1, parameters), (-1, results))
+    )
 
 
 def _odds_of_name(column: Column) -> float:
     if names.is_administrative(column.name):
-        return -2 if column.is_numeric else -7
+        is_named = (
+            not any(map(str.isdigit, "".join(column.levels[:20]))) and column.size <= len(column.codes) / 2
+        )
+        return -2 if column.is_numeric or (is_named and names.is_series(column.name)) else -7
     if names.is_identifier(column.name):
         return -2
     lean = names.lean(column.name)
+    if lean > 0 and (_is_odd(column) or column.has_tails) and names.is_vague(column.name):
+        return 0.5
     # A loss or a metric whose cells are words was chosen.
     return lean if column.is_numeric or column.is_flag else max(lean, -1)

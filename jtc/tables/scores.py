@@ -26,9 +26,9 @@ _STATES: Sequence[tuple[State, re.Pattern[str]]] = (
     (
         "failed",
         re.compile(
-            r"fail|err|exception|crash|kill|cancel|abort|abandon|time.?d?.?out|\boom\b|memory|diverg|invalid|preempt"
-            r"|interrupt|stopped|unfinished|incomplete|not (finish|complete)|unsuccess|fault|overflow|explod|blew|hung"
-            r"|\bdn[fc]\b|^#[a-z/0]+[!?]$|^[x✗✘❌]$|^-{2,3}$|^—$"
+            r"fail|err|exception|crash|kill|cancel|abort|abandon|time.?d?.?out|\boom\b|memory|diverg"
+            r"|invalid|preempt|interrupt|stopped|unfinished|incomplete|not (finish|complete)|unsuccess|fault"
+            r"|overflow|explod|blew|hung|\bdn[fc]\b|^#[a-z/0]+[!?]$|^[x✗✘❌]$|^-{2,3}$|^—$"
         ),
     ),
     ("done", re.compile(r"complete|finish|terminated|succe|done|\bok\b|passed|converged|correct|[✓✔✅]")),
@@ -145,7 +145,8 @@ def read(table: TextTable, target: str, status: str | None, mark: str | None) ->
         )
         if not is_word and _state(word) in (None, "done"):
             raise InputError(
-                f"Row {row} has the {target} {cell[:60]!r}, which is not a number. If that run failed, write 'failed'."
+                f"Row {row} has the {target} {cell[:60]!r}, which is not a number. "
+                "If that run failed, write 'failed'."
             )
     values = np.array(numbers, float)
     values[~np.isfinite(values)] = np.nan

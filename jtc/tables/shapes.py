@@ -142,7 +142,8 @@ def from_matrix(sheet: Sheet, across: str | None, target: str | None) -> Sheet:
     ]
 
     matrix = sheet.reshaped(
-        f"A matrix, with {listing(side)} down the side and {across!r} along the top. --across names that axis.",
+        f"A matrix, with {listing(side)} down the side and {across!r} along the top. "
+        "--across names that axis.",
         columns=[*side, across, target],
         rows=[row for _, row in cells],
         row_numbers=[number for number, _ in cells],
@@ -184,9 +185,9 @@ def from_long_form(sheet: Sheet, targets: Sequence[str], axes: Sequence[str]) ->
             and 2 * sum(names.lean(x) < 0 for x in metrics) >= len(metrics)
         ):
             raise InputError(
-                f"The column {head} shows that {targets[0]} holds several metrics, which cannot be pooled. Name "
-                f"one as the target, as in --target={metrics[0]}. They are: {listing(metrics)}. If {head} is a "
-                "parameter, name it in --axes."
+                f"The column {head} shows that {targets[0]} holds several metrics, which cannot be pooled. "
+                f"Name one as the target, as in --target={metrics[0]}. They are: {listing(metrics)}. "
+                f"If {head} is a parameter, name it in --axes."
             )
     return sheet
 
@@ -273,8 +274,8 @@ def with_merged_cells_filled(sheet: Sheet, targets: Sequence[str], blanks: str |
         if any(place not in merged for place in range(min(merged)) if place in factors):
             return sheet  # After another factor, a blank is more likely a parameter that does not apply.
         raise InputError(
-            f"Do the blanks in {listed} repeat the cell above, as merged cells do? Add --blanks=above if they "
-            "do, or --blanks=empty."
+            f"Do the blanks in {listed} repeat the cell above, as merged cells do? "
+            "Add --blanks=above if they do, or --blanks=empty."
         )
     rows = [
         [merged[place][number] if place in merged else cell for place, cell in enumerate(row)]

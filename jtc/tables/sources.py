@@ -109,7 +109,8 @@ class Speller:
         names = list(source) if isinstance(source, Mapping) else getattr(source, "columns", None)
         if names is None:
             raise InputError(
-                f"A table is a file, a data frame, a dict of columns or a list of records, not a {type(source).__name__}."
+                "A table is a file, a data frame, a dict of columns or a list of records, "
+                f"not a {type(source).__name__}."
             )
         columns = [[self.text(cell) for cell in source[name]] for name in names]
         if len(set(names)) < len(names) or len({len(column) for column in columns}) > 1:

@@ -39,9 +39,11 @@ def build(
     may_range: bool,
 ) -> Space:
     """`cells` are the parameters' columns, and `tried` the rows whose blanks mean something."""
-    if not 1 <= len(cells) <= MAX_AXES:
+    if not cells:
+        raise InputError("No column looks like a parameter. Name the parameters' columns with --axes.")
+    if len(cells) > MAX_AXES:
         raise InputError(
-            f"The table has {len(cells)} axes, and needs from 1 to {MAX_AXES}. Name them with --axes."
+            f"The table has {len(cells)} axes, and the limit is {MAX_AXES}. Name them with --axes."
         )
     found = {column: _parameter(layout, column, cells[column], tried, reading, declared) for column in cells}
     settings = np.unique(
@@ -61,8 +63,8 @@ def build(
     parameters = list(found.values())
     index = np.stack([parameter.rows for parameter in parameters], axis=1)[tried]
     notes = [
-        f"{listing(parameter.axis.labels[level] for level in sorted(parameter.retired))} of {parameter.axis.name} "
-        "is not in the grid. Its scores inform the model, and it is never offered."
+        f"{listing(parameter.axis.labels[level] for level in sorted(parameter.retired))} of "
+        f"{parameter.axis.name} is not in the grid. Its scores inform the model, and it is never offered."
         for parameter in parameters
         if parameter.retired
     ]
@@ -108,8 +110,8 @@ def _parameter(
         if is_apart or parsing.outline(parameter.axis.labels[level]) in outlines:
             row = np.flatnonzero(parameter.rows == level)[0]
             raise InputError(
-                f"Row {layout.table.row_numbers[row]} has {name} = {cells[row]!r}, which the grid does not list. "
-                f"It has {listing(levels)}."
+                f"Row {layout.table.row_numbers[row]} has {name} = {cells[row]!r}, "
+                f"which the grid does not list. It has {listing(levels)}."
             )
     return parameter
 

@@ -41,7 +41,7 @@ def make_findings():
 
 @pytest.fixture(scope="session")
 def sweep():
-    """A loss with an interaction, a replicate, an outlier (row 7) and a failure, and markup in all its text."""
+    """A loss with an interaction, a replicate, an outlier (row 7), a failure, and markup in its text."""
     grid = jtc.Grid(
         {"<i>kind</i>": KINDS, "rate": [1, 2, 4, 8, 16, 32], "depth": [2, 4, 6, 10]},
         ordered=["rate", "depth"],

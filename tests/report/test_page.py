@@ -77,7 +77,7 @@ def test_the_first_screen_answers_and_markup_stays_text(sweep, open_page):
     assert set(column(page, 2)) == set(sweep.grid.modes[0].levels)
     assert page.locator("img, hr, svg a, p u, td b, dt i, th i").count() == 0
 
-    # The policy stops what escaping might miss. The address is inline data, so nothing could leave either way.
+    # The policy stops what escaping might miss. The address is inline data, so nothing could leave.
     assert page.evaluate("fetch('data:,a').then(() => 'made', () => 'refused')") == "refused"
     page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
     assert page.evaluate("window.ran") is None
