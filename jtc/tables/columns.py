@@ -90,6 +90,11 @@ class Column:
         return bool(np.ptp(self.values) < rows + len(self.filled_elsewhere) + rows * is_rising // 2)
 
     @property
+    def is_odd(self) -> bool:
+        """Whether it holds numbers that nobody would type."""
+        return self.is_numeric and self.style == "irregular"
+
+    @property
     def is_swept(self) -> bool:
         """Whether each row has the next of some numbers, as in a sweep of one parameter."""
         if not self.is_numeric or len(self.values) < max(len(self.codes), 3):

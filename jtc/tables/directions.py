@@ -1,17 +1,19 @@
 """Whether a higher score is better: from the target's name, its unit, and how the search went."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from jtc.tables import names
+from jtc.tables import evidence, names
+from jtc.tables.columns import Column
 from jtc.tables.layouts import Layout
 from jtc.tables.runs import State
 from jtc.tables.sheet import Sheet
 
 _TELLING = 3.0  # Standard errors.
+_ALIKE = 0.9  # A correlation of ranks.
 
 
 class Direction(NamedTuple):
@@ -19,7 +21,15 @@ class Direction(NamedTuple):
     reason: str  # Why it is known. If it is not, why higher cannot be assumed; or blank.
 
 
-def of(target: str, sheet: Sheet, layout: Layout, values: np.ndarray, states: Sequence[State]) -> Direction:
+def of(
+    target: str,
+    sheet: Sheet,
+    layout: Layout,
+    values: np.ndarray,
+    states: Sequence[State],
+    results: Mapping[str, Column],
+) -> Direction:
+    """`results` are the columns that were measured, the target among them."""
     if target in sheet.maximize:
         return Direction(sheet.maximize[target], "as in the study")
     said, known = names.direction(target), values[~np.isnan(values)]
@@ -41,6 +51,10 @@ def of(target: str, sheet: Sheet, layout: Layout, values: np.ndarray, states: Se
         return Direction(None, "The pruned trials have the higher values.")
     if layout.tool == "Optuna" and _excess(*np.array_split(done, [min(len(done) // 2, 15)])) > _TELLING - 1:
         return Direction(None, "The later trials have the lower values.")
+    for name, other in results.items() if len(done) >= 8 and target in results else ():
+        is_rank = "rank" in names.words(name)
+        if (is_rank or names.is_loss(name)) and evidence.correlation(results[target], other) > _ALIKE:
+            return Direction(None, f"It rises with {name}.")
     return Direction(None, "")
 
 

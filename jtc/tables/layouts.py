@@ -63,7 +63,7 @@ class Layout:
 
     def axis_name(self, column: str) -> str:
         bare = column[len(self.prefix) :] if column.casefold().startswith(self.prefix) else column
-        return column if bare in self.table.columns else bare
+        return (column if bare in self.table.columns else bare) or "name"
 
     def marks(self) -> dict[str, float]:
         """The log odds of being a parameter, of the columns that the tool wrote."""

@@ -22,10 +22,12 @@ _LOSSES = _set(
     """
     loss error err mse rmse mae mape smape mase rmsle msle nrmse rmsd sse rss nll xent crossentropy ppl
     perplexity bpc bpb wer cer eer fpr fnr fid lpips regret brier deviance aic bic misclassification
-    residual latency ttft tpot runtime walltime wall elapsed impurity failure defect miss cpi mpki makespan
+    residual impurity failure defect miss cpi mpki makespan
     tardiness drawdown divergence kld crps ece stall violation collision roughness wear toxicity
     """
 )
+_TIMES = _set("latency ttft tpot runtime walltime wall elapsed")
+_LOSSES |= _TIMES
 # These are as often chosen as measured.
 _COSTS = _set("time duration cost price memory mem ram vram rss energy delay wait cycles overhead size")
 _TIME_UNITS = _set("ns us µs μs ms msec s sec secs second millisecond microsecond nanosecond minute hour hr")
@@ -35,8 +37,8 @@ _GENERIC = _set(
 )
 _STATISTICS = _set(
     """
-    best final last actual achieved observed measured peak used avg average mean median std stdev
-    stddev sd se sem stderr variance var ci percentile converged passed pred predicted
+    best final last actual achieved observed measured peak used avg average mean median std stdev stddev sd
+    se sem stderr variance var ci percentile converged passed pred predicted
     """
 )
 _SPLITS = _set("train training val valid validation test eval holdout cv oob dev")
@@ -44,14 +46,14 @@ _LOGGED = _set("epoch params parameters norm count iter rank utilization usage")
 _VAGUE = _set("rate ratio fraction frac size length len node step steps iterations max min num n p factor")
 _SETTINGS = _set(
     """
-    lr learning bits rate ratio fraction frac size batch bs depth width height length len dim dimension layer unit neuron
-    hidden head filter kernel channel stride dropout drop decay wd momentum alpha beta gamma lambda eta
-    epsilon eps sigma tau nu c k p n num max min weight coef coefficient factor penalty reg regularization
-    tol tolerance threshold estimator tree leaves leaf neighbor neighbour degree subsample colsample epochs
-    steps iterations passes patience warmup window budget limit timeout interval thread worker core node
-    instance device gpu process concurrency optimizer optimiser opt activation solver model method algorithm
-    scheduler dataset criterion temperature temp pressure concentration conc equiv loading dose ph catalyst
-    solvent ligand base type mode
+    lr learning bits rate ratio fraction frac size batch bs depth width height length len dim dimension
+    layer unit neuron hidden head filter kernel channel stride dropout drop decay wd momentum alpha beta
+    gamma lambda eta epsilon eps sigma tau nu c k p n num max min weight coef coefficient factor penalty reg
+    regularization tol tolerance threshold estimator tree leaves leaf neighbor neighbour degree subsample
+    colsample epochs steps iterations passes patience warmup window budget limit timeout interval thread
+    worker core node instance device gpu process concurrency optimizer optimiser opt activation solver model
+    method algorithm scheduler dataset criterion temperature temp pressure concentration conc equiv loading
+    dose ph catalyst solvent ligand base type mode
     """
 )
 _REPLICATES = _set("seed rep replicate replication replica repeat repetition fold run trial resample")
@@ -105,7 +107,7 @@ def lean(name: str) -> float:
         if word in _COSTS or word in ("precision", "speed", "bandwidth", "quality"):
             return -6 if is_split else 0 if _SETTINGS.intersection(said) else -2
         if word in _GAINS or word in _LOSSES or word in _GENERIC:
-            return -4 if said == ("value",) else -6
+            return -6
         if word == "count" and _SETTINGS.intersection(said):
             continue
         if word in _LOGGED:
@@ -164,6 +166,11 @@ def ends_as_identifier(name: str) -> bool:
 def is_generic(name: str) -> bool:
     """Whether it could head any metric's values."""
     return bool(words(name)) and _GENERIC.issuperset(words(name))
+
+
+def is_loss(name: str) -> bool:
+    """A time is none, since the better runs often take longer."""
+    return direction(name) == "min" and bool((_LOSSES - _TIMES).intersection(words(name)))
 
 
 def groups_parameters(name: str) -> bool:

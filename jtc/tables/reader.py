@@ -141,11 +141,12 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         )
         if is_kept and not (sheet.is_matrix and state == "planned")
     ]
-    outcomes = {}
+    measured = [*targets, *(name for name, role in decided.items() if role.kind == "result")]
+    results, outcomes = {name: columns[name] for name in measured}, {}
     for target, (limits, sides, _) in found.items():
         used = scored & ~np.isnan(limits)
         observed = Observations.from_cells(index[used], found[target].stand_ins[used], spanned.grid.shape)
-        direction = directions.of(target, sheet, layout, limits, [state for state, _ in states])
+        direction = directions.of(target, sheet, layout, limits, [state for state, _ in states], results)
         outcomes[target] = Target(direction, observed, limits[used], sides[used])
 
     first = outcomes[targets[0]]

@@ -12,17 +12,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.tables import evidence, functions, names
+from jtc.tables import clues, evidence, functions, names
 from jtc.tables.columns import Column, joined
 
 Kind = Literal["parameter", "result", "replicate", "descriptor", "bookkeeping", "constant", "empty", "doubt"]
 
 # Log odds: to decide a role, to count as evidence on other columns, and to be beyond further evidence.
 _SURE, _EVIDENT, _SETTLED = 1.0, 2.0, 7.0
-_MOST_COMPARED, _MOST_PLACED, _SHORT = 40, 400, 30
-# By the style of the numbers: where each level recurs, and where most rows have their own.
-_RECURRING = {"round": 4.5, "counts": 2.0, "irregular": 1.5}
-_VARIED = {"round": 2.5, "counts": 0.0, "irregular": -0.5}
+_MOST_PLACED, _SHORT = 400, 30
 
 
 class Role(NamedTuple):
@@ -90,7 +87,7 @@ class _Judge:
         self.targets = [column for column in columns if column.name in targets]
         plain = {x: _plain_role(x, marks.get(x.name, 0)) for x in columns if x.name not in targets}
         self.roles = {column.name: role for column, role in plain.items() if role}
-        self.odds = {x: marks.get(x.name, _odds_of_name(x)) for x, role in plain.items() if not role}
+        self.odds = {x: marks.get(x.name, clues.of_name(x)) for x, role in plain.items() if not role}
         # A seed that is new in every row would tell any rows apart.
         self.replicates = [
             x for x, role in plain.items() if role == Role("replicate") and x.size <= self.rows / 2
@@ -98,13 +95,16 @@ class _Judge:
         # Replicates make every setting recur, so levels are counted against the different settings.
         repeated = [column for column, odds in self.odds.items() if self._repeats(column) and odds > -4]
         self.settings = evidence.cell_count(repeated, self.rows) if len(repeated) > 1 else self.rows
-        self.factors = [column for column in repeated if self._recurs(column)][:_MOST_COMPARED]
+        self.factors = [column for column in repeated if self._recurs(column)][: clues.MOST_COMPARED]
         self.crossed: set[Column] = set()
 
     def weigh_values(self) -> None:
         for column in self.odds:
-            weigh = self._odds_of_numbers if column.is_numeric else self._odds_of_words
-            self.odds[column] += weigh(column) + self._odds_of_gaps(column)
+            if column.is_numeric:
+                self.odds[column] += clues.of_numbers(column, self._recurs(column), self.settings)
+            else:
+                self.odds[column] += clues.of_words(column, self._recurs(column), self._repeats(column))
+            self.odds[column] += clues.of_gaps(column, self.factors)
         factors = [column for column in self._design() if self._recurs(column)]
         for column in filter(self._recurs, self.odds):
             if evidence.is_crossed(column, [other for other in factors if other is not column]):
@@ -123,7 +123,7 @@ class _Judge:
                 self._settle(column, Role("result" if column.is_numeric else "bookkeeping", parts))
         # Of two that follow from each other, the less round goes, or the less likely, or else the later.
         later_first = [x for x in suspects[::-1] if x in self.odds and self.marks.get(x.name, 0) <= 0]
-        for column in sorted(later_first, key=lambda x: (not x.is_numeric, not _is_odd(x), self.odds[x])):
+        for column in sorted(later_first, key=lambda x: (not x.is_numeric, not x.is_odd, self.odds[x])):
             others = [other for other in self._design() if other is not column]
             if self.odds[column] < -4 or not self._repeats(column) or self._is_parent(column, others):
                 continue
@@ -155,34 +155,34 @@ class _Judge:
     def weigh_company(self) -> None:
         """What the evident parameters and results say of the other columns."""
         design, before = self._design(), dict(self.odds)
-        parameters = [column for column, odds in before.items() if odds >= _EVIDENT][:_MOST_COMPARED]
+        parameters = [column for column, odds in before.items() if odds >= _EVIDENT][: clues.MOST_COMPARED]
         results = [*self.targets, *(column for column, odds in before.items() if odds <= -_EVIDENT)]
         completeness = evidence.completeness(design, self.replicates, self.rows)
         has_sampled = any(not column.is_whole for column in parameters if column not in design)
         # A sampler would have drawn the fractions too.
-        is_grid = any(column.is_numeric and not column.is_whole and not _is_odd(column) for column in design)
+        is_grid = any(column.is_numeric and not column.is_whole and not column.is_odd for column in design)
         sole = self._sole_factor() if not design else None
         for column in (column for column, odds in before.items() if -5.5 < odds < _SETTLED):
             others = [other for other in parameters if other is not column]
-            self.odds[column] += _odds_of_kin(column, others, results)
+            self.odds[column] += clues.of_kin(column, others, results)
             if sole:
-                self.odds[column] += 2 if column is sole else -5 * _is_odd(column)
+                self.odds[column] += 2 if column is sole else -5 * column.is_odd
             self.odds[column] -= 4 * (column.counts_rows and bool(others) and self.rows >= 8)
             if column in design:
                 continue
             self.odds[column] += -min(completeness, 6) if design else 1.5
             if column.is_numeric and column.style != "round":
-                self.odds[column] += self._odds_of_sampling(column, others, results)
+                self.odds[column] += clues.of_sampling(column, others, results, [*before])
                 self.odds[column] -= 1.5 * (is_grid and not has_sampled)
                 # Beside factors with a few round levels each, an odd count was more likely counted.
                 self.odds[column] -= 1.5 * (column.is_whole and len(design) > 1 and not has_sampled)
 
     def keep_recurring(self) -> None:
-        """A few scattered values that come again and again, and follow from no parameter, were no accident."""
+        """A few scattered values that keep recurring, and follow from no parameter, were no accident."""
         design = self._design()
-        for column in filter(_is_odd, self.odds):
+        for column in (column for column in self.odds if column.is_odd):
             times = evidence.cell_count([*design, column], self.rows) / column.size
-            if times >= 3 and _odds_of_name(column) > -4 and column.name not in self.marks:
+            if times >= 3 and clues.of_name(column) > -4 and column.name not in self.marks:
                 is_free = not any(functions.follows(column, [other]) for other in design)
                 if is_free and np.median(column.counts) > 2 and np.ptp(column.values) > 10 * column.size:
                     self.odds[column] = max(self.odds[column], 0)
@@ -192,14 +192,18 @@ class _Judge:
         odds = dict.fromkeys(self.targets, -_SETTLED) | {
             column: odds
             for column, odds in self.odds.items()
-            if odds > -_EVIDENT or (column.is_numeric and not _is_label(column))
+            if odds > -_EVIDENT or (column.is_numeric and not clues.is_label(column))
         }
         placed = [column for column in self.columns if column in odds][:_MOST_PLACED]
         for column, added in zip(placed, evidence.odds_of_places([odds[x] for x in placed]), strict=True):
-            if column in self.odds and not (_is_label(column) and added > 0):
+            if column in self.odds and not (clues.is_label(column) and added > 0):
                 self.odds[column] += added
 
     def verdicts(self) -> dict[str, Role]:
+        label = next(filter(clues.names_each_row, self.columns), None) if self.rows <= _SHORT else None
+        if label and label.name in self.roles and max(self.odds.values(), default=0) < _EVIDENT:
+            self.roles[label.name] = Role("parameter")  # Nothing else tells the runs apart.
+            self.odds = dict.fromkeys(self.odds, -_SETTLED)
         ranked = [*sorted(self.odds.values(), reverse=True), -math.inf, -math.inf]
         for column, odds in self.odds.items():
             is_only_choice = odds == ranked[0] > -6 and ranked[1] < odds - 2
@@ -228,7 +232,7 @@ class _Judge:
         found = (
             column
             for column in likely
-            if (column.is_swept and (column is likely[0] or not _is_odd(column)))
+            if (column.is_swept and (column is likely[0] or not column.is_odd))
             or (column is likely[0] and not column.is_numeric and self.odds[column] >= _EVIDENT)
         )
         return next(found, None)
@@ -244,7 +248,7 @@ class _Judge:
         found = (
             column for column, odds in self.odds.items() if odds >= _EVIDENT and self._has_levels(column)
         )
-        return list(itertools.islice(found, _MOST_COMPARED))
+        return list(itertools.islice(found, clues.MOST_COMPARED))
 
     def _has_levels(self, column: Column) -> bool:
         if not self._repeats(column) or not column.is_numeric or column.style == "round":
@@ -258,88 +262,3 @@ class _Judge:
     def _is_parent(self, column: Column, others: Sequence[Column]) -> bool:
         """The parent of a condition follows from where its children are blank."""
         return not column.is_gap.any() and any(evidence.decides_gaps(column, other) for other in others)
-
-    def _odds_of_words(self, column: Column) -> float:
-        if column.is_stamp:
-            return 0 if self._recurs(column) else -8
-        if np.mean([level.count(" ") for level in column.levels]) > 5 and "(" not in column.levels[0]:
-            return -2  # Sentences.
-        if self._repeats(column):
-            return 4
-        if names.ends_as_identifier(column.name) or column.is_serial:
-            return -5
-        is_listed = all(level[:1] in "([" for level in column.levels)
-        return 1.5 if is_listed or self.rows < 8 or column.size < self.rows else -1.5
-
-    def _odds_of_numbers(self, column: Column) -> float:
-        if column.counts_rows:
-            return -3
-        if not self._recurs(column) or (column.has_tails and column.style != "round"):
-            return _VARIED[column.style] + 3 * column.is_rerun
-        # No measurement hits the same few scattered values again and again.
-        times = self.settings / column.size
-        recurrence = (
-            min(1.5 * math.log(times), 4.5) if column.style == "irregular" or column.is_balanced else 0
-        )
-        return max(_RECURRING[column.style], 1 + recurrence) - 1.5 * column.has_tails
-
-    def _odds_of_gaps(self, column: Column) -> float:
-        """A run that gave no score still has its parameters, and has few of its other results."""
-        filled, blank_share = column.filled_elsewhere, column.is_gap[column.codes].mean()
-        is_patchy = blank_share > 0.5 or (
-            column.is_numeric and len(column.values) == 1 and "" in column.levels
-        )
-        if is_patchy and not any(evidence.decides_gaps(x, column) for x in self.factors if x is not column):
-            return -5
-        if not len(filled) or blank_share > 0.1:
-            return 0
-        return -min(3 + len(filled), 6) if not filled.any() else 1.5 * bool(filled.all())
-
-    def _odds_of_sampling(
-        self, column: Column, parameters: Sequence[Column], results: Sequence[Column]
-    ) -> float:
-        """A sampler draws a parameter evenly, and without regard to the others."""
-        odds = float(np.clip(evidence.evenness(column) / 2, -2, 1))
-        rivals = (other for other in results[:_MOST_COMPARED] if other is not column and other.is_numeric)
-        echoes = (
-            parameters and self.rows >= 8 and any(abs(evidence.correlation(column, x)) > 0.9 for x in rivals)
-        )
-        # Two samplers would not agree either, and a parameter comes before what follows from it.
-        earlier = [x for x in self.odds if _is_odd(x) and x not in results][:_MOST_COMPARED]
-        earlier = earlier[: earlier.index(column)] if column in earlier else []
-        least = max(0.7, 3 / math.sqrt(self.rows))
-        echoes = echoes or any(abs(evidence.correlation(column, other)) > least for other in earlier)
-        return odds - 4 * evidence.is_explained(column, parameters) - 2 * bool(echoes)
-
-
-def _is_odd(column: Column) -> bool:
-    """Whether it holds numbers that nobody would type."""
-    return column.is_numeric and column.style == "irregular"
-
-
-def _is_label(column: Column) -> bool:
-    return column.counts_rows or names.is_administrative(column.name) or names.is_identifier(column.name)
-
-
-def _odds_of_kin(column: Column, parameters: Sequence[Column], results: Sequence[Column]) -> float:
-    """x3 is what x1 and x2 are."""
-    stem = names.stem(column.name)
-    return 2 * sum(
-        sign * any(other is not column and names.stem(other.name) == stem for other in group)
-        for sign, group in ((1, parameters), (-1, results))
-    )
-
-
-def _odds_of_name(column: Column) -> float:
-    if names.is_administrative(column.name):
-        is_named = (
-            not any(map(str.isdigit, "".join(column.levels[:20]))) and column.size <= len(column.codes) / 2
-        )
-        return -2 if column.is_numeric or (is_named and names.is_series(column.name)) else -7
-    if names.is_identifier(column.name):
-        return -2
-    lean = names.lean(column.name)
-    if lean > 0 and (_is_odd(column) or column.has_tails) and names.is_vague(column.name):
-        return 0.5
-    # A loss or a metric whose cells are words was chosen.
-    return lean if column.is_numeric or column.is_flag else max(lean, -1)
