@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jtc.tables import evidence, names
+from jtc.tables import evidence, names, scores
 from jtc.tables.columns import Column
 
-MOST_COMPARED = 40
+MOST_COMPARED, _FEW_COUNTS = 40, 8
 # By the style of the numbers: where each level recurs, and where most rows have their own.
 _RECURRING = {"round": 4.5, "counts": 2.0, "irregular": 1.5}
 _VARIED = {"round": 2.5, "counts": 0.0, "irregular": -0.5}
@@ -19,6 +19,8 @@ def of_words(column: Column, recurs: bool, repeats: bool) -> float:
         return 0 if recurs else -8
     if np.mean([level.count(" ") for level in column.levels]) > 5 and "(" not in column.levels[0]:
         return -2  # Sentences.
+    if all(map(scores.is_verdict, column.levels[:MOST_COMPARED])):
+        return 0  # PASS or FAIL.
     if repeats:
         return 4
     if names.ends_as_identifier(column.name) or column.is_serial:
@@ -30,6 +32,8 @@ def of_words(column: Column, recurs: bool, repeats: bool) -> float:
 def of_numbers(column: Column, recurs: bool, settings: int) -> float:
     if column.counts_rows:
         return -3
+    if column.style == "counts" and column.size > _FEW_COUNTS:  # A range is flat, and a tally is a bell.
+        return 0.5 + recurs + float(np.clip(evidence.evenness(column) / 2, -3, 2))
     if not recurs or (column.has_tails and column.style != "round"):
         return _VARIED[column.style] + 3 * column.is_rerun
     # No measurement hits the same few scattered values again and again.
@@ -99,7 +103,7 @@ def of_name(column: Column) -> float:
         names.words(column.name) == ("value",) and not column.is_odd
     ):  # Of a parameter that is named beside it.
         return -1
-    if lean > 0 and (column.is_odd or column.has_tails) and names.is_vague(column.name):
+    if lean > 0 and (column.is_odd or column.is_tally) and names.is_vague(column.name):
         return 0.5
     # A loss or a metric whose cells are words was chosen.
     return lean if column.is_numeric or column.is_flag else max(lean, -1)

@@ -95,6 +95,11 @@ class Column:
         return self.is_numeric and self.style == "irregular"
 
     @property
+    def is_tally(self) -> bool:
+        """Whether it holds small whole numbers that do not start where a range would."""
+        return self.is_numeric and self.style == "counts" and (self.has_tails or self.values[0] > 2)
+
+    @property
     def is_swept(self) -> bool:
         """Whether each row has the next of some numbers, as in a sweep of one parameter."""
         if not self.is_numeric or len(self.values) < max(len(self.codes), 3):

@@ -66,7 +66,8 @@ def as_descriptor(column: Column, axes: Sequence[Column]) -> Role:
 
 def _plain_role(column: Column, mark: float) -> Role | None:
     """What shows without looking at any other column."""
-    if column.is_gap.all() and "None" not in column.levels:
+    is_setting = "None" in column.levels and (mark or names.lean(column.name)) > 0
+    if column.is_gap.all() and not is_setting:
         return Role("empty")
     if column.size == 1:
         return Role("constant")
@@ -97,6 +98,7 @@ class _Judge:
         self.settings = evidence.cell_count(repeated, self.rows) if len(repeated) > 1 else self.rows
         self.factors = [column for column in repeated if self._recurs(column)][: clues.MOST_COMPARED]
         self.crossed: set[Column] = set()
+        self.unfree: set[Column] = set()
 
     def weigh_values(self) -> None:
         for column in self.odds:
@@ -110,6 +112,10 @@ class _Judge:
             if evidence.is_crossed(column, [other for other in factors if other is not column]):
                 self.crossed.add(column)
                 self.odds[column] += 4
+        for column in (x for x in self._design() if x.is_tally and x.size > 4 and x not in self.crossed):
+            others = [other for other in factors if other is not column]
+            echoes = self.rows >= 12 and any(abs(evidence.correlation(column, y)) > 0.9 for y in self.targets)
+            self.odds[column] -= 4 * evidence.is_explained(column, others) + 2 * (echoes and len(others) > 1)
 
     def set_aside_functions(self) -> None:
         """Labels and sizes of combinations go first: beside one, its parts would seem to describe it."""
@@ -147,9 +153,10 @@ class _Judge:
             for column in design[place:] if surprise >= 4 else ():
                 if not (column in self.crossed or self._is_parent(column, free) or column.name in self.marks):
                     # A space-filling design avoids repeats too, but keeps its levels even.
-                    is_even = column.is_balanced and column.size <= 4
+                    is_even = column.is_balanced and (column.size <= 4 or surprise < 8)
                     least = 0 if is_even or not (column.is_numeric or column.is_flag) else -math.inf
                     self.odds[column] = max(self.odds[column] - min(surprise - 2, _SETTLED), least)
+                    self.unfree.add(column)
             return
 
     def weigh_company(self) -> None:
@@ -168,7 +175,7 @@ class _Judge:
             if sole:
                 self.odds[column] += 2 if column is sole else -5 * column.is_odd
             self.odds[column] -= 4 * (column.counts_rows and bool(others) and self.rows >= 8)
-            if column in design:
+            if column in design or column in self.unfree:
                 continue
             self.odds[column] += -min(completeness, 6) if design else 1.5
             if column.is_numeric and column.style != "round":
@@ -201,7 +208,10 @@ class _Judge:
 
     def verdicts(self) -> dict[str, Role]:
         label = next(filter(clues.names_each_row, self.columns), None) if self.rows <= _SHORT else None
-        if label and label.name in self.roles and max(self.odds.values(), default=0) < _EVIDENT:
+        rivals = (
+            odds for column, odds in self.odds.items() if not column.is_odd or clues.of_name(column) >= 0
+        )
+        if label and label.name in self.roles and max(rivals, default=0) < _EVIDENT:
             self.roles[label.name] = Role("parameter")  # Nothing else tells the runs apart.
             self.odds = dict.fromkeys(self.odds, -_SETTLED)
         ranked = [*sorted(self.odds.values(), reverse=True), -math.inf, -math.inf]

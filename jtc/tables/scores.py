@@ -27,11 +27,12 @@ _STATES: Sequence[tuple[State, re.Pattern[str]]] = (
         "failed",
         re.compile(
             r"fail|err|exception|crash|kill|cancel|abort|abandon|time.?d?.?out|\boom\b|memory|diverg"
-            r"|invalid|preempt|interrupt|stopped|unfinished|incomplete|not (finish|complete)|unsuccess|fault"
+            r"|invalid|preempt|interrupt|stopped|unfinished|incomplete|not (finish|complete)|unsuccess"
+            r"|(?<!de)fault"
             r"|overflow|explod|blew|hung|\bdn[fc]\b|^#[a-z/0]+[!?]$|^[x✗✘❌]$|^-{2,3}$|^—$"
         ),
     ),
-    ("done", re.compile(r"complete|finish|terminated|succe|done|\bok\b|passed|converged|correct|[✓✔✅]")),
+    ("done", re.compile(r"complete|finish|terminated|succe|done|\bok\b|^pass|converged|correct|[✓✔✅]")),
 )
 _UNDETECTED = re.compile(r"traces?|tr\.?|n\.?[dr]\.?|bdl|<\s?lo[dq]|not detected|no reaction")
 _LIMIT = re.compile(r"([<>≤≥])=?\s?(.+)")

@@ -2,9 +2,6 @@ import csv
 import io
 import itertools
 import json
-import os
-import shutil
-import subprocess
 
 import pytest
 
@@ -49,28 +46,8 @@ def test_completed_csv_has_every_cell_and_no_formula(out):
     assert jtc.load(out / "completion.jtc").values.ravel().tolist() == [float(row[3]) for row in rows]
 
 
-def test_the_report_opens_in_a_browser_with_its_levels_as_text(out, tmp_path):
-    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if browser is None:
-        pytest.skip("needs Chromium or Chrome on the PATH")
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--no-first-run",
-    ]
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    flags = ["--headless", "--disable-gpu", f"--user-data-dir={tmp_path}", *quiet, *as_root, "--dump-dom"]
-    page = subprocess.run(
-        [browser, *flags, (out / "report.html").as_uri()], capture_output=True, text=True, timeout=120
-    ).stdout
-    assert "<title>loss in sweep.csv</title>" in page
-    assert "<td>&lt;script&gt;document.title='run'&lt;/script&gt;</td>" in page
-    assert page.count('src="data:image/png') == page.count("src=") == 3
-
-
 def test_the_page_and_its_figures_hold_levels_as_text(out):
-    assert "<script" not in (out / "report.html").read_text(encoding="utf-8")
+    assert KINDS[0] not in (out / "report.html").read_text(encoding="utf-8")
     figure = plots.heat_maps(jtc.load(out / "completion.jtc"), count=1)
     figure.savefig(io.BytesIO())  # $x^$ would not parse as mathematics.
     assert "$x^$" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
@@ -99,7 +76,8 @@ def test_a_vast_grid_gets_only_its_best_cells(sweep, tmp_path, capsys, monkeypat
     assert len((tmp_path / "completed.csv").read_text().splitlines()) == 5
     printed = capsys.readouterr().out
     assert all(
-        part in printed for part in ("only its best cells", "add --minimize", "90% interval", "Importance")
+        part in printed
+        for part in ("only its best cells", "Lower loss is better, by its name", "90% interval", "Importance")
     )
 
 
@@ -107,6 +85,8 @@ def test_suggest_prints_only_untried_cells_as_they_were_spelt(sweep, capsys):
     main(["suggest", str(sweep), "--target=loss", "--minimize", "--count=99"])
     header, *rows = csv.reader(io.StringIO(capsys.readouterr().out))
     assert header == ["kind", "shift", "depth"]
+    assert {row[0] for row in rows} == {*KINDS[:2], "'=SUM(A1)"}
+    rows = [[kind.lstrip("'"), *others] for kind, *others in rows]
     assert sorted(map(tuple, rows)) == sorted(
         cell for number, cell in enumerate(CELLS) if number % 7 >= 4 and number > 5
     )

@@ -20,12 +20,14 @@ def setting(page):
 
 def choose(page, cell):
     for menu, level in zip(menus(page), cell, strict=True):
-        menu.select_option(value=str(level))
+        # Playwright would match a value against the labels too.
+        menu.select_option(element=menu.locator(f'option[value="{level}"]').element_handle())
 
 
 def answer(page):
     """The first target's value and interval."""
     found = re.search(r"^(\S+) .*\n+Predicted; 90% interval (\S+) to (\S+)", page.inner_text("#answer"), re.M)
+    assert found, page.inner_text("#answer")
     return [*map(float, found.groups())]
 
 
@@ -81,7 +83,7 @@ def test_the_first_screen_answers_and_markup_stays_text(sweep, open_page):
     assert page.evaluate("fetch('data:,a').then(() => 'made', () => 'refused')") == "refused"
     page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
     assert page.evaluate("window.ran") is None
-    assert all("Content Security Policy" in fault for fault in open_page.faults)
+    assert all("Content Security Policy" in fault for fault in open_page.faults), open_page.faults
     open_page.faults.clear()
 
 

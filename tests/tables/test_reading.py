@@ -119,7 +119,7 @@ def test_optuna_conditions_and_states(read):
         *(("knn", 3), ("knn", 5), ("knn", 7), ("svm", "poly", 2), ("svm", "poly", 3), ("svm", "rbf"))
     ]
     assert table.observations.value.tolist() == [0.5, 0.6, 0.7, 0.8, 0.9]
-    assert "Left out, PRUNED: 1 (row 6)" in str(table) and "replicates" in str(table)
+    assert "Pruned, and taken to be poor, PRUNED: 1 (row 6)" in str(table) and "replicates" in str(table)
     assert table.grid.modes[1].labels == ("3", "5", "7", "")
     assert [table.grid.params(cell) for cell in table.running] == [{"model": "knn", "k": 7}]
 
@@ -148,7 +148,7 @@ def test_other_exports(read, text):
 @pytest.mark.parametrize(
     ("name", "target", "shape"),
     [
-        ("optuna_trials_forest_cover", None, (3, 5, 19, 3, 4, 5)),
+        ("optuna_trials_forest_cover", None, (3, 5, 31, 3, 42, 5)),
         ("sklearn_cv_results_random_forest", None, (2, 2, 2, 4, 3)),
         ("wandb_runs_gnn", "best_test_acc", (3, 3, 2, 3, 3, 1, 1)),
     ],
@@ -157,7 +157,7 @@ def test_real_exports(data_dir, name, target, shape):
     assert tables.read(data_dir / f"exports/{name}.csv", target).grid.shape == shape
 
 
-def test_only_a_continuous_parameter_is_binned():
+def test_a_continuous_parameter_stays_continuous():
     random = np.random.default_rng(0)
     rates = 10 ** random.uniform(-4, 0, 100)
     columns = {
@@ -167,9 +167,9 @@ def test_only_a_continuous_parameter_is_binned():
         "val_loss": random.random(100),
     }
     table = tables.read(pd.DataFrame({**columns, "y": random.random(100)}), "y")
-    assert table.grid.names == ("rate", "width") and table.grid.shape == (8, len(set(columns["width"])))
-    assert (np.diff(table.observations.index[np.argsort(rates), 0]) >= 0).all()
-    assert "rate: continuous, so binned" in str(table) and "(another result): val_loss" in str(table)
+    assert table.grid.names == ("rate", "width")
+    assert [params["rate"] for params, _ in table.results] == rates.tolist()
+    assert "on a log scale" in str(table) and "(another result): val_loss" in str(table)
 
 
 def test_a_blank_that_no_axis_decides_is_a_level(read):
@@ -214,7 +214,7 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
         (
             "".join(
                 ",".join(f"{mark}{column}" for column in range(40)) + f",{y}\n"
-                for mark, y in ("ay", "b1", "c2")
+                for mark, y in ("ay", "b1", "c2", "b3", "c4")
             ),
             {},
             "40 axes",

@@ -45,5 +45,6 @@ function draw(container, traces, layout) {
     xaxis: axis(layout.xaxis),
     yaxis: axis(layout.yaxis),
   };
-  return Plotly.react(container, traces, whole, { displayModeBar: false, responsive: true, showTips: false });
+  const settings = { displayModeBar: false, responsive: true, showTips: false, typesetMath: false };
+  return Plotly.react(container, traces, whole, settings);
 }

@@ -1,0 +1,114 @@
+import collections
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jtc import InputError, tables
+from jtc.tables import evidence, names
+from tests.tables import generated
+
+
+def varied(table):
+    return [name for name, levels in table.grid.axes.items() if len(levels) > 1]
+
+
+def full(**axes):
+    """Every combination, with a random score."""
+    frame = pd.DataFrame(itertools.product(*axes.values()), columns=list(axes))
+    return frame.assign(y=np.random.default_rng(0).random(len(frame)).round(4))
+
+
+def test_nearly_all_generated_tables_get_their_roles_or_a_question(data_dir):
+    outcomes = collections.Counter(
+        generated.outcome(field, grid, 100 * turn + number)
+        for number, (field, grid) in enumerate(generated.fields(data_dir))
+        for turn in range(4)
+    )
+    assert outcomes["question"] < outcomes.total() / 10
+    # In a short table, chance can make a result look chosen. benchmarks/table_roles.py gives the rate.
+    assert outcomes["right"] + outcomes["question"] > 0.97 * outcomes.total(), outcomes
+
+
+def test_the_odds_of_places_are_those_of_counting_every_assignment():
+    odds = np.random.default_rng(0).normal(0, 2, 5)
+    layouts = [(0.2, [0.5] * 5)]
+    for border in range(1, 5):
+        layouts += [(0.7 / 4, [0.96] * border + [0.02] * (5 - border))]
+        layouts += [(0.1 / 4, [0.04] * border + [0.96] * (5 - border))]
+    weights = np.zeros((5, 2))
+    for roles in map(np.array, itertools.product([0, 1], repeat=5)):
+        prior = sum(share * np.prod(np.where(roles, p, 1 - np.array(p))) for share, p in layouts)
+        weights[np.arange(5), roles] += prior * np.exp(odds @ roles)
+    np.testing.assert_allclose(odds + evidence.odds_of_places(odds), np.log(weights[:, 1] / weights[:, 0]))
+
+
+def test_what_follows_from_a_parameter_is_no_axis_whatever_its_name():
+    frame = full(w_bits=[2, 3, 4, 6, 8], a_bits=[2, 4, 8])
+    frame = frame.assign(
+        comp_ratio=31.9971 / frame.w_bits, size_mb=frame.w_bits * 0.2646, act_cr=32 / frame.a_bits
+    )
+    table = tables.read(frame, "y")
+    assert varied(table) == ["w_bits", "a_bits"] and table.roles["comp_ratio"] == "descriptor"
+
+
+def test_a_count_with_a_settings_name_is_a_result_and_a_setting_with_a_results_name_is_not():
+    frame = full(protocol=["a", "b", "c"], loss_rate=[0, 0.05, 0.1], window=[1, 4, 16])
+    random = np.random.default_rng(0)
+    frame = frame.assign(num_nodes=random.integers(90, 900, 27), retry_ratio=random.random(27), top1=None)
+    table = tables.read(frame, "y")
+    assert varied(table) == ["protocol", "loss_rate", "window"] and table.roles["top1"] == "empty"
+
+
+@pytest.mark.parametrize("levels", [[0, 15, 30], ["lr", "width", "depth"]])
+def test_a_parameter_may_be_named_sweep(levels):
+    assert varied(tables.read(full(sweep=levels, mach=[0.3, 0.6, 0.8]), "y")) == ["sweep", "mach"]
+
+
+def test_a_short_table_has_one_factor(tmp_path):
+    crops = {"crop": [201, 145, 101, 65], "km": [1562, 1127, 785, 505], "y": [22.9, 21.9, 24.9, 24.3]}
+    assert varied(tables.read({**crops, "bias": [-6.03, -7.81, -12.4, -10.6]}, "y")) == ["crop"]
+    (tmp_path / "t.csv").write_text(",y,Size (MB)\nnative,63.4,1.8\nhalf,0.43,2.59\nbyte,0.57,2.93\n")
+    assert varied(tables.read(tmp_path / "t.csv", "y")) == ["name"]
+
+
+def test_a_doubt_names_the_flags_and_each_option_settles_it():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"y": random.random(30), "kind": [*"abc"] * 10, "score": random.random(30)})
+    frame = frame.assign(width=random.choice([8, 16, 32], 30), zeta=random.random(30))[
+        ["score", "kind", "y", "width", "zeta"]
+    ]
+    with pytest.raises(InputError, match=r"(?s)Was zeta chosen.*--axes=kind,width,zeta .*--axes=kind,width "):
+        tables.read(frame, "y")
+    assert varied(tables.read(frame, "y", ignore="zeta")) == ["kind", "width"]
+    assert varied(tables.read(frame, "y", axes=["kind", "zeta"])) == ["kind", "zeta"]
+
+
+def test_a_descriptor_can_be_named_but_needs_one_number_for_each_level():
+    frame = full(solvent=["a", "b"], heat=[20, 40])
+    table = tables.read(frame.assign(bp=[56, 56, 100, 100]), "y", descriptors="bp")
+    assert table.grid.modes[0].descriptors == ((56,), (100,))
+    with pytest.raises(InputError, match="bp is no descriptor"):
+        tables.read(frame.assign(bp=[1, 2, 3, 5]), "y", descriptors="bp")
+
+
+@pytest.mark.parametrize(
+    ("way", "targets"),
+    [
+        (
+            "min",
+            "valLoss;val_mlogloss;RMSE (test);time_ms;Wall time [s];ms_per_token;p99;CPI;error_rate;peak_mem_mb",
+        ),
+        (
+            "max",
+            "acc;eval/accuracy;Yield (%);tokens/s;samples_per_second;neg_mean_squared_error;mAP50;speedup",
+        ),
+        ("doubt", "loss_reduction;accuracy_drop"),
+        (None, "y;value;Response"),
+    ],
+)
+def test_a_name_gives_its_direction(way, targets):
+    assert {name: names.direction(name) for name in targets.split(";")} == dict.fromkeys(
+        targets.split(";"), way
+    )
