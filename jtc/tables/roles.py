@@ -12,17 +12,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.tables import evidence, functions, names
+from jtc.tables import clues, evidence, functions, names
 from jtc.tables.columns import Column, joined
 
 Kind = Literal["parameter", "result", "replicate", "descriptor", "bookkeeping", "constant", "empty", "doubt"]
 
 # Log odds: to decide a role, to count as evidence on other columns, and to be beyond further evidence.
 _SURE, _EVIDENT, _SETTLED = 1.0, 2.0, 7.0
-_MOST_COMPARED = 40
-# By the style of the numbers: where each level recurs, and where most rows have their own.
-_RECURRING = {"round": 4.5, "counts": 2.0, "irregular": 1.5}
-_VARIED = {"round": 2.5, "counts": 0.0, "irregular": -0.5}
+_MOST_PLACED, _SHORT = 400, 30
 
 
 class Role(NamedTuple):
@@ -37,6 +34,8 @@ def decide(columns: Sequence[Column], targets: Sequence[str], marks: Mapping[str
     judge.set_aside_functions()
     judge.weigh_freedom()
     judge.weigh_company()
+    judge.keep_recurring()
+    judge.weigh_places()
     return judge.verdicts()
 
 
@@ -67,7 +66,8 @@ def as_descriptor(column: Column, axes: Sequence[Column]) -> Role:
 
 def _plain_role(column: Column, mark: float) -> Role | None:
     """What shows without looking at any other column."""
-    if column.is_gap.all() and "None" not in column.levels:
+    is_setting = "None" in column.levels and (mark or names.lean(column.name)) > 0
+    if column.is_gap.all() and not is_setting:
         return Role("empty")
     if column.size == 1:
         return Role("constant")
@@ -88,7 +88,7 @@ class _Judge:
         self.targets = [column for column in columns if column.name in targets]
         plain = {x: _plain_role(x, marks.get(x.name, 0)) for x in columns if x.name not in targets}
         self.roles = {column.name: role for column, role in plain.items() if role}
-        self.odds = {x: marks.get(x.name, _odds_of_name(x)) for x, role in plain.items() if not role}
+        self.odds = {x: marks.get(x.name, clues.of_name(x)) for x, role in plain.items() if not role}
         # A seed that is new in every row would tell any rows apart.
         self.replicates = [
             x for x, role in plain.items() if role == Role("replicate") and x.size <= self.rows / 2
@@ -96,18 +96,26 @@ class _Judge:
         # Replicates make every setting recur, so levels are counted against the different settings.
         repeated = [column for column, odds in self.odds.items() if self._repeats(column) and odds > -4]
         self.settings = evidence.cell_count(repeated, self.rows) if len(repeated) > 1 else self.rows
-        self.factors = [column for column in repeated if self._recurs(column)][:_MOST_COMPARED]
+        self.factors = [column for column in repeated if self._recurs(column)][: clues.MOST_COMPARED]
         self.crossed: set[Column] = set()
+        self.unfree: set[Column] = set()
 
     def weigh_values(self) -> None:
         for column in self.odds:
-            weigh = self._odds_of_numbers if column.is_numeric else self._odds_of_words
-            self.odds[column] += weigh(column) + self._odds_of_gaps(column)
+            if column.is_numeric:
+                self.odds[column] += clues.of_numbers(column, self._recurs(column), self.settings)
+            else:
+                self.odds[column] += clues.of_words(column, self._recurs(column), self._repeats(column))
+            self.odds[column] += clues.of_gaps(column, self.factors)
         factors = [column for column in self._design() if self._recurs(column)]
         for column in filter(self._recurs, self.odds):
             if evidence.is_crossed(column, [other for other in factors if other is not column]):
                 self.crossed.add(column)
                 self.odds[column] += 4
+        for column in (x for x in self._design() if x.is_tally and x.size > 4 and x not in self.crossed):
+            others = [other for other in factors if other is not column]
+            echoes = self.rows >= 12 and any(abs(evidence.correlation(column, y)) > 0.9 for y in self.targets)
+            self.odds[column] -= 4 * evidence.is_explained(column, others) + 2 * (echoes and len(others) > 1)
 
     def set_aside_functions(self) -> None:
         """Labels and sizes of combinations go first: beside one, its parts would seem to describe it."""
@@ -119,9 +127,9 @@ class _Judge:
             parts = () if is_marked and column.is_numeric else functions.parts_of(column, coarser, used)
             if parts:
                 self._settle(column, Role("result" if column.is_numeric else "bookkeeping", parts))
-        # Of two that follow from each other, the less likely goes, or else the later.
+        # Of two that follow from each other, the less round goes, or the less likely, or else the later.
         later_first = [x for x in suspects[::-1] if x in self.odds and self.marks.get(x.name, 0) <= 0]
-        for column in sorted(later_first, key=lambda column: (not column.is_numeric, self.odds[column])):
+        for column in sorted(later_first, key=lambda x: (not x.is_numeric, not x.is_odd, self.odds[x])):
             others = [other for other in self._design() if other is not column]
             if self.odds[column] < -4 or not self._repeats(column) or self._is_parent(column, others):
                 continue
@@ -145,30 +153,67 @@ class _Judge:
             for column in design[place:] if surprise >= 4 else ():
                 if not (column in self.crossed or self._is_parent(column, free) or column.name in self.marks):
                     # A space-filling design avoids repeats too, but keeps its levels even.
-                    least = 0 if column.is_balanced and column.size <= 4 else -math.inf
+                    is_even = column.is_balanced and (column.size <= 4 or surprise < 8)
+                    least = 0 if is_even or not (column.is_numeric or column.is_flag) else -math.inf
                     self.odds[column] = max(self.odds[column] - min(surprise - 2, _SETTLED), least)
+                    self.unfree.add(column)
             return
 
     def weigh_company(self) -> None:
         """What the evident parameters and results say of the other columns."""
         design, before = self._design(), dict(self.odds)
-        parameters = [column for column, odds in before.items() if odds >= _EVIDENT][:_MOST_COMPARED]
+        parameters = [column for column, odds in before.items() if odds >= _EVIDENT][: clues.MOST_COMPARED]
         results = [*self.targets, *(column for column, odds in before.items() if odds <= -_EVIDENT)]
         completeness = evidence.completeness(design, self.replicates, self.rows)
         has_sampled = any(not column.is_whole for column in parameters if column not in design)
+        # A sampler would have drawn the fractions too.
+        is_grid = any(column.is_numeric and not column.is_whole and not column.is_odd for column in design)
+        sole = self._sole_factor() if not design else None
         for column in (column for column, odds in before.items() if -5.5 < odds < _SETTLED):
             others = [other for other in parameters if other is not column]
-            self.odds[column] += self._odds_of_place(column, others, results)
+            self.odds[column] += clues.of_kin(column, others, results)
+            if sole:
+                self.odds[column] += 2 if column is sole else -5 * column.is_odd
             self.odds[column] -= 4 * (column.counts_rows and bool(others) and self.rows >= 8)
-            if column in design:
+            if column in design or column in self.unfree:
                 continue
             self.odds[column] += -min(completeness, 6) if design else 1.5
             if column.is_numeric and column.style != "round":
-                self.odds[column] += self._odds_of_sampling(column, others, results)
+                self.odds[column] += clues.of_sampling(column, others, results, [*before])
+                self.odds[column] -= 1.5 * (is_grid and not has_sampled)
                 # Beside factors with a few round levels each, an odd count was more likely counted.
                 self.odds[column] -= 1.5 * (column.is_whole and len(design) > 1 and not has_sampled)
 
+    def keep_recurring(self) -> None:
+        """A few scattered values that keep recurring, and follow from no parameter, were no accident."""
+        design = self._design()
+        for column in (column for column in self.odds if column.is_odd):
+            times = evidence.cell_count([*design, column], self.rows) / column.size
+            if times >= 3 and clues.of_name(column) > -4 and column.name not in self.marks:
+                is_free = not any(functions.follows(column, [other]) for other in design)
+                if is_free and np.median(column.counts) > 2 and np.ptp(column.values) > 10 * column.size:
+                    self.odds[column] = max(self.odds[column], 0)
+
+    def weigh_places(self) -> None:
+        """Labels may stand anywhere, so they say nothing of where the parameters end."""
+        odds = dict.fromkeys(self.targets, -_SETTLED) | {
+            column: odds
+            for column, odds in self.odds.items()
+            if odds > -_EVIDENT or (column.is_numeric and not clues.is_label(column))
+        }
+        placed = [column for column in self.columns if column in odds][:_MOST_PLACED]
+        for column, added in zip(placed, evidence.odds_of_places([odds[x] for x in placed]), strict=True):
+            if column in self.odds and not (clues.is_label(column) and added > 0):
+                self.odds[column] += added
+
     def verdicts(self) -> dict[str, Role]:
+        label = next(filter(clues.names_each_row, self.columns), None) if self.rows <= _SHORT else None
+        rivals = (
+            odds for column, odds in self.odds.items() if not column.is_odd or clues.of_name(column) >= 0
+        )
+        if label and label.name in self.roles and max(rivals, default=0) < _EVIDENT:
+            self.roles[label.name] = Role("parameter")  # Nothing else tells the runs apart.
+            self.odds = dict.fromkeys(self.odds, -_SETTLED)
         ranked = [*sorted(self.odds.values(), reverse=True), -math.inf, -math.inf]
         for column, odds in self.odds.items():
             is_only_choice = odds == ranked[0] > -6 and ranked[1] < odds - 2
@@ -180,7 +225,27 @@ class _Judge:
             else:
                 is_result = is_measured and not names.is_administrative(column.name)
                 self.roles[column.name] = Role("result" if is_result else "bookkeeping")
-        return {column.name: self.roles[column.name] for column in self.columns if column.name in self.roles}
+        return {column.name: self._rooted(column) for column in self.columns if column.name in self.roles}
+
+    def _rooted(self, column: Column) -> Role:
+        """What describes a descriptor describes its axis. What describes no axis is none."""
+        role = self.roles[column.name]
+        while role.kind == "descriptor" and (source := self.roles[role.sources[0]]).kind == "descriptor":
+            role = source
+        if role.kind == "descriptor" and self.roles[role.sources[0]].kind not in ("parameter", "doubt"):
+            return Role("result" if column.is_numeric else "bookkeeping")
+        return role
+
+    def _sole_factor(self) -> Column | None:
+        """In a short table, the one column that was varied: names, or numbers in their order."""
+        likely = [column for column, odds in self.odds.items() if odds > -_SURE and self.rows <= _SHORT]
+        found = (
+            column
+            for column in likely
+            if (column.is_swept and (column is likely[0] or not column.is_odd))
+            or (column is likely[0] and not column.is_numeric and self.odds[column] >= _EVIDENT)
+        )
+        return next(found, None)
 
     def _repeats(self, column: Column) -> bool:
         return column.size <= 0.8 * self.rows
@@ -193,7 +258,7 @@ class _Judge:
         found = (
             column for column, odds in self.odds.items() if odds >= _EVIDENT and self._has_levels(column)
         )
-        return list(itertools.islice(found, _MOST_COMPARED))
+        return list(itertools.islice(found, clues.MOST_COMPARED))
 
     def _has_levels(self, column: Column) -> bool:
         if not self._repeats(column) or not column.is_numeric or column.style == "round":
@@ -207,79 +272,3 @@ class _Judge:
     def _is_parent(self, column: Column, others: Sequence[Column]) -> bool:
         """The parent of a condition follows from where its children are blank."""
         return not column.is_gap.any() and any(evidence.decides_gaps(column, other) for other in others)
-
-    def _odds_of_words(self, column: Column) -> float:
-        if column.is_stamp:
-            return 0 if self._recurs(column) else -8
-        if np.mean([level.count(" ") for level in column.levels]) > 5 and "(" not in column.levels[0]:
-            return -2  # Sentences.
-        if self._repeats(column):
-            return 4
-        if names.ends_as_identifier(column.name) or column.is_serial:
-            return -5
-        is_listed = all(level[:1] in "([" for level in column.levels)
-        return 1.5 if is_listed or self.rows < 8 or column.size < self.rows else -1.5
-
-    def _odds_of_numbers(self, column: Column) -> float:
-        if column.counts_rows:
-            return -3
-        if not self._recurs(column) or (column.has_tails and column.style != "round"):
-            return _VARIED[column.style] + 3 * column.is_rerun
-        # No measurement hits the same few scattered values again and again.
-        times = self.settings / column.size
-        recurrence = (
-            min(1.5 * math.log(times), 4.5) if column.style == "irregular" or column.is_balanced else 0
-        )
-        return max(_RECURRING[column.style], 1 + recurrence) - 1.5 * column.has_tails
-
-    def _odds_of_gaps(self, column: Column) -> float:
-        """A run that gave no score still has its parameters, and has few of its other results."""
-        filled, blank_share = column.filled_elsewhere, column.is_gap[column.codes].mean()
-        is_patchy = blank_share > 0.5 or (
-            column.is_numeric and len(column.values) == 1 and "" in column.levels
-        )
-        if is_patchy and not any(evidence.decides_gaps(x, column) for x in self.factors if x is not column):
-            return -5
-        if not len(filled) or blank_share > 0.1:
-            return 0
-        return -min(3 + len(filled), 6) if not filled.any() else 1.5 * bool(filled.all())
-
-    def _odds_of_place(
-        self, column: Column, parameters: Sequence[Column], results: Sequence[Column]
-    ) -> float:
-        """People keep parameters together, and results too. That counts if the evident ones are kept so."""
-        signs = dict.fromkeys(parameters, 1) | dict.fromkeys(results, -1)
-        stem, place = names.stem(column.name), self.columns.index(column)
-        kinship = 2 * sum(
-            {sign for x, sign in signs.items() if x is not column and names.stem(x.name) == stem}
-        )
-        left, right = (
-            [signs[other] for other in side if other in signs]
-            for side in (self.columns[:place], self.columns[place + 1 :])
-        )
-        if np.count_nonzero(np.diff(left + right)) > 1:
-            return kinship
-        if not parameters:  # The target usually comes after them.
-            return kinship + (1 if not left else -1.5 if not right and len(left) < place else 0)
-        return kinship + 1.5 * float(np.mean(left[-1:] + right[:1]))
-
-    def _odds_of_sampling(
-        self, column: Column, parameters: Sequence[Column], results: Sequence[Column]
-    ) -> float:
-        """A sampler draws a parameter evenly, and without regard to the others."""
-        odds = float(np.clip(evidence.evenness(column) / 2, -2, 1))
-        rivals = (other for other in results[:_MOST_COMPARED] if other is not column and other.is_numeric)
-        echoes = (
-            parameters and self.rows >= 8 and any(abs(evidence.correlation(column, x)) > 0.9 for x in rivals)
-        )
-        return odds - 4 * evidence.is_explained(column, parameters) - 2 * bool(echoes)
-
-
-def _odds_of_name(column: Column) -> float:
-    if names.is_administrative(column.name):
-        return -2 if column.is_numeric else -7
-    if names.is_identifier(column.name):
-        return -2
-    lean = names.lean(column.name)
-    # A loss or a metric whose cells are words was chosen.
-    return lean if column.is_numeric or column.is_flag else max(lean, -1)
