@@ -191,7 +191,8 @@ def _masses(recipe: Recipe, bins: Bins, params: Params, scales: jax.Array) -> tu
     own /= column_sums(own)[bins.column, None]
     kernel, shares = jnp.exp(tilt(params["bumps"], params["bins"], 1)), _shares(params)[bins.table]
     for _ in range(_SINKHORN_STEPS):
-        masses = kernel * (own / (kernel * (shares * scales)[bins.column, None]).sum(axis=-1, keepdims=True))
+        mixed = (kernel * (shares * scales)[bins.column, None]).sum(axis=-1, keepdims=True)
+        masses = kernel * own / jnp.where(bins.is_learnt[:, None, None, None], 1, mixed)
         scales = 1 / column_sums(masses)
     # Only the ratios of the scales matter, so they are kept near 1.
     level = jnp.exp(jnp.log(scales).mean(axis=-1, keepdims=True))
