@@ -104,7 +104,7 @@ def row_sample(task: QueryTask, connection, seed: int) -> np.ndarray:
 
 
 def beyond(task: QueryTask, connection, random) -> list[tuple[list[dict], np.ndarray]]:
-    """Partial queries, and queries with a value of the column outside its thresholds. Each with the counts."""
+    """Partial queries, and queries with a value of the column outside its thresholds, and their counts."""
     outside = {}
     for name, predicate in task.predicates.items():
         sql = f"SELECT DISTINCT {name} FROM adult WHERE {name} NOT BETWEEN ? AND ? ORDER BY 1"

@@ -15,7 +15,6 @@ TABLES = {
     "adult": ("tables/adult.csv", lambda table: table.drop(columns=["fnlwgt", "education_num"])),
     "spambase": ("tables/spambase.csv", lambda table: table.iloc[:, -10:]),
     "gemm": ("fields/gpu_gemm_rtx3090.csv", lambda table: table),
-    "automl": ("fields/automl_all_models.csv", lambda table: table),
 }
 SHOP_FROM = "orders JOIN customers ON orders.customer_id = customers.id"
 
@@ -24,7 +23,7 @@ def table(name: str) -> pd.DataFrame:
     """A gap in text is a value of its own."""
     path, chosen = TABLES[name]
     rows = chosen(pd.read_csv(Path(os.environ["JTC_DATA_DIR"], path)))
-    rows = rows.fillna({column: "unknown" for column in rows.select_dtypes(exclude="number")}).dropna()
+    rows = rows.fillna(dict.fromkeys(rows.select_dtypes(exclude="number"), "unknown")).dropna()
     return rows.rename(columns=lambda name: re.sub(r"\W", lambda sign: str(ord(sign[0])), name.lower()))
 
 

@@ -16,6 +16,11 @@ from jtc.cardinality.sql.tree import Literals, Name, Node, Query, UnsupportedErr
 from jtc.tasks.sql.predicates import COMPARISONS, KINDS
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "<>", "<>": "="}
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "single": lambda number: float(np.float32(number)),
+    "padded": lambda text: text.rstrip(" "),
+    "uuid": str.lower,
+}
 
 
 class Schema:
@@ -128,8 +133,8 @@ def extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
             f"{column.name} holds {KINDS[column.kind]}, so it cannot be compared with {str(given)[:40]!r}."
         )
         raise UnsupportedError("a constant of another type than its column", holds)
-    if column.single and isinstance(given, str):
-        value = float(np.float32(value))
+    if column.values and column.quoted_as and isinstance(given, str):
+        value = _CONVERSIONS[column.quoted_as](value)
     for cast in name.casts:
         keeps_values = cast == column.kind or (cast, column.kind) == ("day", "date")
         if not (keeps_values or (cast == "whole" and column.kind != "text" and column.step == 1)):

@@ -14,7 +14,7 @@ Key = tuple[str, str]  # A table and a column. The table is "" where a log never
 
 
 class Relation(NamedTuple):
-    """A table, or an inner join. The columns of each of `keys` are equal. A table's second use is `name#2`."""
+    """A table, or an inner join. The columns of each of `keys` are equal. A second use is `name#2`."""
 
     tables: tuple[str, ...]
     keys: tuple[tuple[Key, ...], ...] = ()
@@ -78,9 +78,9 @@ class Catalog:
     def _only_table(self, query: Query) -> Relation:
         tables = {base(table) for table, _ in self.columns}
         for name in names(query):
-            if not (owners := {table for table, _ in self.named(name.name, [*tables, ""])}):
-                if name.name.casefold() not in self._by_name:
-                    raise self.unknown_column(name.name, [*tables])
+            if name.name.casefold() not in self._by_name:
+                raise self.unknown_column(name.name, [*tables])
+            owners = {table for table, _ in self.named(name.name, [*tables, ""])}
             tables &= owners & {self.table("", name.qualifier)} if name.qualifier else owners
         if len(tables) != 1:
             raise UnsupportedError(

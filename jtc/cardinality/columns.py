@@ -8,8 +8,8 @@ import bisect
 import dataclasses
 import datetime
 import functools
+import itertools
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,7 +37,7 @@ class Column:
     smooth: bool = True  # Whether neighbouring bins are alike, as they are not among names.
     counted: bool = False  # Whether the weights are counts of rows.
     sorts: bool = True  # False for text that the database sorts in an order of its own.
-    single: bool = False  # PostgreSQL's REAL, to which a quoted constant is rounded.
+    quoted_as: str = ""  # "single", "padded" or "uuid", where the database converts a quoted constant.
 
     @functools.cached_property
     def _before(self) -> list[float]:
@@ -75,7 +75,8 @@ class Column:
         """A set's probability, as rows and factors: row 2b is bin b's mass, and row 2b + 1 all before it."""
         rows: list[int] = []
         factors: list[float] = []
-        limits, places = self.limits, [self.weight_before(cut) for cut in cuts]
+        # Two unknown values may share a slot, which must count only once.
+        limits, places = self.limits, [*itertools.accumulate(map(self.weight_before, cuts), max)]
         for start, end in zip(places[::2], places[1::2], strict=True):
             if end <= start:
                 continue
@@ -141,6 +142,6 @@ def microseconds(moment: str | datetime.datetime) -> int:
 
 def _as_numbers(low: str, text: str, high: str) -> list[int]:
     """Numbers in the same order, from the bytes after the common start."""
-    start = len(os.path.commonprefix([low, high]))
+    start = next((place for place, (a, b) in enumerate(zip(low, high, strict=False)) if a != b), len(low))
     tails = (each[start:].encode(errors="surrogatepass")[:8] for each in (low, text, high))
     return [int.from_bytes(tail.ljust(8, b"\0")) for tail in tails]

@@ -6,7 +6,7 @@ A set is the ascending cuts at which it starts and stops. NULL is a value of its
 
 import collections
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 Cut = tuple[Any, ...]
@@ -99,6 +99,12 @@ def opposite(condition: Condition) -> Condition:
     return Among(condition.column, others(condition.cuts)) if isinstance(condition, Among) else not condition
 
 
+def mapped(condition: Condition, change: Callable[[Among], Condition]) -> Condition:
+    if isinstance(condition, Joined):
+        return joined(condition.needs_all, (mapped(part, change) for part in condition.parts))
+    return change(condition) if isinstance(condition, Among) else condition
+
+
 def leaves(condition: Condition) -> Iterator[Among]:
     if isinstance(condition, Joined):
         for part in condition.parts:
@@ -141,8 +147,4 @@ def boxes(condition: Condition) -> Iterator[Sequence[Among] | None]:
 
 
 def _given(condition: Condition, column: int, true: set[Cuts]) -> Condition:
-    if isinstance(condition, Joined):
-        return joined(condition.needs_all, (_given(part, column, true) for part in condition.parts))
-    return (
-        condition.cuts in true if isinstance(condition, Among) and condition.column == column else condition
-    )
+    return mapped(condition, lambda leaf: leaf.cuts in true if leaf.column == column else leaf)

@@ -15,7 +15,7 @@ from jtc.errors import InputError, check_number, unknown
 from jtc.io import archive
 from jtc.tasks.sql.predicates import EQUALITIES, Predicate, comparison_of, threshold_of
 
-_BEYOND = 1.0
+_BEYOND = 1.5  # Off the grid, the members agree more than their errors warrant.
 
 
 class _Place(NamedTuple):

@@ -22,7 +22,6 @@ MAX_CELLS = 1_000_000
 _LEAST_QUERIES = 10
 _ROUNDS = 4
 _CANDIDATES = 20_000
-_MAY_BE_EMPTY = 1
 
 
 def fit(
@@ -72,8 +71,8 @@ def _budget(task: "QueryTask", fraction: float) -> int:
     generation.check_size(task.grid, MAX_CELLS)
     if task.unsorted:
         raise InputError(
-            f"The database does not sort {task.unsorted[0]!r} by code point, so its ranges cannot be estimated. "
-            """Compare it with = only, or use a view that gives it COLLATE "C"."""
+            f"The database does not sort {task.unsorted[0]!r} by code point, so its ranges cannot be "
+            """estimated. Compare it with = only, or use a view that gives it COLLATE "C"."""
         )
     size, least = task.grid.size, task.setup_queries + _LEAST_QUERIES
     if round(fraction * size) < least:
@@ -116,7 +115,7 @@ def _by_doubt(
     """A random order, in which a cell's chance to come next is in proportion to the members' variance."""
     indices = np.array(cells, np.int32)
     low, high = least[tuple(indices.T)], most[tuple(indices.T)]
-    doubt = model.at_cells(indices)[1] ** 2 * (low < high) * np.where(low == 0, _MAY_BE_EMPTY, 1)
+    doubt = model.at_cells(indices)[1] ** 2 * (low < high)
     return [cells[row] for row in np.argsort(random.exponential(size=len(cells)) / (doubt + 1e-12))]
 
 

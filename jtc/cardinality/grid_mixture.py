@@ -34,7 +34,7 @@ class GridMixture:
 
     @functools.cached_property
     def cases(self) -> list[dict[int, bool]]:
-        """The disjoint ways in which the formula holds. Each says of some axes whether their predicate does."""
+        """The disjoint ways in which the formula holds, each as the truths of some axes' predicates."""
         true = conditions.NOT_NULL  # Any set will do for an axis's truth.
         whole = condition(
             self.formula, {name: Among(axis, true) for axis, name in enumerate(self.predicates)}

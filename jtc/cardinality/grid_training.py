@@ -14,7 +14,6 @@ from jtc.cardinality.recipes import GridRecipe
 from jtc.cardinality.training import Relations, Trainer
 from jtc.tasks import QueryTask
 
-_STEPS = 600
 _AT_AN_END = 0.2  # The first guess at a column's least or greatest value, beside any other bucket.
 _VALUES_IN_A_GAP = 10  # A guess, for = with a threshold that the grid lacks.
 
@@ -44,7 +43,7 @@ class GridTrainer:
             found = conditions.boxes(grid_mixture.condition(task.formula, leaves))
             queries.append([box for box in found if box is not None])
         self._trainer.start(queries, [0] * len(queries), np.array([*self._filled.values(), *counts], float))
-        mixture = self._trainer.train(np.ones(len(queries)), _STEPS, GridRecipe.rate)
+        mixture = self._trainer.train(np.ones(len(queries)))
         return GridMixture(task.formula, task.predicates, mixture)
 
 

@@ -27,6 +27,12 @@ def moved(count: Any, logs: Any) -> Any:
     return count + (count + 1) * np.expm1(np.minimum(logs, 60))
 
 
+def is_about(count: Any, least: Any, most: Any) -> Any:
+    """Whether a logged count is within bounds, but for a parallel plan's rounding or a few writes."""
+    slack = (most > 0) * 4 + count / 1000
+    return (least - slack <= count) & (count <= most + slack)
+
+
 def q_error(estimated: Any, true: Any) -> Any:
     """The factor by which an estimate is too large or too small. A count of 0 is taken as 1."""
     estimated, true = np.maximum(estimated, 1), np.maximum(true, 1)

@@ -13,7 +13,7 @@ from jtc.cardinality.binding import Schema
 from jtc.cardinality.catalog import Relation, base
 from jtc.cardinality.conditions import NOT_NULL, Among, Condition
 from jtc.cardinality.layout import Boxes
-from jtc.cardinality.log_model import Fitted, History, LogModel
+from jtc.cardinality.log_model import Fitted, History, LogModel, whole
 from jtc.cardinality.logs import Logged, Skipped
 from jtc.cardinality.recipes import Recipe
 from jtc.cardinality.sql import shapes
@@ -24,6 +24,7 @@ from jtc.errors import InputError, check_seed
 MAX_BOXES = 64  # Of an OR over several columns, which is learnt from as disjoint ANDs.
 _MOST_HELD_OUT = 1000
 _RULED_OUT = "a count that the source rules out"
+_FEW_WRONG = 0.01  # This share of wrong counts, as from queries that failed, casts no doubt on a source.
 _FADED = 0.1  # What all the queries from before a change weigh together, beside those after it.
 
 
@@ -75,8 +76,7 @@ def updated(
         schema = schemas.of_log(queries)
     else:
         schema = schemas.with_self_joins(fitted.schema, queries)
-        # One wrong count, as from a query that failed, should not undo the source.
-        if schema.rows and _examples(schema, new)[1][_RULED_OUT] > 0.01 * len(new):
+        if schema.rows and _examples(schema, new)[1][_RULED_OUT] > _FEW_WRONG * len(new):
             schema = schemas.loosened(schema, [entry.query for entry in new])
             notes.append("The table has changed since its columns were counted. Give the source again.")
 
@@ -93,6 +93,8 @@ def updated(
 
 
 def _history(result: _Result, notes: list[str], seed: int, had_source: bool) -> History:
+    if result.skipped[_RULED_OUT] > _FEW_WRONG * len(result.examples):
+        notes = [*notes, "The log and the source disagree. If they are not of the same rows, leave one out."]
     if len(result.fitted.surprises) < 9:
         notes = [*notes, "There are too few queries for 90% intervals, so they show only what is certain."]
     else:
@@ -111,8 +113,7 @@ def _examples(schema: Schema, logged: Sequence[Logged]) -> tuple[dict[Any, _Exam
     for entry in logged:
         try:
             relation, condition = bound = schema.bind(entry.query)
-            least, most = schema.proven(relation, condition)
-            if not least <= entry.rows <= most:
+            if not intervals.is_about(entry.rows, *schema.proven(relation, condition)):
                 raise UnsupportedError(_RULED_OUT if schema.rows else "rows, though no row can match")
             found = list(itertools.islice(conditions.boxes(condition), 4 * MAX_BOXES))
             boxes = [box for box in found if box is not None]
@@ -142,27 +143,24 @@ def _fit(schema: Schema, old: Sequence[Logged], new: Sequence[Logged], unread: S
     weights = np.array([example.logged.weight for example in examples])
     numbers = [relations.index(example.relation) for example in examples]
 
-    recipe = Recipe()
-    trainer = Trainer(
-        recipe, schema.columns, _homes(schema, relations), _sizes(schema, relations, examples), 0, seed
-    )
+    homes, sizes = _homes(schema, relations), _sizes(schema, relations, examples)
+    trainer = Trainer(Recipe(), schema.columns, homes, sizes, len(examples), seed)
     trainer.start([example.boxes for example in examples], numbers, counts)
     held = _held_out(weights, len(earlier), seed)
-    steps = recipe.steps(len(examples))
-    draft = trainer.train(np.where(np.isin(range(len(weights)), held), 0, weights), steps, recipe.rate)
+    draft = trainer.train(np.where(np.isin(range(len(weights)), held), 0, weights))
     asked = [(examples[number].relation, examples[number].condition) for number in held]
     estimates, spreads, least, most = Fitted(schema, relations, draft, np.zeros(0)).expected(asked)
     # An interval's ends are rounded, so half a row is no miss.
     nearest = estimates.clip(counts[held] - 0.5, counts[held] + 0.5)
     surprises = np.abs(np.log1p(nearest) - np.log1p(estimates)) / spreads
 
-    final = trainer.train(weights, steps // 3, recipe.rate / 2)
+    final = trainer.train(weights, is_touch_up=True)
     for example in examples:  # A logged count of a whole table or join is met exactly.
         if _selects_all(example) and example.relation not in map(_alone, schema.rows):
             number = relations.index(example.relation)
             final.sizes[number] *= example.logged.rows / final.counts(number, example.condition).mean()
     fitted = Fitted(schema, relations, final, np.sort(surprises[least < most]))
-    return _Result(fitted, examples, unread + skipped, intervals.q_error(estimates.round(), counts[held]))
+    return _Result(fitted, examples, unread + skipped, intervals.q_error(whole(estimates), counts[held]))
 
 
 def _alone(table: str) -> Relation:
@@ -170,7 +168,7 @@ def _alone(table: str) -> Relation:
 
 
 def _held_out(weights: np.ndarray, first_new: int, seed: int) -> np.ndarray:
-    """A tenth of a long log and a quarter of a short one. Old queries that have not faded fill a want of new."""
+    """A tenth of a long log and a quarter of a short one. If few are new, old ones join them."""
     shuffled = np.random.default_rng([seed, 1]).permutation(len(weights))
     new, old = shuffled[shuffled >= first_new], shuffled[(shuffled < first_new) & (weights[shuffled] == 1)]
     chosen = new if len(new) >= 40 else np.concatenate([new, old])

@@ -1,5 +1,6 @@
 """A model that was learnt from a log, and the estimates that it gives for SQL text."""
 
+import functools
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from jtc.cardinality import intervals, mixture, storage
 from jtc.cardinality.binding import Schema
 from jtc.cardinality.catalog import Relation
-from jtc.cardinality.conditions import Condition
+from jtc.cardinality.conditions import Among, Condition, among, mapped
 from jtc.cardinality.intervals import Estimate
 from jtc.cardinality.mixture import Mixture
 from jtc.cardinality.sql import shapes
@@ -19,6 +20,9 @@ from jtc.errors import InputError, check_number, listing
 
 _RECENT = 500  # Queries by which a model is checked.
 _LEAST_SPREAD, _COUNT_NOISE = 0.02, 0.1  # What is uncertain even where the members agree.
+_BETWEEN_CONSTANTS = (
+    0.5  # The spread, as a share of the way from a narrower query's log count to a wider one's.
+)
 
 
 class Check(NamedTuple):
@@ -54,20 +58,43 @@ class Fitted(NamedTuple):
 
     def expected(self, queries: Iterable[tuple[Relation, Condition]]) -> np.ndarray:
         """(4, queries): the count, its spread in log(1 + count), and the least and most that it can be."""
-        members, bounds = [], []
+        members, bounds, doubts = [], [], []
         for relation, condition in queries:
             members.append(self.mixture.counts(self.number(relation), condition))
+            doubts.append(self._doubt(self.number(relation), condition))
             bounds.append(self.schema.proven(relation, condition))
         counts, deviations = mixture.summary(np.reshape(members, (-1, self.mixture.sizes.shape[1])))
-        spreads = np.sqrt(deviations**2 + _LEAST_SPREAD**2 + _COUNT_NOISE / (1 + counts))
+        spreads = np.sqrt(deviations**2 + np.square(doubts) + _LEAST_SPREAD**2 + _COUNT_NOISE / (1 + counts))
         least, most = np.reshape(bounds, (-1, 2)).T
         return np.stack([counts.clip(least, most), spreads, least, most])
 
-    def estimates(self, queries: Iterable[tuple[Relation, Condition]], level: float) -> np.ndarray:
+    def estimates(self, queries: Sequence[tuple[Relation, Condition]], level: float) -> np.ndarray:
+        """(3, queries): the count and its interval, which ends no higher than that of its table or join."""
+        relations = [*dict.fromkeys(each for each, _ in queries if each.keys or not self.schema.rows)]
+        totals = self._intervals([(relation, True) for relation in relations], level)[2]
+        ceilings = dict(zip(relations, totals, strict=True))
+        found = self._intervals(queries, level)
+        return whole(np.minimum(found, [ceilings.get(relation, math.inf) for relation, _ in queries]))
+
+    def _intervals(self, queries: Iterable[tuple[Relation, Condition]], level: float) -> np.ndarray:
         counts, spreads, least, most = self.expected(queries)
         reach = intervals.reach(self.surprises, level) * spreads
         ends = [intervals.moved(counts, logs).clip(least, most) for logs in (-reach, reach)]
-        return np.minimum([counts, *ends], 2.0**62).round().astype(np.int64)
+        return np.minimum([counts, *ends], 2.0**62)
+
+    def _doubt(self, relation: int, condition: Condition) -> float:
+        """Without a source, the rows between two of a log's constants may lie anywhere, even on one value."""
+
+        def snapped(leaf: Among, outward: bool) -> Condition:
+            return among(leaf.column, self.schema.columns[leaf.column].snapped(leaf.cuts, outward))
+
+        if self.schema.rows:
+            return 0
+        inner, outer = (
+            self.mixture.counts(relation, mapped(condition, functools.partial(snapped, outward=outward)))
+            for outward in (False, True)
+        )
+        return _BETWEEN_CONSTANTS * math.log((1 + outer.mean()) / (1 + inner.mean()))
 
 
 class History(NamedTuple):
@@ -100,7 +127,9 @@ class LogModel:
 
     @property
     def summary(self) -> str:
-        lines = [f"Learnt from {self.queries:,} queries on {listing(map(str, self._fitted.relations))}."]
+        lines = [
+            f"Learnt from {self.queries:,} different queries on {listing(map(str, self._fitted.relations))}."
+        ]
         if self.skipped:
             lines.append(f"Skipped {sum(self.skipped.values()):,}:")
             lines += [f"  {count:,} with {reason}" for reason, count in self.skipped.items()]
@@ -114,9 +143,9 @@ class LogModel:
         check_number("level", level, above=0, below=1)
         is_list = isinstance(query, Iterable) and not isinstance(query, str | bytes | Mapping)
         texts = list(query) if is_list else [query]
-        bound = (
+        bound = [
             self._bound(text, f"Query {n} of {len(texts)}: " * is_list) for n, text in enumerate(texts, 1)
-        )
+        ]
         results = self._fitted.estimates(bound, level)
         return Estimate(*(results if is_list else results[:, 0].tolist()))
 
@@ -137,9 +166,12 @@ class LogModel:
             raise logs.nothing_usable(skipped)
         true = np.array([count for _, count in known])
         values, low, high = self._fitted.estimates([bound for bound, _ in known], 0.9)
-        outside = int(((true < low) | (true > high)).sum())
+        least, most = np.array([self._fitted.schema.proven(*bound) for bound, _ in known]).T
+        missed = np.where(least < most, (true < low) | (true > high), ~intervals.is_about(true, least, most))
+        # Intervals are calibrated on the counts that are not certain, so the others must not dilute the test.
+        outside, at_risk = int(missed.sum()), int((missed | (least < most)).sum())
         error = float(np.median(intervals.q_error(values, true)))
-        return Check(len(known), outside, error, _is_usual(outside, len(known)))
+        return Check(len(known), outside, error, _is_usual(outside, at_risk))
 
     def update(self, log: Any, source: Any = None) -> "LogModel":
         """Learns from more queries, in place. Give `source` again if the table has changed."""
@@ -166,6 +198,11 @@ class LogModel:
                 raise
             raise InputError(f"{place}{error}") from None
         return relation, condition
+
+
+def whole(counts: np.ndarray) -> np.ndarray:
+    """Rounds up from a quarter. People ask for rows that exist, so small counts exceed their expectation."""
+    return np.floor(counts + 0.75).astype(np.int64)
 
 
 def _is_usual(outside: int, queries: int) -> bool:

@@ -1,6 +1,8 @@
 """Reads a log of queries and their counts. Its text is parsed, and never run."""
 
 import collections
+import csv
+import itertools
 import math
 import numbers
 import os
@@ -13,6 +15,7 @@ from jtc.cardinality.sql import shapes
 from jtc.cardinality.sql.tree import Query, UnsupportedError
 from jtc.errors import InputError, listing
 from jtc.io import delimited, files, parsing
+from jtc.tasks.sql import postgres
 
 MAX_COUNT = 10**15  # Beyond it, double precision no longer holds every whole number.
 
@@ -28,9 +31,11 @@ Skipped = collections.Counter[str]  # How many queries were left out for each re
 
 
 def read(log: Any) -> tuple[list[Logged], Skipped]:
-    """From a file, a table in memory with `query` and `count`, or pairs of them."""
+    """From files, a table in memory with `query` and `count`, or pairs of them."""
+    paths = log if isinstance(log, list | tuple) else [log]
+    is_files = all(isinstance(path, str | os.PathLike) for path in paths)
     logged, skipped = [], Skipped()
-    for entry in _of_file(Path(log)) if isinstance(log, str | os.PathLike) else _of_object(log):
+    for entry in itertools.chain(*map(_of_file, paths)) if is_files else _of_object(log):
         try:
             if isinstance(entry, UnsupportedError):
                 raise entry
@@ -42,24 +47,25 @@ def read(log: Any) -> tuple[list[Logged], Skipped]:
     return logged, skipped
 
 
-def reasons(skipped: Skipped) -> str:
-    return listing(f"{count:,} with {reason}" for reason, count in skipped.most_common())
-
-
 def nothing_usable(skipped: Skipped, example: str = "") -> InputError:
     if not skipped:
         return InputError("The log has no queries.")
-    return InputError(f"No query of the log can be used: {reasons(skipped)}. {example}".strip())
+    reasons = listing(f"{count:,} with {reason}" for reason, count in skipped.most_common())
+    return InputError(f"No query of the log can be used: {reasons}. {example}".strip())
 
 
-def _of_file(path: Path) -> Iterator[tuple[str, int] | UnsupportedError]:
-    with files.existing(path).open("rb") as file:
+def _of_file(name: str | os.PathLike[str]) -> Iterator[tuple[str, int] | UnsupportedError]:
+    with files.existing(path := Path(postgres.not_address(name))).open("rb") as file:
         start = file.read(2**20).replace(b"\0", b"")  # Whatever the encoding.
     if b'"Node Type"' in start and (found := plans.documents(delimited.read_text(path), path)):
         return (entry for plan in found for entry in plans.counted(plan))
     if b"(cost=" in start and b"count," not in start[:200] and b",count" not in start[:200]:
         raise InputError(f"{path} has plans as text. Write them with EXPLAIN (ANALYZE, FORMAT JSON).")
-    table = delimited.read_table(path)
+    limit = csv.field_size_limit(delimited.MAX_BYTES)  # One huge query must not cost the whole log.
+    try:
+        table = delimited.read_table(path)
+    finally:
+        csv.field_size_limit(limit)
     texts, cells = table.column("query"), table.column("count")
     return _checked(texts, _counts(cells), cells, (f"row {number} of {path}" for number in table.row_numbers))
 

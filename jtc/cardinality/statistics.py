@@ -29,6 +29,7 @@ _ORDERED_BINS, _NAMED_BINS = 96, 1000
 _RARE = 0.02  # The first guess at NULL, or at values that a log never names, beside a value that it does.
 _STEPS = {"number": (1, 0.1, 0.01), "date": (constants.DAY, 1_000_000), "boolean": (1,), "text": ()}
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d\b|\d{4}-\d\d-\d\dT")
+_CONVERTING = {("postgres", "single", "number"), ("postgres", "padded", "text")}
 _FLAGS = ({"true", "false"}, {"t", "f"})
 
 
@@ -44,6 +45,9 @@ def counted(key: Key, found: Sequence["Value"], rows: int, column_type: str, eng
     known = sorted(totals)
     at, between, slots = np.array([*map(totals.get, known), np.zeros(3)]).T
     weights = np.concatenate([[rows - at.sum() - between.sum()], np.ravel([between, at], "F")[:-1]])
+    quoted_as = column_type * ((engine, column_type, kind) in _CONVERTING)
+    if found and isinstance(found[0].value, uuid.UUID):
+        quoted_as = "uuid"
     return Column(
         *key,
         kind,
@@ -53,7 +57,7 @@ def counted(key: Key, found: Sequence["Value"], rows: int, column_type: str, eng
         _step(known, kind),
         counted=True,
         sorts=kind != "text" or values == sorted(values),
-        single=column_type == "single" and engine == "postgres",
+        quoted_as=quoted_as,
     )
 
 
@@ -82,9 +86,8 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
     between = (running[[*places, -1]] - running[[0, *(places + 1)]]).astype(float)
     if kind == "text":
         slots = np.diff([-1, *places, len(named)]).astype(float)
-        between += _RARE + (at == 1).sum() / len(
-            between
-        )  # Good and Turing: unseen values are like those seen once.
+        # After Good and Turing, unseen values are like those seen once.
+        between += _RARE + (at == 1).sum() / len(between)
     else:
         usual = running[-1] / max(len(known), 1) or 1
         slots = np.array(
@@ -157,13 +160,9 @@ def _plain(value: Any, column_type: str, engine: str) -> Any:
         return float(np.float32(value) if engine == "postgres" else str(np.float32(value)))
     if isinstance(value, decimal.Decimal):
         return int(value) if value.is_finite() and value == int(value) else float(value)
-    return (
-        value.rstrip(" ")
-        if column_type == "padded"
-        else str(value)
-        if isinstance(value, uuid.UUID)
-        else value
-    )
+    if isinstance(value, uuid.UUID):
+        return str(value)
+    return value.rstrip(" ") if column_type == "padded" else value
 
 
 def _kind_of_values(values: Sequence[Any]) -> Kind:

@@ -18,7 +18,18 @@ if TYPE_CHECKING:
 
 KIND = archive.Kind("cardinality model", "jtc_cardinality", 2)
 _GRID_ARRAYS = ("counts", "least", "most", "spread", "surprises")
-_COLUMN_FIELDS = ("table", "name", "kind", "values", "step", "edges", "smooth", "counted", "sorts", "single")
+_COLUMN_FIELDS = (
+    "table",
+    "name",
+    "kind",
+    "values",
+    "step",
+    "edges",
+    "smooth",
+    "counted",
+    "sorts",
+    "quoted_as",
+)
 
 Path = str | os.PathLike[str]
 About, Arrays = dict[str, Any], Mapping[str, Any]

@@ -1,7 +1,7 @@
 """Fits the mixture of mixture.py to counts, from a log or from a grid.
 
 In a class, a column's distribution is its own distribution, tilted by smooth bumps and a term for each bin.
-Sinkhorn's scaling then makes the classes add up to that own distribution, which is known or else learnt too.
+If a source gave that distribution, Sinkhorn's scaling makes the classes add up to it. If not, it is learnt.
 Each member of the ensemble is drawn towards its random start, so they differ where the counts say little.
 """
 
@@ -82,12 +82,15 @@ class Trainer:
         }
         self._scales = np.ones((len(self._columns), *lanes), np.float32)
 
-    def train(self, weights: np.ndarray, steps: int, rate: float, looseness: float = 1.0) -> Mixture:
-        """Goes on from the last fit. A `looseness` of 1 starts with a loose fit, and 0 with a close one."""
+    def train(self, weights: np.ndarray, is_touch_up: bool = False) -> Mixture:
+        """Goes on from the last fit. A touch-up is shorter and gentler."""
+        steps, rate = self._recipe.steps(len(weights)), self._recipe.rate
+        if is_touch_up:
+            steps, rate = steps // 3, rate / 2
         count, progress = len(self._batches.query), np.linspace(0, 1, steps)
         order = np.concatenate([self._random.permutation(count) for _ in range(-(-steps // count))])[:steps]
         rates = rate * (1 + np.cos(np.pi * progress)) / 2
-        loose = looseness * np.maximum(1 - 2 * progress, 0)
+        loose = np.maximum(1 - 2 * progress, 0)
         # Padded, so that fits of any length share the program.
         schedule = [pad(array, 2**16) for array in (order, rates, loose)]
         targets = (*self._targets, pad(weights, len(self._targets[0])))

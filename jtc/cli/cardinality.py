@@ -26,7 +26,8 @@ from jtc.cli.generate import to_task
 from jtc.errors import InputError, check_choice
 from jtc.io import archive, delimited, parsing
 from jtc.tasks.generation import journal_beside
-from jtc.tasks.sql import formula, postgres
+from jtc.tasks.sql import formula
+from jtc.tasks.sql.postgres import is_address, not_address
 from jtc.tasks.sql.predicates import Predicate
 
 _COMPARISON = r"\s*(<=|>=|<>|!=|==|=|<|>)\s*(.*?)\s*"
@@ -34,7 +35,9 @@ _COMPARISON = r"\s*(<=|>=|<>|!=|==|=|<|>)\s*(.*?)\s*"
 
 def _learn(given: Given) -> None:
     """Learns a model from a log of queries and their counts, and saves it."""
-    target = _target(given.out or f"{Path(_file(given.log[0])).stem}_model.npz", [*given.log, *given.source])
+    target = _target(
+        given.out or f"{Path(not_address(given.log[0])).stem}_model.npz", [*given.log, *given.source]
+    )
     model = cardinality.learn(given.log, _source(given.source), seed=given.seed)
     model.save(target)
     print(f"{model.summary}\nWrote {target}.")
@@ -58,22 +61,18 @@ def _source(given: Sequence[str]) -> Any:
     return given if given[1:] else given[0] if given else None
 
 
-def _file(path: str) -> str:
-    if postgres.is_address(path):  # No message may repeat it.
-        raise InputError("A database's URL stands where a file is needed. Give it as --source=URL.")
-    return path
-
-
 def _target(path: str, inputs: Sequence[str]) -> str:
     """Checked before the work starts."""
-    archive.check_target(_file(path))
-    if Path(path).exists() and any(Path(each).exists() and Path(path).samefile(each) for each in inputs):
+    archive.check_target(not_address(path))
+    if Path(path).exists() and any(
+        not is_address(each) and Path(each).exists() and Path(path).samefile(each) for each in inputs
+    ):
         raise InputError(f"--out would replace {path}, which is an input.")
     return path
 
 
 def _log_model(path: str) -> "cardinality.LogModel":
-    if isinstance(model := cardinality.load(_file(path)), cardinality.Estimator):
+    if isinstance(model := cardinality.load(not_address(path)), cardinality.Estimator):
         raise InputError(f"{path} is a model of a grid. This needs one from `jtc cardinality learn`.")
     return model
 
@@ -107,7 +106,7 @@ def _config_of_flags(given: Given) -> tuple[Path, dict[str, Any]]:
     if given.file is None or not given.where:
         raise InputError("Give one file and --where='a AND b AND c', or --config=FILE.")
     quantiles = 5 if given.quantiles is None else given.quantiles
-    name = re.sub(r"\W", "_", given.tables or "database") if postgres.is_address(given.file) else given.file
+    name = re.sub(r"\W", "_", given.tables or "database") if is_address(given.file) else given.file
     return Path(name), {
         "source": given.file,
         "tables": given.tables or (),
@@ -121,19 +120,13 @@ def _estimate(given: Given) -> None:
     """Prints the count of each query and its interval, as CSV."""
     if bool(given.predicate) == bool(given.queries):
         raise InputError("Give a model, and then either predicates or --queries=FILE.")
-    model = cardinality.load(_file(given.model))
+    model = cardinality.load(not_address(given.model))
     if isinstance(model, cardinality.Estimator):
         queries: Any = _grid_queries(given, model.predicates)
     else:
-        queries = given.predicate or _texts(_file(given.queries))
+        queries = given.predicate or delimited.read_table(not_address(given.queries)).column("query")
     rows = zip(*model.estimate(queries, given.level), strict=True)
     print("\n".join(["estimate,low,high", *(",".join(map(str, row)) for row in rows)]))
-
-
-def _texts(path: str) -> list[str]:
-    from jtc.cardinality import logs  # A grid's model needs no sqlglot.
-
-    return logs.texts(path)
 
 
 def _grid_queries(given: Given, predicates: Mapping[str, Predicate]) -> Any:
@@ -141,7 +134,7 @@ def _grid_queries(given: Given, predicates: Mapping[str, Predicate]) -> Any:
     if not given.queries:
         cells = _by_axis(given.predicate, [*predicates])
         return {name: _pairs(name, texts, predicates[name]) for name, texts in cells.items()}
-    table = delimited.read_table(_file(given.queries))
+    table = delimited.read_table(not_address(given.queries))
     queries: list[dict[str, Any]] = [{} for _ in table.rows]
     for name, predicate in predicates.items():
         filled = {row: cell for row, cell in enumerate(table.column(name)) if cell}
@@ -214,8 +207,12 @@ _FIT = [
 ]
 _ESTIMATE = [
     Option("MODEL", "a file that learn or fit wrote", required=True),
-    Option("PREDICATE", "a condition or a SELECT; for a grid, one axis's, such as 'a <= 33'", repeatable=True),
-    Option("--queries=FILE", "a table with the column query; for a grid, one for each axis, with cells as <= 33"),
+    Option(
+        "PREDICATE", "a condition or a SELECT; for a grid, one axis's, such as 'a <= 33'", repeatable=True
+    ),
+    Option(
+        "--queries=FILE", "a table with the column query; for a grid, one for each axis, with cells as <= 33"
+    ),
     Option("--level=P", "the interval's probability", float, 0.9),
 ]
 COMMAND = Actions(

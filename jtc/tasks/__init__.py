@@ -3,15 +3,21 @@
 from typing import TYPE_CHECKING
 
 from jtc import lazy
-from jtc.tasks.generation import generate
 
 if TYPE_CHECKING:
     from jtc.tasks.estimators import EstimatorTask
+    from jtc.tasks.generation import generate
     from jtc.tasks.networks import NetworkTask
     from jtc.tasks.sql.queries import QueryTask
 
 __all__ = ["EstimatorTask", "NetworkTask", "QueryTask", "generate"]
 
 __getattr__ = lazy.attributes(
-    __name__, {"EstimatorTask": "estimators", "NetworkTask": "networks", "QueryTask": "sql.queries"}
+    __name__,
+    {
+        "EstimatorTask": "estimators",
+        "NetworkTask": "networks",
+        "QueryTask": "sql.queries",
+        "generate": "generation",
+    },
 )

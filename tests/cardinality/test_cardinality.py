@@ -148,6 +148,54 @@ def test_distinct_counts_of_a_range_or_another_predicate(path):
     assert model.counts.max() <= task.most < 250
 
 
+def test_a_partial_query_leaves_axes_out(path, model):
+    task = QueryTask(source=path, axes={name: AXES[name] for name in ("a", "word")})
+    truth, queries = generate(task).values.ravel(), every_query(task)
+    estimates, low, high = model.estimate(queries)
+    assert np.median(cardinality.q_error(estimates, truth)) < 1.15
+    assert np.mean((low <= truth) & (truth <= high)) > 0.8
+    for day in [("<=", "2024-07-01"), (">=", "2024-03-01"), (">=", "2020-01-01")]:
+        assert (model.estimate([{**query, "day": day} for query in queries]).value <= estimates).all()
+    assert model.estimate({}) == (3000,) * 3
+
+
+def test_thresholds_outside_the_grids_range(task, model):
+    sweep = np.linspace(-3, 3, 25)
+    for comparison, sign in [("<=", 1), (">=", -1)]:
+        estimates, low, high = model.estimate({**QUERY, "a": (comparison, sweep)})
+        truth = np.array([task.count({**QUERY, "a": (comparison, cut)}) for cut in sweep])
+        assert (sign * np.diff(estimates) >= 0).all()
+        assert np.mean((low <= truth) & (truth <= high)) > 0.85
+    assert model.estimate({**QUERY, "a": ("<=", -3)}) == (0, 0, 0)
+
+
+def test_a_model_of_format_1_says_why_it_answers_only_its_grid(repository):
+    model = cardinality.load(repository / "tests/fixtures/cardinality_format_1.npz")
+    with pytest.raises(InputError, match=r"no predicate on placed, city.*Fit it again"):
+        model.estimate({"amount": ("<=", 30)})
+
+
+def test_empty_queries_prove_others_empty_between_them(path):
+    axes = {"a": {"thresholds": [0, 1], "comparisons": ["<", "=", "<="]}, "word": AXES["word"]}
+    predicates = QueryTask(source=path, axes=axes).predicates
+    zeros = np.zeros((6, 10), bool)
+    zeros[[0, 2], 1] = True  # a < 0 and a = 0, each with word <= 'G'
+    empty = buckets.proven_empty(
+        zeros, predicates, [{0: True, 1: True}], [np.zeros(n, bool) for n in (6, 12)]
+    )
+    assert np.argwhere(empty).tolist() == [[level, word] for level in (0, 2, 4) for word in (0, 1)]
+
+
+def test_distinct_counts_that_must_be_zero_are(path):
+    bound = {"column": "a", "thresholds": [-3, -1, 0, 1, 3]}
+    axes = {"low": {**bound, "comparisons": ">"}, "high": {**bound, "comparisons": "<"}, "word": AXES["word"]}
+    task = QueryTask(source=path, axes=axes, distinct="day")
+    truth = generate(task).values.ravel()
+    high = cardinality.fit(task, 0.1).estimate(every_query(task)).high
+    assert (high == 0).sum() >= 150  # Those whose range is empty.
+    assert not truth[high == 0].any()
+
+
 def test_bounds_hold_for_any_comparisons(path):
     axes = {
         "a": {"quantiles": 2, "comparisons": ["<", ">="]},
@@ -191,7 +239,6 @@ def test_a_saved_model_answers_alike_and_needs_no_jax(task, model, tmp_path):
         ({"a": ("<=", "0")}, "'a' holds numbers, so '0' cannot"),
         ({"a": ("<=", [0, None])}, "so None cannot"),
         ({"a": ("<=", np.array([0, np.nan]))}, "nan.* cannot"),
-        ({"a": ("<=", 7)}, "from -1.0 to 1.0, and 7 lies outside"),
         ({"a": ("<", 0)}, "only with <= and >=, not <"),
         ({"a": 0}, "needs a comparison and a threshold"),
         ({"day": ("<=", 2024)}, "'day' holds dates"),
@@ -225,7 +272,6 @@ def test_the_command_fits_and_estimates(path, tmp_path, capsys, monkeypatch):
     main([*estimate, "--queries=queries.csv"])
     assert capsys.readouterr().out.split()[1:] == [expected] * 2
     for arguments, message in [
-        ([*estimate, "a <= 0"], "no predicate on day, word"),
         ([*estimate, "a"], "Write each predicate in quotes"),
         (["cardinality", "fit", "--config=hpo_knn"], "not SQL queries"),
         (["cardinality", "fit", str(path), "--were=a"], "were"),

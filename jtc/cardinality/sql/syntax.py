@@ -10,6 +10,7 @@ from jtc.cardinality.sql import constants, tree
 from jtc.cardinality.sql.constants import constant, unsupported
 from jtc.cardinality.sql.tree import Comparison, Group, Name, Node, Not, Query, UnsupportedError
 
+_MAX_LEVELS, _TOO_DEEP = 100, "operators nested too deeply"
 _SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _CLAUSES = {"group": "GROUP BY", "laterals": "LATERAL", "sample": "TABLESAMPLE", "windows": "WINDOW"}
@@ -34,16 +35,30 @@ def query(text: str) -> Query:
             raise UnsupportedError("several statements")
         if not statements:
             return Query((), ())
-        top = statements[0].unnest()
+        top = _shallow(statements[0]).unnest()
         if isinstance(top, exp.SetOperation):
             raise UnsupportedError(top.key.upper())
         return _select(top) if isinstance(top, exp.Select) else Query((), _clauses([top]))
     except sqlglot.errors.SqlglotError as error:
+        if isinstance(error.__context__, RecursionError):
+            raise UnsupportedError(_TOO_DEEP) from None
         words = [found["highlight"] for found in getattr(error, "errors", []) if found["highlight"]]
         near = f" at {words[0][:40]}" if words and not words[0].strip("'").isdecimal() else ""
         raise UnsupportedError("invalid SQL", f"It cannot be parsed{near}.") from None
     except RecursionError:
-        raise UnsupportedError("operators nested too deeply") from None
+        raise UnsupportedError(_TOO_DEEP) from None
+
+
+def _shallow(top: Any) -> Any:
+    """All later steps recurse. A chain of AND or of OR is one level, since it is flattened."""
+    waiting = [(top, 0)]
+    while waiting:
+        node, depth = waiting.pop()
+        if depth > _MAX_LEVELS:
+            raise UnsupportedError(_TOO_DEEP)
+        for part in node.iter_expressions():
+            waiting.append((part, depth + (not isinstance(part, exp.Connector) or part.key != node.key)))
+    return top
 
 
 def _select(select: Any) -> Query:

@@ -11,8 +11,8 @@ _TABLES = {
     "sqlite": " UNION ALL ".join(
         _SQLITE_TABLES.format(*pair) for pair in (("main", "sqlite_master"), ("temp", "sqlite_temp_master"))
     ),
-    "duckdb": """SELECT table_schema, table_name, table_schema = current_schema() FROM information_schema.tables
-        WHERE table_catalog IN (current_database(), 'temp')""",
+    "duckdb": """SELECT table_schema, table_name, table_schema = current_schema()
+        FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp')""",
     "postgres": """SELECT nspname, relname, pg_table_is_visible(pg_class.oid)
         FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
         WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')""",

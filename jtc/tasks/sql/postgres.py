@@ -1,5 +1,6 @@
 """Connects to PostgreSQL by URL. No part of the URL that may be a password gets into a name or a message."""
 
+import os
 import re
 from typing import Any
 
@@ -12,7 +13,17 @@ _SECONDS_TO_CONNECT = 20
 
 def is_address(source: Any) -> bool:
     """Whether this is a URL or libpq's "host=... dbname=...", and so must not be shown."""
-    return isinstance(source, str) and bool(_URL.match(source) or _KEYWORDS.search(source))
+    if not isinstance(source, str):
+        return False
+    # A folder of partitions may be called user=7.
+    return bool(_URL.match(source) or (_KEYWORDS.search(source) and not os.path.exists(source)))  # noqa: PTH110
+
+
+def not_address(path: Any) -> Any:
+    """The path, unless it is an address, which a message about a missing file would show."""
+    if is_address(path):
+        raise InputError("A database's URL stands where a file is needed. It can only be the source.")
+    return path
 
 
 def connect(address: str) -> Any:

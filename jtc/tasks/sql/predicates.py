@@ -93,7 +93,8 @@ def threshold_of(value: Any, kind: Kind, column: str) -> Any:
 
 def as_moment(column: str, engine: str) -> str:
     """SQL that spells ISO dates held as text in one way, so that they sort as moments."""
-    full = f"substr(replace({column}, 'T', ' ') || substr('0000-00-00 00:00:00.000000', length({column}) + 1), 1, 26)"
+    zeros = f"substr('0000-00-00 00:00:00.000000', length({column}) + 1)"
+    full = f"substr(replace({column}, 'T', ' ') || {zeros}, 1, 26)"
     if engine != "sqlite":
         return full
     in_utc = f"strftime('%Y-%m-%d %H:%M:%f', {column}) || '000'"

@@ -92,9 +92,8 @@ class QueryTask(Closing, Task):
             else:
                 value = statement.bind(bound_like(self.ranges[name][0], threshold, predicate.kind))
             if column.type == "single" and self._database.engine == "duckdb":
-                value = (
-                    f"CAST({value} AS REAL)"  # As DuckDB does with a literal. PostgreSQL widens the column.
-                )
+                # As DuckDB does with a literal. PostgreSQL widens the column.
+                value = f"CAST({value} AS REAL)"
             return f"{compared} {comparison_of(comparison)} {value}"
 
         rows = self._database.rows_where(formulas.spell(self.formula, condition))

@@ -1,0 +1,155 @@
+import json
+import os
+import subprocess
+import traceback
+import zipfile
+
+import numpy as np
+import pytest
+
+from jtc import InputError, cardinality
+from jtc.cardinality import intervals, logs, schema
+from jtc.cardinality.sql import shapes
+from jtc.cli import main
+from jtc.tasks import QueryTask, generate
+
+from . import postgres_server, workload
+from .postgres_server import PASSWORD
+from .workload import JOIN
+
+psycopg = pytest.importorskip("psycopg")
+AXES = {"age": {}, "city": {"quantiles": 2}, "since": {"quantiles": 2}, "member": {"comparisons": "="}}
+
+
+@pytest.fixture(scope="module")
+def url():
+    if not postgres_server.programs():
+        missing = pytest.fail if os.environ.get("JTC_REQUIRE_PROGRAMS") == "1" else pytest.skip
+        missing("needs PostgreSQL's server programs: install postgresql, or put initdb on the PATH")
+    with postgres_server.server() as url:
+        with psycopg.connect(url) as connection:
+            workload.filled(connection).execute(
+                "CREATE INDEX ON people (age); CREATE INDEX ON people (id); ANALYZE"
+            )
+        yield url
+
+
+@pytest.fixture
+def connection(url):
+    with psycopg.connect(url) as connection:
+        yield connection
+        connection.rollback()
+
+
+def test_a_grid_has_the_counts_that_duckdb_gives(url, duck):
+    with QueryTask(source=url, tables="people", axes=AXES) as task:
+        expected = QueryTask(source=duck, tables="people", axes=AXES)
+        assert task.predicates == expected.predicates
+        assert np.array_equal(generate(task).values, generate(expected).values)
+
+
+def test_a_connection_is_left_as_it_was_found(connection):
+    connection.row_factory = psycopg.rows.dict_row
+    assert QueryTask(source=connection, tables="people", where="age").rows == workload.ROWS
+    assert connection.info.transaction_status.name == "IDLE"
+    connection.execute("DELETE FROM people WHERE id >= 10")
+    with pytest.raises(InputError, match="nobody"):
+        QueryTask(source=connection, tables="nobody", where="age")
+    assert QueryTask(source=connection, tables="people", where="age").rows == 10
+    assert connection.info.transaction_status.name == "INTRANS"
+
+
+def test_columns_of_every_type_count_as_in_postgresql(connection):
+    connection.execute("""CREATE SCHEMA other; CREATE TABLE other."Odd %" AS SELECT (i / 10.0)::real AS r,
+        (i / 10.0)::numeric(5, 2) AS n, chr(97 + i % 3)::char(4) AS c, md5(i::text)::uuid AS u,
+        '{}'::json AS j,
+        timestamptz '2024-01-01 00:00+00' + i * interval '5 hours' AS t FROM generate_series(1, 20) i""")
+    start = 'SELECT COUNT(*) FROM other."Odd %"'
+    known = schema.of_source(connection, [shapes.parse(start)])
+    texts = [
+        "r <= 0.1",
+        "r = '0.1'",
+        "r = 0.3::real",
+        "n = 0.3",
+        "n < 1.1",
+        "c = 'a'",
+        "c = 'a   '",
+        "c > 'a'",
+    ]
+    texts += ["u = 'c4ca4238-a0b9-2382-0dcc-509a6f75849b'", "u = 'C4CA4238-A0B9-2382-0DCC-509A6F75849B'"]
+    texts += ["t < '2024-01-02 06:00+05'", "t::date = '2024-01-02'"]
+    for text in (f"{start} WHERE {text}" for text in texts):
+        assert known.proven(*known.bind(shapes.parse(text))) == connection.execute(text).fetchone() * 2, text
+    with pytest.raises(InputError, match="cannot model"):
+        known.bind(shapes.parse("j IS NULL"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "enable_seqscan = on",
+        "enable_hashjoin = off",
+        "enable_hashjoin = off; SET enable_mergejoin = off",
+        "parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0",
+    ],
+)
+def test_every_count_in_a_plan_is_that_of_its_query(connection, settings, tmp_path):
+    random = np.random.default_rng(0)
+    queries = [f"SELECT * FROM people WHERE {workload.condition(random)}" for _ in range(30)]
+    queries += [workload.join_query(random) for _ in range(10)]
+    queries += ["SELECT * FROM people WHERE pay > 9 LIMIT 3", JOIN.replace("JOIN", "LEFT JOIN")]
+    connection.execute(f"SET {settings}")
+    plans = [connection.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}").fetchone()[0] for query in queries]
+    (tmp_path / "plans.json").write_text("\n".join(map(json.dumps, plans)))
+    connection.rollback()
+
+    logged, skipped = logs.read(tmp_path / "plans.json")
+    assert len(logged) > 35
+    assert [*skipped] == ["no scan that ran to its end, as under LIMIT"]
+    known = schema.of_source(connection, [entry.query for entry in logged])
+    for entry in logged:
+        rounding = 2 * settings.startswith("parallel")  # A plan has the rounded mean of its workers' rows.
+        assert abs(connection.execute(entry.text).rowcount - entry.rows) <= rounding, entry.text
+        least, most = known.proven(*known.bind(entry.query))
+        assert intervals.is_about(entry.rows, least, most), entry.text
+
+
+def test_learning_from_psqls_output_stores_no_password(url, connection, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    queries = [workload.condition(random) for _ in range(300)]
+    script = "".join(
+        f"EXPLAIN (ANALYZE, FORMAT JSON) SELECT * FROM people WHERE {each};\n" for each in queries[:250]
+    )
+    psql = [postgres_server.programs() / "psql", "--no-psqlrc", "--output=plans.txt", url]
+    subprocess.run(psql, input=script, encoding="utf-8", check=True)
+    main(["cardinality", "learn", "plans.txt", f"--source={url}"])
+    estimates = cardinality.load("plans_model.npz").estimate(queries[250:]).value
+    assert np.median(cardinality.q_error(estimates, workload.counts(connection, queries[250:]))) < 1.05
+
+    main(["cardinality", "fit", url, "--tables=people", "--where=age AND pay", "--fraction=0.2"])
+    written = [str(capsys.readouterr())]
+    for path in tmp_path.iterdir():
+        written += [
+            path.name,
+            np.load(path)["about"].item() if zipfile.is_zipfile(path) else path.read_text(),
+        ]
+    assert {"people_model.npz", "plans_model.npz"} < {*written}
+    assert any('"cell"' in text for text in written)  # The journal.
+    assert PASSWORD not in "".join(written)
+
+
+def test_no_message_shows_a_password(url):
+    log = [("age > 5", 1)]
+    for arguments, message in [
+        ((log, url.replace(PASSWORD, f"{PASSWORD}x")), "authentication failed"),
+        ((log, url.replace("/postgres?", "/absent?")), '"absent" does not exist'),
+        ((log, url.replace(PASSWORD, f"{PASSWORD}%zz")), "not of the form"),
+        ((log, url.replace(PASSWORD, f"a@{PASSWORD}")), "write @ as %40"),
+        ((log, url.replace("postgresql", "mysql")), "must start with postgresql"),
+        ((log, [url, url]), "the only source"),
+        ((url,), "where a file is needed"),
+    ]:
+        with pytest.raises(InputError, match=message) as raised:
+            cardinality.learn(*arguments)
+        assert PASSWORD not in "".join(traceback.format_exception(raised.value))
