@@ -108,10 +108,11 @@ class Scope:
             }
             return
         self.tables, self.aliases = [], {}
-        for table in about:
-            name = catalog.table(table.schema, table.name)
-            uses = sum(base(earlier) == name for earlier in self.tables)
-            name += f"#{uses + 1}" * bool(uses)
+        # Uses are numbered by alias, since a planner may join them in any order.
+        named = [(catalog.table(t.schema, t.name), t.alias.casefold(), n) for n, t in enumerate(about)]
+        for table, use in zip(about, named, strict=True):
+            uses = sum(other[0] == use[0] and other < use for other in named)
+            name = use[0] + f"#{uses + 1}" * bool(uses)
             self.using += [(column, [*self.tables], name) for column in table.using]
             self.tables.append(name)
             self.aliases[table.alias.casefold()] = name

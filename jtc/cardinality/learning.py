@@ -113,8 +113,10 @@ def _examples(schema: Schema, logged: Sequence[Logged]) -> tuple[dict[Any, _Exam
     for entry in logged:
         try:
             relation, condition = bound = schema.bind(entry.query)
-            if not intervals.is_about(entry.rows, *schema.proven(relation, condition)):
-                raise UnsupportedError(_RULED_OUT if schema.rows else "rows, though no row can match")
+            least, most = schema.proven(relation, condition)
+            if not intervals.is_about(entry.rows, least, most):
+                detail = f"One has {entry.rows:,} rows, where {least:,.0f} to {most:,.0f} are possible."
+                raise UnsupportedError(_RULED_OUT if schema.rows else "rows, though none can match", detail)
             found = list(itertools.islice(conditions.boxes(condition), 4 * MAX_BOXES))
             boxes = [box for box in found if box is not None]
             if len(boxes) > MAX_BOXES or len(found) == 4 * MAX_BOXES:
@@ -133,6 +135,8 @@ def _fit(schema: Schema, old: Sequence[Logged], new: Sequence[Logged], unread: S
     recent, skipped, first_error = _examples(schema, new)
     if not recent:
         raise logs.nothing_usable(unread + skipped, first_error)
+    if not schema.columns:
+        raise InputError("No query of the log has a condition on a column that can be modelled.")
     earlier = [example for bound, example in _examples(schema, old)[0].items() if bound not in recent]
     examples = [*earlier, *recent.values()]
     schema = _binned(schema, examples)

@@ -18,6 +18,7 @@ from jtc.cardinality.sql import shapes
 from jtc.cardinality.sql.tree import UnsupportedError
 from jtc.errors import InputError, check_number, listing
 
+_UNBOUNDED = 1e18  # An interval's end where nothing limits it.
 _RECENT = 500  # Queries by which a model is checked.
 _LEAST_SPREAD, _COUNT_NOISE = 0.02, 0.1  # What is uncertain even where the members agree.
 _BETWEEN_CONSTANTS = (
@@ -80,7 +81,7 @@ class Fitted(NamedTuple):
         counts, spreads, least, most = self.expected(queries)
         reach = intervals.reach(self.surprises, level) * spreads
         ends = [intervals.moved(counts, logs).clip(least, most) for logs in (-reach, reach)]
-        return np.minimum([counts, *ends], 2.0**62)
+        return np.minimum([counts, *ends], _UNBOUNDED)
 
     def _doubt(self, relation: int, condition: Condition) -> float:
         """Without a source, the rows between two of a log's constants may lie anywhere, even on one value."""

@@ -18,6 +18,7 @@ from jtc.io import delimited, files, parsing
 from jtc.tasks.sql import postgres
 
 MAX_COUNT = 10**15  # Beyond it, double precision no longer holds every whole number.
+_TOTALS = ("total", "totals", "sum")
 
 
 class Logged(NamedTuple):
@@ -100,6 +101,8 @@ def _checked(
     for text, count, cell, place in zip(texts, counts, given, places, strict=True):
         if not isinstance(text, str) or not text.strip():
             yield UnsupportedError("no text")
+        elif text.casefold() in _TOTALS:  # It would pass for a condition on a boolean column.
+            yield UnsupportedError("a total in place of a query")
         elif count is not None and math.isnan(count):
             yield UnsupportedError("no count")
         elif count is None or not 0 <= count <= MAX_COUNT or count != int(count):

@@ -98,14 +98,17 @@ def test_a_column_of_too_many_values_is_summarised(duck, monkeypatch):
 
 
 def test_a_source_gives_nothing_of_how_columns_go_together(duck, log, model):
-    with duckdb.connect() as shuffled:
-        people = duck.execute("FROM people").df()
-        mixed = pd.DataFrame(
-            {name: people[name].sample(frac=1, random_state=n).array for n, name in enumerate(people)}
-        )
-        shuffled.register("people", mixed)
-        queries = conditions(6, 50)
-        assert np.array_equal(cardinality.learn(log, shuffled).estimate(queries), model.estimate(queries))
+    people, queries = duck.execute("FROM people").df(), conditions(6, 50)
+    shuffled = {name: people[name].sample(frac=1, random_state=n).array for n, name in enumerate(people)}
+    other = cardinality.learn(log, pd.DataFrame(shuffled))
+    assert np.array_equal(other.estimate(queries), model.estimate(queries))
+
+
+def test_a_log_that_teaches_nothing_is_refused(duck):
+    with pytest.raises(InputError, match="condition on a column"):
+        cardinality.learn([("SELECT COUNT(*) FROM people", ROWS)])
+    with pytest.raises(InputError, match="One has 9,000 rows, where 2,000 to 2,000 are possible"):
+        cardinality.learn([("SELECT COUNT(*) FROM people", 9000)], duck)
 
 
 def test_a_tangled_or_is_sampled_closely_and_soon(model, monkeypatch):

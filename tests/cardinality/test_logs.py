@@ -19,7 +19,7 @@ def pairs(log):
         f"query,count\n{FIRST},1500\n{SECOND},0\n",
         f"Slow queries\n\nms;Count;QUERY\r\n0,5;1.500;{FIRST}\r\n\r\n7;0;{SECOND}\r\n",
         f'query\tcount\n{FIRST}\t"1,500"\n{SECOND}\t0\n',
-        f"query,count\n{FIRST},1500.0\n{SECOND},0.0\n",
+        f"query,count\n{FIRST},1500.0\n{SECOND},0.0\nTotal,1500\n",
     ],
 )
 def test_a_file_as_people_save_it(text, tmp_path):

@@ -85,6 +85,13 @@ def test_a_join_is_the_same_however_it_is_written(bind):
     assert bind(f"{JOIN} WHERE p.id < 5 AND v.person > 9")[1] is False
 
 
+def test_a_self_join_is_the_same_in_either_order(duck):
+    form = "SELECT * FROM people {} JOIN people {} ON a.id = b.age WHERE a.pay > 20"
+    queries = [shapes.parse(form.format(*aliases)) for aliases in ("ab", "ba")]
+    known = schema.of_source(duck, queries[:1])
+    assert known.bind(queries[0]) == known.bind(queries[1])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -49,11 +49,13 @@ def open_source(source: Any) -> Opened:
     if hasattr(source, "exec_driver_sql"):
         source = source.connection
     source = getattr(source, "driver_connection", source)
-    if hasattr(source, "cursor"):
+    if callable(getattr(source, "cursor", None)):
         return Opened(source, "the database", [], [], is_own=False)
     if postgres.is_address(source):
         connection = postgres.connect(source)
         return Opened(connection, f"the database {connection.info.dbname}", [], [])
+    if type(source).__name__ == "DataFrame":
+        return Opened(duckdb.connect().register("frame", source), "the data frame", ["frame"], [])
     if isinstance(source, str) and source == SHOP:
         connection, made = duckdb.connect(), shop.tables()
         for table, columns in made.items():
@@ -65,7 +67,9 @@ def open_source(source: Any) -> Opened:
         raise InputError("A URL must be given as text, and be the only source.")
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
         kinds = ", ".join(dict.fromkeys(type(each).__name__ for each in given)) or "an empty list"
-        raise InputError(f"`source` is a file, a list of files, a URL or a DB-API connection, not {kinds}.")
+        raise InputError(
+            f"`source` is a file, files, a data frame, a URL or a DB-API connection, not {kinds}."
+        )
     paths = list(map(Path, given))
     name = " and ".join(path.name for path in paths)
     try:
