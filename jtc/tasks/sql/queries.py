@@ -35,7 +35,7 @@ _LOOKS_NUMERIC = re.compile(r"[-+$€£]?\s?\d[\d.,' ]*\s?[%$€£]?")
 
 
 class QueryTask(Closing, Task):
-    """docs/cardinality.md describes the arguments. The source is only read.
+    """docs/cardinality-grids.md describes the arguments. The source is only read.
 
     `rows` is the size of the table or the join, and `most` the largest count that a query could give.
     `ranges` has each axis's least and greatest value, and `filled` its rows that are not NULL. `unsorted`
