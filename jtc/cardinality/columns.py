@@ -99,13 +99,17 @@ class Column:
             least, most = least + max(early_end - late_start, 0), most + late_end - early_start
         return least, min(most, self._before[-1])
 
-    def snapped(self, cuts: Cuts, outward: bool) -> Cuts:
-        """The nearest wider or narrower set that is made of whole buckets."""
+    def snapped(self, cuts: Cuts, outward: bool, always: bool = False) -> Cuts:
+        """The nearest wider or narrower set of whole buckets. With `always`, a cut at a known value moves."""
 
         def moved(cut: Cut, forward: bool) -> Cut:
-            gap = bisect.bisect_left(self.values, cut[1]) if len(cut) > 1 else None
-            if gap is None or cut[1] in self.values[gap : gap + 1]:
+            if len(cut) == 1:
                 return cut
+            gap = bisect.bisect_left(self.values, cut[1])
+            if cut[1] in self.values[gap : gap + 1]:
+                if not always:
+                    return cut
+                gap += forward
             if forward:
                 return conditions.before(self.values[gap]) if gap < len(self.values) else conditions.END
             return conditions.after(self.values[gap - 1]) if gap else conditions.AFTER_NULL

@@ -25,6 +25,7 @@ MAX_BOXES = 64  # Of an OR over several columns, which is learnt from as disjoin
 _MOST_HELD_OUT = 1000
 _RULED_OUT = "a count that the source rules out"
 _FEW_WRONG = 0.01  # This share of wrong counts, as from queries that failed, casts no doubt on a source.
+_LARGE_COUNTS = 10  # The extra weight of the largest count, without a source.
 _FADED = 0.1  # What all the queries from before a change weigh together, beside those after it.
 
 
@@ -151,6 +152,8 @@ def _fit(schema: Schema, old: Sequence[Logged], new: Sequence[Logged], unread: S
     trainer = Trainer(Recipe(), schema.columns, homes, sizes, len(examples), seed)
     trainer.start([example.boxes for example in examples], numbers, counts)
     held = _held_out(weights, len(earlier), seed)
+    if not schema.rows:  # Only the large counts then hold the totals, against the pull of many small ones.
+        weights = weights * (1 + _LARGE_COUNTS * np.sqrt(counts / sizes.rows[numbers]))
     draft = trainer.train(np.where(np.isin(range(len(weights)), held), 0, weights))
     asked = [(examples[number].relation, examples[number].condition) for number in held]
     estimates, spreads, least, most = Fitted(schema, relations, draft, np.zeros(0)).expected(asked)

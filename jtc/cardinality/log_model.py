@@ -87,7 +87,9 @@ class Fitted(NamedTuple):
         """Without a source, the rows between two of a log's constants may lie anywhere, even on one value."""
 
         def snapped(leaf: Among, outward: bool) -> Condition:
-            return among(leaf.column, self.schema.columns[leaf.column].snapped(leaf.cuts, outward))
+            column = self.schema.columns[leaf.column]
+            is_continuous = column.kind == "number" and not column.step  # Its known values are guesses.
+            return among(leaf.column, column.snapped(leaf.cuts, outward, always=is_continuous))
 
         if self.schema.rows:
             return 0

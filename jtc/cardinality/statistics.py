@@ -84,6 +84,12 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
     known, step = [named[place] for place in places], _step(named, kind)
     at = np.diff(running)[places].astype(float)
     between = (running[[*places, -1]] - running[[0, *(places + 1)]]).astype(float)
+    if kind == "number" and not step and len(named) > most:
+        # A constant that is used once is arbitrary. A round number beside it is likelier to hold rows.
+        halfway = [known[0], *((a + b) / 2 for a, b in itertools.pairwise(known)), known[-1]]
+        for place in np.flatnonzero(at[1:-1] == 1) + 1:
+            known[place] = _roundest(*halfway[place : place + 2], otherwise=known[place])
+            at[place] = running[-1] / len(known)
     if kind == "text":
         slots = np.diff([-1, *places, len(named)]).astype(float)
         # After Good and Turing, unseen values are like those seen once.
@@ -149,6 +155,12 @@ def binned(column: Column, cuts: collections.Counter[Cut], has_ranges: bool) -> 
     return dataclasses.replace(
         column, edges=np.unique(edges.clip(0, len(column.weights))).tolist(), smooth=smooth
     )
+
+
+def _roundest(low: float, high: float, otherwise: float) -> float:
+    """The number with the fewest digits that lies between two."""
+    rounded = (round((low + high) / 2, digits) for digits in range(-18, 18))
+    return next((number for number in rounded if low < number < high), otherwise)
 
 
 def _guessed_bins(kind: Kind) -> int:

@@ -104,6 +104,13 @@ def test_a_source_gives_nothing_of_how_columns_go_together(duck, log, model):
     assert np.array_equal(other.estimate(queries), model.estimate(queries))
 
 
+def test_without_a_source_round_numbers_may_hold_rows():
+    ends = np.random.default_rng(0).uniform(-100, 100, 500)
+    column = schema.of_log([shapes.parse(f"x < {end}") for end in ends]).columns[0]
+    assert {-50, 0, 10} < {*column.values}
+    assert (np.diff(column.values) > 0).all()
+
+
 def test_a_log_that_teaches_nothing_is_refused(duck):
     with pytest.raises(InputError, match="condition on a column"):
         cardinality.learn([("SELECT COUNT(*) FROM people", ROWS)])
