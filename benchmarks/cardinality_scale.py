@@ -38,7 +38,7 @@ def by_grouping(task: QueryTask, connection) -> np.ndarray:
     groups = np.array(
         connection.execute(f"SELECT {', '.join(keys)}, count(*) FROM events GROUP BY ALL", cuts).fetchall()
     )
-    selected = buckets.selections(task.predicates)
+    selected = [levels[:, 1:] for levels in buckets.selections(task.predicates)]  # No row is NULL.
     counts = np.zeros([selection.shape[1] for selection in selected], int)
     counts[tuple(groups[:, :-1].T)] = groups[:, -1]
     for selection in selected:
