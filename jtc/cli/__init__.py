@@ -23,7 +23,7 @@ _COMMANDS = {
     "run": "Run an experiment from a config.",
     "compare": "Compare two finished experiments, seed by seed.",
     "generate": "Make a tensor by evaluating every cell of a grid.",
-    "cardinality": "Estimate the counts of SQL queries from a few of them.",
+    "cardinality": "Estimate the counts of SQL queries, from a log or a few of them.",
     "match": "Rank the missing links of a graph with RESCAL.",
 }
 
