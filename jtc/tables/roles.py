@@ -107,6 +107,8 @@ class _Judge:
             else:
                 self.odds[column] += clues.of_words(column, self._recurs(column), self._repeats(column))
             self.odds[column] += clues.of_gaps(column, self.factors)
+        for column in (x for x in self.odds if x.is_odd and len(x.values) > 5 and len(self.factors) > 1):
+            self.odds[column] -= 5 * any(abs(evidence.correlation(column, y)) > 0.98 for y in self.targets)
         factors = [column for column in self._design() if self._recurs(column)]
         for column in filter(self._recurs, self.odds):
             if evidence.is_crossed(column, [other for other in factors if other is not column]):
@@ -209,7 +211,9 @@ class _Judge:
     def verdicts(self) -> dict[str, Role]:
         label = next(filter(clues.names_each_row, self.columns), None) if self.rows <= _SHORT else None
         rivals = (
-            odds for column, odds in self.odds.items() if not column.is_odd or clues.of_name(column) >= 0
+            odds
+            for column, odds in self.odds.items()
+            if not column.is_odd or not names.direction(column.name)
         )
         if label and label.name in self.roles and max(rivals, default=0) < _EVIDENT:
             self.roles[label.name] = Role("parameter")  # Nothing else tells the runs apart.
