@@ -155,8 +155,12 @@ class Parameter:
             )
             return "; or ".join([text, *others])
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
-        alike = collections.Counter(map(parsing.outline, axis.labels)).most_common(1)[0][1] > 1
-        return f"{axis.name} ({len(shown)}): {listing}" + "; some look alike, but are kept apart" * alike
+        outline = collections.Counter(map(parsing.outline, axis.labels)).most_common(1)[0][0]
+        alike = [
+            text for text, label in zip(shown, axis.labels, strict=True) if parsing.outline(label) == outline
+        ]
+        warning = f"; {' and '.join(alike[:3])} look alike, but are kept apart" * (len(alike) > 1)
+        return f"{axis.name} ({len(shown)}): {listing}{warning}"
 
 
 def rounded(span: Range, value: float) -> float:

@@ -50,7 +50,7 @@ def of_gaps(column: Column, factors: Sequence[Column]) -> float:
         return -5
     if not len(filled) or blank_share > 0.1:
         return 0
-    return -min(3 + len(filled), 6) if not filled.any() else 1.5 * bool(filled.all())
+    return -min(1 + 1.5 * len(filled), 6) if not filled.any() else 1.5 * bool(filled.all())
 
 
 def of_sampling(

@@ -88,7 +88,7 @@ def summary_rows(table: TextTable, targets: Sequence[str]) -> set[int]:
     ]
     labels = {cell for cells in columns[:3] for cell in set(cells) if " " in cell or is_summary(cell)}
     counts = [collections.Counter(cells) for cells in columns]
-    found = set()
+    found = {place for place, row in enumerate(table.rows) if len(row) > 1 and _is_rule(row)}
     for place, row in enumerate(table.rows if labels else ()):
         others = [cells[place] for cells in columns]
         first = next((number for number, cell in enumerate(others) if cell), 0)
@@ -107,6 +107,11 @@ def summary_rows(table: TextTable, targets: Sequence[str]) -> set[int]:
         if is_no_run:
             found.add(place)
     return found
+
+
+def _is_rule(row: Sequence[str]) -> bool:
+    """Whether it has only marks, such as dashes under the header."""
+    return not any(any(map(str.isalnum, cell)) for cell in row)
 
 
 def states(table: TextTable, column: str | None, target: str, scores: Scores) -> list[tuple[State, str]]:

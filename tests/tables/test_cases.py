@@ -75,3 +75,16 @@ def test_a_case_reads_alike_with_another_separator_a_title_and_empty_rows(file, 
     clean, other = read(file), read(file, tmp_path)
     assert other.grid.axes == clean.grid.axes
     assert other.results == clean.results
+
+
+@pytest.mark.parametrize("row", ["```", "-,-,-,-,-", "0.01,16"])
+def test_a_stray_or_unfinished_row_costs_no_axis(row, tmp_path):
+    (tmp_path / "seed_column.csv").write_text((FOLDER / "seed_column.csv").read_text() + row)
+    assert read("seed_column.csv", tmp_path).grid.axes == read("seed_column.csv").grid.axes
+
+
+def test_levels_that_differ_only_in_case_are_named():
+    table = tables.read(
+        {"solvent": ["THF", "thf", "DMF", "DMF"], "heat": [1, 2, 1, 2], "y": [1, 2, 3, 4]}, "y"
+    )
+    assert "THF and thf look alike" in str(table)

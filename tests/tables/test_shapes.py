@@ -72,7 +72,9 @@ def test_a_matrix(tmp_path):
     assert_is_plain(tables.read(tmp_path / "t.csv", "loss", across="batch"))
 
 
-@pytest.mark.parametrize("second", ["-,1/step,samples,nats", "str,float,int,float", "PARAM,PARAM,PARAM,DATA"])
+@pytest.mark.parametrize(
+    "second", ["-,1/step,samples,nats", "str,float,int,float", "-,-,-,-", "PARAM,PARAM,PARAM,DATA"]
+)
 def test_units_or_types_under_the_header(second, tmp_path):
     (tmp_path / "t.csv").write_text(FRAME.to_csv(index=False).replace("loss", f"loss\n{second}"))
     assert_is_plain(tables.read(tmp_path / "t.csv", "loss"))
