@@ -2,8 +2,8 @@
 
 python benchmarks/table_roles.py [--first=1000] [--turns=20]
 
-Each turn makes a table from each grid of `fields/`, as tests/tables/generated.py says. The reader was developed
-on turns below 1,000.
+Each turn makes a table from each grid of `fields/`, as tests/tables/generated.py says. The reader was
+developed on turns below 1,000.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """From known cells to a `Completion`."""
 
 import dataclasses
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -112,7 +113,16 @@ def complete_many(
 ) -> list[Completion]:
     """The default model on each job, with all their chains in one batch."""
     delay = _QUIET_SECONDS if quiet_seconds is None else quiet_seconds
-    with tqdm(total=pooling.ROUNDS, desc="Sampling", delay=delay, leave=False, disable=not progress) as bar:
+    pause = 0.1 if sys.stderr.isatty() else 5  # A log keeps every drawing of the bar.
+    bar = tqdm(
+        total=pooling.ROUNDS,
+        desc="Sampling",
+        delay=delay,
+        mininterval=pause,
+        leave=False,
+        disable=not progress,
+    )
+    with bar:
         fits = pooling.fit([job.problem for job in jobs], bar.update)
     return [
         Completion(

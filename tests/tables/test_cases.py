@@ -30,7 +30,7 @@ def test_a_case_has_its_axes_rows_and_direction(file):
 
 
 def test_two_metrics_are_never_pooled():
-    with pytest.raises(InputError, match="cannot be pooled.*--target=accuracy"):
+    with pytest.raises(InputError, match=r"cannot be pooled.*--target=accuracy"):
         read("tidymodels_long.csv")
     table = tables.read(FOLDER / "tidymodels_long.csv", "accuracy")
     assert (table.grid.shape, len(table.observations)) == ((3, 3, 1), 9)

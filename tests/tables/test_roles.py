@@ -98,7 +98,7 @@ def test_a_descriptor_can_be_named_but_needs_one_number_for_each_level():
     [
         (
             "min",
-            "valLoss;val_mlogloss;RMSE (test);time_ms;Wall time [s];ms_per_token;p99;CPI;error_rate;peak_mem_mb",
+            "valLoss;val_mlogloss;RMSE (test);time_ms;Wall time [s];ms_per_token;p99;CPI;peak_mem_mb",
         ),
         (
             "max",

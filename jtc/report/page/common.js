@@ -30,7 +30,8 @@ function formatted(value, digits) {
 
 function draw(container, traces, layout) {
   const axis = (own) => ({
-    automargin: true, zeroline: false, gridcolor: "#e9edf2", exponentformat: "e", minorloglabels: "complete", ...own,
+    automargin: true, zeroline: false, gridcolor: "#e9edf2", exponentformat: "e", minorloglabels: "complete",
+    ticklabeloverflow: "allow", ...own,
     title: { standoff: 8, ...own?.title },
   });
   const whole = {

@@ -133,17 +133,19 @@ function mapAxis(side) {
 function heatMap(rows, centre) {
   const { name, maximize, log, low, high } = targets[view.target];
   const each = (answer) => rows.map((line) => line.map((row) => (row === undefined ? null : answer(row))));
-  const isOutlier = (row) => runsAt(settingOf(row)).some((run) => run.isOutlier);
+  const isOutlier = (row) => measuredRows[view.target].has(row) && runsAt(settingOf(row)).some((run) => run.isOutlier);
   const z = each((row) => {
     const value = Math.min(Math.max(answerOf(row, view.target)[0], low), high);
     return log ? Math.log10(value) : value;
   });
-  const text = each((row) => {
+  const hover = (row) => {
     const [setting, [value, kind]] = [settingOf(row), described(row, view.target)];
     const shown = new Set([...view.pair, ...differing(setting, centre)]);
     const lines = [kind, ...[...shown].map((mode) => assignment(mode, setting[mode])), ...remarksOn(setting)];
     return [`<b>${plain(name)}: ${value}</b>`, ...lines.map((line) => plain(line, 70))].join("<br>");
-  });
+  };
+  // Only the cell that is pointed at needs its text, and a map may have ten thousand.
+  const text = each((row) => ({ toString: () => hover(row) }));
   const sound = rows.flatMap((line, up) => line.flatMap((row, across) => (row === undefined || isOutlier(row) ? [] : z[up][across])));
   const [zmin, zmax] = [Math.min(...sound), Math.max(...sound)];
   const colorbar = { thickness: 12, outlinewidth: 0, xpad: 4, exponentformat: "e" };
