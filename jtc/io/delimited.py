@@ -177,11 +177,11 @@ def _header(path: PathLike, rows: list[Row]) -> tuple[int, int]:
     counts = collections.Counter(widths)
     usual = max(counts, key=lambda width: (counts[width], width))
     start = next(index for index, width in enumerate(widths) if width >= usual)
-    # A header is narrower too if its last columns have no names, but then it has words above numbers.
+    # A header that lacks some names is narrower too, but it has words above numbers.
     above, below = rows[max(start - 1, 0)][1], rows[start][1]
     is_named = [_form(top) == "a" for top, cell in zip(above, below, strict=False) if _form(cell) in _NUMBERS]
-    if start and len(above) >= widths[start] and sum(is_named) > len(is_named) / 2:
-        return start - 1, widths[start]
+    if start and sum(is_named) > max(len(is_named) / 2, 1):
+        return start - 1, min(len(above), widths[start])
     return start, widths[start]
 
 
@@ -197,7 +197,7 @@ def table_of(path: PathLike, rows: list[Row], separator: str, may_end_early: boo
         if (
             forms
             and len(cells) < width
-            and (len(cells) == 1 or _form(cells[-1]) in {"", *forms[len(cells) - 1]})
+            and ([*map(_form, cells)] == ["a"] or _form(cells[-1]) in {"", *forms[len(cells) - 1]})
         ):
             cells = cells + [""] * (width - len(cells))
         if len(cells) < width or any(cells[width:]):

@@ -34,6 +34,7 @@ def decide(columns: Sequence[Column], targets: Sequence[str], marks: Mapping[str
     judge.set_aside_functions()
     judge.weigh_freedom()
     judge.weigh_company()
+    judge.weigh_sweep()
     judge.keep_recurring()
     judge.weigh_places()
     return judge.verdicts()
@@ -170,12 +171,9 @@ class _Judge:
         has_sampled = any(not column.is_whole for column in parameters if column not in design)
         # A sampler would have drawn the fractions too.
         is_grid = any(column.is_numeric and not column.is_whole and not column.is_odd for column in design)
-        sole = self._sole_factor() if not design else None
         for column in (column for column, odds in before.items() if -5.5 < odds < _SETTLED):
             others = [other for other in parameters if other is not column]
             self.odds[column] += clues.of_kin(column, others, results)
-            if sole:
-                self.odds[column] += 2 if column is sole else -5 * column.is_odd
             self.odds[column] -= 4 * (column.counts_rows and bool(others) and self.rows >= 8)
             if column in design or column in self.unfree:
                 continue
@@ -185,6 +183,16 @@ class _Judge:
                 self.odds[column] -= 1.5 * (is_grid and not has_sampled)
                 # Beside factors with a few round levels each, an odd count was more likely counted.
                 self.odds[column] -= 1.5 * (column.is_whole and len(design) > 1 and not has_sampled)
+
+    def weigh_sweep(self) -> None:
+        """Where one column was varied, what moves with it beyond the target was measured."""
+        sole, is_alone = self._sole_factor(), not self._design()
+        beyond = self.columns[min(map(self.columns.index, self.targets)) :]
+        for column in self.odds if sole else ():
+            if is_alone:
+                self.odds[column] += 2 if column is sole else -5 * column.is_odd
+            if sole and sole not in beyond and column in beyond and column.name not in self.marks:
+                self.odds[column] -= _SETTLED * (abs(evidence.correlation(column, sole)) > 0.7)
 
     def keep_recurring(self) -> None:
         """A few scattered values that keep recurring, and follow from no parameter, were no accident."""

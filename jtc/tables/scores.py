@@ -134,7 +134,7 @@ def states(table: TextTable, column: str | None, target: str, scores: Scores) ->
 
 def read(table: TextTable, target: str, status: str | None, mark: str | None) -> Scores:
     cells = table.column(target)
-    limits = {cell: _LIMIT.fullmatch(cell) for cell in set(cells)}
+    limits = {cell: None if parsing.is_missing(cell) else _LIMIT.fullmatch(cell) for cell in set(cells)}
     parts = {cell: quantities.split(limit[2] if limit else cell) for cell, limit in limits.items()}
     written = [parts[cell].number for cell in cells]
     mark = parsing.decimal_mark_of([*{*written}]) or mark

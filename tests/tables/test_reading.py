@@ -206,6 +206,8 @@ def test_a_declared_grid_adds_levels_and_conditions(read, tmp_path):
         ("a;b;y\n1;2;1,234\n1;3;2\n", {}, "In the column y, '1,234' may have a decimal comma"),
         ("a,b,y\n1,2,\n", {}, "No finished row"),
         ("a,b,y\n", {}, "No finished row"),
+        ("a,b,y\n1,2,3,4\n1,3,5,6\n", {}, "Row 2 .* has 4 cells, but the header in row 1 has 3"),
+        ("a,b,y\n1,2,3.5\n2.5\n1,3,4.5\n", {}, "Row 3 .* has 1 cells, but the header"),
         ("a;b;y\n1;1;987\n1;2;1.850\n", {}, "decimal point or a thousands"),
         ('a,y,note\n1,2,\n2,3,"later\n3,4,\n4,5,\n', {}, "row 3: a quote is never closed"),
         ("a,a,y\n1,2,3\n", {}, "More than one column is called 'a'"),

@@ -69,6 +69,9 @@ def test_a_parameter_may_be_named_sweep(levels):
 def test_a_short_table_has_one_factor(tmp_path):
     crops = {"crop": [201, 145, 101, 65], "km": [1562, 1127, 785, 505], "y": [22.9, 21.9, 24.9, 24.3]}
     assert varied(tables.read({**crops, "bias": [-6.03, -7.81, -12.4, -10.6]}, "y")) == ["crop"]
+    supports = {"support": [0.01, 0.03, 0.05, 0.1, 0.15], "y": [0.86, 0.18, 0.086, 0.0093, 0.0064]}
+    counts = {"length_1": [74, 36, 25, 7, 5], "length_2": [170, 19, 3, 0, 0]}
+    assert varied(tables.read(supports | counts, "y")) == ["support"]
     (tmp_path / "t.csv").write_text(",y,Size (MB)\nnative,63.4,1.8\nhalf,0.43,2.59\nbyte,0.57,2.93\n")
     assert varied(tables.read(tmp_path / "t.csv", "y")) == ["name"]
 
