@@ -35,7 +35,7 @@ def _complete(given: Given) -> None:
         outcomes,
         job.details.runs,
         next_runs.explained(next_runs.choose(_SUGGESTED), outcomes),
-        next_runs.advice(_SUGGESTED),
+        next_runs.advice(_SUGGESTED, job.bounds),
         job.account,
         job.details.retired,
     )

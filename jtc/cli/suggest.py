@@ -70,7 +70,7 @@ def _suggest(given: Given) -> None:
             planned > 0 and not given.among_planned
         )
         notes.append(f"Only {len(cells)} cells are left to run. --grid can add levels.{among}")
-    notes += [next_runs.advice(min(len(cells), 100))] if cells else []
+    notes += [next_runs.advice(min(len(cells), 100), job.bounds)] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)
 

@@ -15,6 +15,8 @@ from jtc.io import parsing
 from jtc.io.text import printable
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from jtc.report.findings import Outcome
     from jtc.space.bounds import Bounds
     from jtc.tables.table import Details, Table
@@ -91,11 +93,14 @@ def read(given: Given, may_range: bool = True) -> Job:
             )
         else:
             maximize[name], reason = True, ", by default: its name does not say. If not, add --minimize."
+        is_assumed = name not in bounds and (top := _full_marks(name, target.limits)) is not None
+        if is_assumed:
+            bounds[name] = (0, top)
         _check_scores(details, name, bounds.get(name, (None, None)), given.scale)
         scale = "learnt from the scores" if given.scale == "auto" else given.scale
         ends = " to ".join("no limit" if end is None else f"{end:g}" for end in bounds.get(name, ()))
         lines.append(printable(f"{'Higher' if maximize[name] else 'Lower'} {name} is better{reason}"))
-        lines.append(f"Scale: {scale}." + f" Bounds: {ends}." * bool(ends))
+        lines.append(f"Scale: {scale}." + f" Bounds: {ends}{', by its name' * is_assumed}." * bool(ends))
     return Job(table, details, maximize, bounds, "\n".join(lines))
 
 
@@ -138,6 +143,15 @@ def _bounds(given: Given, details: "Details") -> Iterator[tuple[str, "Bounds"]]:
         if is_percent and "%" not in pair and (high or 0) > 1:  # Such scores are read as fractions.
             low, high = (end and end / 100 for end in (low, high))
         yield target, (low, high)
+
+
+def _full_marks(name: str, scores: "np.ndarray") -> float | None:
+    """Of a share such as an accuracy, if its scores show whether it is a fraction or a percentage."""
+    from jtc.tables import names
+
+    if not names.is_share(name) or scores.min() < 0:
+        return None
+    return 1 if scores.max() <= 1 else 100 if 10 <= scores.max() <= 100 else None
 
 
 def _check_scores(details: "Details", name: str, bounds: "Bounds", scale: str) -> None:

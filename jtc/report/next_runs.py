@@ -10,6 +10,7 @@ from jtc.report.findings import Outcome, Prediction, Suggestion
 from jtc.search import Search, design
 from jtc.search.stores import TableStore
 from jtc.space.axis import Axis
+from jtc.space.bounds import Bounds
 from jtc.space.grid import Cell, Grid
 from jtc.space.ranges import is_finite_number
 from jtc.tables import axes, table
@@ -81,9 +82,10 @@ class NextRuns:
             for cell, levels, predictions in zip(cells, index, predicted, strict=True)
         ]
 
-    def advice(self, more: int) -> str:
+    def advice(self, more: int, bounds: Mapping[str, Bounds]) -> str:
         """Whether more runs are worth it."""
-        advice, first = self._search.advice(max(more, 1)), self._search.goal.first
+        first = self._search.goal.first
+        advice = self._search.advice(max(more, 1), bounds=bounds.get(first))
         is_worth = advice.expected_gain > advice.tolerance or advice.chance < 0.5
         verdict = "More runs are worth it" if is_worth else "More runs are unlikely to gain much"
         return f"{verdict}{f' for {first}' * (len(self._search.goal.signs) > 1)}. {advice}"

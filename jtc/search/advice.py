@@ -11,6 +11,7 @@ from jtc.search import acquisition, sparse
 from jtc.search.beliefs import Beliefs, Learner
 from jtc.search.offer import Offer
 from jtc.search.trial import Trial
+from jtc.space.bounds import Bounds, limits
 from jtc.space.levels import is_number
 from jtc.space.ranges import Range
 from jtc.space.region import Region, distinct
@@ -67,6 +68,7 @@ def advise(
     history: Sequence[Sequence[Trial]],
     more: int,
     tolerance: float | None,
+    bounds: Bounds,
     random: np.random.Generator,
 ) -> Advice:
     check_count("more", more, most=_MOST_MORE)
@@ -90,7 +92,8 @@ def advise(
     if tolerance is None:
         typical = np.median(beliefs.objectives[0].unwarped(beliefs.typical))
         tolerance = _TOLERANCE * max(float(best - typical), 0.0)
-    gains = np.maximum(_sampled(beliefs, untried, random) - best, 0)
+    ceiling = max(goal.signs[goal.first] * end for end in limits(bounds))
+    gains = np.maximum(np.minimum(_sampled(beliefs, untried, random), ceiling) - best, 0)
     return Advice(
         more, _gain_of_batch(gains, more), tolerance, float(np.mean(gains.max(axis=1) <= tolerance)), edges
     )

@@ -25,6 +25,7 @@ from jtc.search.strategies import best_cell, paper, whole_map
 from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
+from jtc.space.bounds import checked_bounds
 from jtc.space.grid import Axes, Grid
 from jtc.space.levels import is_number
 from jtc.space.observations import NoObservations, Observations
@@ -187,16 +188,17 @@ class Search(Closing):
                 self._completion = len(results), completed
             return self._completion[1]
 
-    def advice(self, more: int = 10, tolerance: float | None = None) -> advice.Advice:
+    def advice(self, more: int = 10, tolerance: float | None = None, bounds: Any = None) -> advice.Advice:
         """What `more` evaluations may gain, and the chance that the best found is within `tolerance`.
 
-        Both are in the first objective's units. Asking for advice changes no later choice.
+        Both are in the first objective's units, as are `bounds`, the least and the greatest value that it can
+        take. Asking for advice changes no later choice.
         """
         with self._lock, _one_thread():
             ended = self.store.results()
             offer = Offer(self.grid, self.goal, self._region, self._where, ended)
             random = np.random.default_rng([self._seed, len(ended)])
-            return advice.advise(offer, self._earlier, more, tolerance, random)
+            return advice.advise(offer, self._earlier, more, tolerance, checked_bounds(bounds), random)
 
     def close(self) -> None:
         """Lets another writer open the journal."""

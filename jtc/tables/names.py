@@ -28,6 +28,7 @@ _LOSSES = _set(
 )
 _TIMES = _set("latency ttft tpot runtime walltime wall elapsed")
 _LOSSES |= _TIMES
+_SHARES = _set("acc accuracy auc auroc auprc precision recall f1 iou miou dice ndcg mrr")
 # These are as often chosen as measured.
 _COSTS = _set("time duration cost price memory mem ram vram rss energy delay wait cycles overhead size")
 _TIME_UNITS = _set("ns us µs μs ms msec s sec secs second millisecond microsecond nanosecond minute hour hr")
@@ -166,6 +167,11 @@ def ends_as_identifier(name: str) -> bool:
 def is_generic(name: str) -> bool:
     """Whether it could head any metric's values."""
     return bool(words(name)) and _GENERIC.issuperset(words(name))
+
+
+def is_share(name: str) -> bool:
+    """Whether it is a metric that runs from nothing to full marks."""
+    return direction(name) == "max" and bool(_SHARES.intersection(words(name)[-1:]))
 
 
 def is_loss(name: str) -> bool:

@@ -159,3 +159,10 @@ def test_a_doubt_or_a_mistake_stops_it(flags, message, suggest, tmp_path, monkey
     FRAME.assign(loss_drop=FRAME.loss / 3, y=FRAME.loss**1.5).to_csv("t.csv", index=False)
     with pytest.raises(SystemExit, match=message):
         suggest("t.csv", *flags)
+
+
+def test_an_accuracy_stays_under_full_marks_unless_told_otherwise(suggest, tmp_path):
+    FRAME.assign(loss=100 - FRAME.loss**3 / 10).rename(columns={"loss": "acc"}).to_csv(tmp_path / "t.csv")
+    rows, account = suggest(tmp_path / "t.csv", "--target=acc", "--explain")
+    assert "Bounds: 0 to 100, by its name" in account and max(float(row["acc_high"]) for row in rows) <= 100
+    assert "no limit to no limit" in suggest(tmp_path / "t.csv", "--target=acc", "--bounds=,")[1]

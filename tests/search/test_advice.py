@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pytest
 
 import jtc
 
@@ -45,3 +46,16 @@ def test_advice_changes_no_choice_and_knows_both_ends_of_a_search():
         return search.results
 
     assert tried(True) == tried(False)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_advice_counts_no_gain_beyond_a_bound(sign):
+    space, values = {"a": range(20), "b": range(20)}, np.random.default_rng(0).random(12)
+    results = [({"a": n, "b": 7 * n % 20}, sign * value) for n, value in enumerate(values)]
+    search, end = jtc.Search(space, maximize=sign > 0, results=results), values.max() + 0.001
+    assert (
+        0
+        < search.advice(bounds=sorted([0, sign * end])).expected_gain
+        <= 0.001
+        < search.advice().expected_gain
+    )
