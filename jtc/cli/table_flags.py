@@ -59,6 +59,7 @@ class Job(NamedTuple):
 
 def read(given: Given, may_range: bool = True) -> Job:
     from jtc.tables import reader
+    from jtc.tables.choices import Choices
 
     check_seed(given.seed)
     if given.minimize and given.maximize:
@@ -67,7 +68,7 @@ def read(given: Given, may_range: bool = True) -> Job:
         sys.stdout.reconfigure(errors="backslashreplace")
     wanted = _targets(given)
     axes, ignore, descriptors = (_names(text) for text in (given.axes, given.ignore, given.descriptors))
-    choices = reader.Choices(
+    choices = Choices(
         axes, given.grid, ignore, descriptors, given.sheet, given.across, given.blanks, may_range
     )
     table, details = reader.interpret(given.file, list(wanted), choices)

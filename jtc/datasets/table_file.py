@@ -12,6 +12,7 @@ from jtc.errors import InputError
 from jtc.io.delimited import TextTable
 from jtc.space.bounds import Bounds, limits
 from jtc.tables import names, reader, shapes
+from jtc.tables.choices import Choices, Doubt
 from jtc.tables.columns import Column
 from jtc.tables.layouts import Layout
 from jtc.tables.sources import Speller
@@ -56,8 +57,8 @@ def _table(path: Path, target: str | None, axes: Sequence[str] | None) -> Table:
         named = [*map(layout.axis_column, [axes] if isinstance(axes, str) else axes or [])]
         target = _likeliest_target(text, named)
     try:
-        table = reader.interpret(path, [target] if target else [], reader.Choices(axes, may_range=False))[0]
-    except reader.Doubt as doubt:
+        table = reader.interpret(path, [target] if target else [], Choices(axes, may_range=False))[0]
+    except Doubt as doubt:
         targets = [name for name in text.columns if name == target or (is_guess and name in doubt.doubtful)]
         _ask(path, f"It is unclear whether these are axes: {', '.join(doubt.doubtful)}.", doubt.axes, targets)
     results = [name for name in text.columns if table.roles.get(name) == "result"]

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import math
 import os
 import weakref
@@ -37,7 +38,10 @@ class JournalStore(MemoryStore):
         job = {"grid": [[axis["name"], axis["levels"]] for axis in described], **(job or {})}
         if grid.has_ranges:
             job["parts"] = [axis["parts"] for axis in described]
-        job = _with_functions(job, [axis.levels for axis in grid.modes], journal.recorded_job(Path(path)))
+        recorded = journal.recorded_job(Path(path))
+        if isinstance(recorded, dict) and _are_alike(job["grid"], recorded.get("grid")):
+            job["grid"] = recorded["grid"]
+        job = _with_functions(job, [axis.levels for axis in grid.modes], recorded)
         version = _NAMED_FORMAT if grid.has_ranges or "outcomes" in job else 1
         self._journal = journal.Journal(path, job, version)
         self._deaths = collections.Counter[Cell]()
@@ -119,6 +123,15 @@ def results_in(path: Path) -> list[tuple[dict[str, Any], Mapping[str, float]]]:
         return [(params(trial.cell), trial.values if trial.state == "done" else {}) for trial in trials]
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path} is damaged, or is not the journal of a search.") from error
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    """Levels on a log scale differ in their last digit from one processor to another."""
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(_are_alike, first, second))
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=1e-14)
+    return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
 
 
 def _with_functions(job: dict[str, Any], levels: Any, recorded: Any) -> dict[str, Any]:

@@ -1,21 +1,20 @@
 """From a source to a `Table`: its shape, then its rows, its columns' roles, and its space."""
 
 import collections
-import dataclasses
+import itertools
 import math
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from jtc.errors import InputError, check_choice, listing
+from jtc.errors import InputError, check_choice
 from jtc.io import parsing
 from jtc.io.delimited import TextTable
 from jtc.io.text import printable
-from jtc.space.grid import MAX_AXES
 from jtc.space.observations import Observations
-from jtc.tables import account, directions, names, quantities, roles, scores, shapes, space
+from jtc.tables import account, directions, names, quantities, scores, shapes, space
+from jtc.tables.choices import Choices, Names, is_setting, listed, settled_roles
 from jtc.tables.columns import Column
 from jtc.tables.layouts import Layout
 from jtc.tables.roles import Role
@@ -25,16 +24,7 @@ from jtc.tables.sources import Speller
 from jtc.tables.spellings import Reading
 from jtc.tables.table import Details, Table, Target
 
-Names = str | Sequence[str] | None
 _SCORED = ("done", "censored")
-
-
-class Doubt(InputError):
-    """The roles of some columns are in doubt."""
-
-    def __init__(self, message: str, axes: Sequence[str] = (), doubtful: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.axes, self.doubtful = axes, doubtful
 
 
 def read(
@@ -65,23 +55,9 @@ def read(
     """
     if not isinstance(target, str | None):
         raise InputError(f"The target is the name of one column, not {target!r}.")
-    return interpret(
-        source, _listed(target), Choices(axes, grid, ignore, descriptors, sheet, across, blanks)
-    )[0]
-
-
-@dataclasses.dataclass(frozen=True)
-class Choices:
-    """The options of `read`. Unless it `may_range`, every value of an axis is a level."""
-
-    axes: Names = None
-    grid: Any = None
-    ignore: Names = None
-    descriptors: Names = None
-    sheet: str | None = None
-    across: str | None = None
-    blanks: str | None = None
-    may_range: bool = True
+    return interpret(source, listed(target), Choices(axes, grid, ignore, descriptors, sheet, across, blanks))[
+        0
+    ]
 
 
 def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Table, Details]:
@@ -89,7 +65,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     sheet, targets, dropped = _runs_only(speller.sheet(source, wanted, choices.sheet), wanted, choices)
     text, layout = sheet.text, Layout.of(sheet.text)
     status = scores.state_column(text)
-    status = None if status in (*targets, *map(layout.axis_column, _listed(choices.axes))) else status
+    status = None if status in (*targets, *map(layout.axis_column, listed(choices.axes))) else status
     mark = parsing.decimal_mark_of(text.column(targets[0])) or _decimal_mark(text)
     found = {target: scores.read(text, target, status, mark) for target in targets}
     states = _states(layout, status, targets[0], found[targets[0]])
@@ -101,7 +77,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     declared = [] if grid is None else speller.grid(grid)
     declared = [{layout.axis_column(name): levels for name, levels in part.items()} for part in declared]
     columns = _columns(layout, status, scored, mark)
-    decided, axes = _roles(
+    decided, axes = settled_roles(
         sheet, layout, columns, targets, [name for part in declared for name in part], choices
     )
     if status:
@@ -124,23 +100,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     parameters = list(spanned.parameters.values())
     index = np.stack([parameter.rows for parameter in parameters], axis=1)
     written = np.array([*cells.values()], object).T
-    exact = spanned.grid.as_cells(np.stack([parameter.coordinates for parameter in parameters], axis=1))
-    values = zip(*(found[target].values.tolist() for target in targets), strict=True)
-    runs = [
-        Run(
-            row,
-            tuple(spelt),
-            tuple(levels) if min(levels) >= 0 else None,
-            cell if min(levels) >= 0 else None,
-            state,
-            {name: value for name, value in zip(targets, row_values, strict=True) if not math.isnan(value)},
-            note,
-        )
-        for row, spelt, levels, cell, (state, note), row_values, is_kept in zip(
-            text.row_numbers, written.tolist(), index.tolist(), exact, states, values, is_run, strict=True
-        )
-        if is_kept and not (sheet.is_matrix and state == "planned")
-    ]
+    is_kept = is_run & [not (sheet.is_matrix and state == "planned") for state, _ in states]
+    runs = [*itertools.compress(_runs(text, written, spanned, states, found), is_kept)]
     measured = [*targets, *(name for name, role in decided.items() if role.kind == "result")]
     results, outcomes = {name: columns[name] for name in measured}, {}
     for target, (limits, sides, _) in found.items():
@@ -181,14 +142,31 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     constants = {
         name: columns[name].levels[0]
         for name, role in decided.items()
-        if role.kind == "constant" and columns[name].size == 1 and _is_setting(name, layout)
+        if role.kind == "constant" and columns[name].size == 1 and is_setting(name, layout)
     }
     retired = [parameter.retired for parameter in parameters]
     return table, Details(outcomes, runs, retired, axes, constants, implied, sheet, reading)
 
 
-def _listed(given: Names) -> list[str]:
-    return [] if given is None else [given] if isinstance(given, str) else list(given)
+def _runs(
+    text: TextTable,
+    written: np.ndarray,
+    spanned: space.Space,
+    states: Sequence[tuple[State, str]],
+    found: Mapping[str, scores.Scores],
+) -> Iterator[Run]:
+    parameters = spanned.parameters.values()
+    index = np.stack([parameter.rows for parameter in parameters], axis=1).tolist()
+    exact = spanned.grid.as_cells(np.stack([parameter.coordinates for parameter in parameters], axis=1))
+    numbers = zip(*(target.values.tolist() for target in found.values()), strict=True)
+    for row, spelt, levels, cell, (state, note), row_values in zip(
+        text.row_numbers, written.tolist(), index, exact, states, numbers, strict=True
+    ):
+        values = {name: x for name, x in zip(found, row_values, strict=True) if not math.isnan(x)}
+        if min(levels) >= 0:
+            yield Run(row, tuple(spelt), tuple(levels), cell, state, values, note)
+        else:
+            yield Run(row, tuple(spelt), None, None, state, values, note)
 
 
 def _runs_only(
@@ -206,12 +184,12 @@ def _runs_only(
         wanted = sheet.text.columns[-1:]
     else:
         sheet = shapes.with_one_header(sheet)
-    named = [name.casefold() for name in _listed(choices.axes)]
+    named = [name.casefold() for name in listed(choices.axes)]
     if Layout.of(sheet.text).tool is None and sheet.grid is None:
         sheet = shapes.with_dicts_spread(sheet, named)
         sheet = shapes.from_long_form(sheet, wanted, named)
     layout = Layout.of(sheet.text)
-    ignored = [*map(layout.axis_column, _listed(choices.ignore))]
+    ignored = [*map(layout.axis_column, listed(choices.ignore))]
     targets = [*dict.fromkeys(layout.target(name) for name in wanted or [None])]  # type: ignore[list-item]
     if not sheet.text.rows:
         raise InputError(f"No finished row has a number in {targets[0]}: the table has a header and no rows.")
@@ -253,58 +231,6 @@ def _columns(layout: Layout, status: str | None, scored: np.ndarray, mark: str |
             cells = np.array(layout.cells(name), object) if layout.has_params else cells
             columns[name] = Column.of(name, cells[scored].tolist(), cells[~scored].tolist(), mark)
     return columns
-
-
-def _roles(
-    sheet: Sheet,
-    layout: Layout,
-    columns: Mapping[str, Column],
-    targets: Sequence[str],
-    declared: Sequence[str],
-    choices: Choices,
-) -> tuple[dict[str, Role], list[str]]:
-    """Each column's role, and the columns of the axes in their order."""
-    given = [*map(layout.axis_column, _listed(choices.descriptors))]
-    named = [*dict.fromkeys([*map(layout.axis_column, _listed(choices.axes)), *declared])]
-    for name in (name for name in (*named, *given) if name in targets):
-        raise InputError(f"{name} cannot be both the target and an axis.")
-    marks = {**layout.marks(), **sheet.marks}
-    judged = [column for name, column in columns.items() if name not in given]
-    if choices.axes is None and sheet.grid is None:
-        decided = roles.decide(judged, targets, marks | dict.fromkeys(named, shapes.MARKED))
-        constant = [name for name, role in decided.items() if role.kind == "constant"]
-        # A setting that never changes is an axis of one level, so that each cell is a whole run.
-        kept = [name for name in constant if marks.get(name, 0) > 0 or _is_setting(name, layout)]
-        varied = [name for name, role in decided.items() if role.kind in ("parameter", "doubt")]
-        decided |= dict.fromkeys(
-            [*named, *(kept if len(varied + kept) <= MAX_AXES else [])], Role("parameter")
-        )
-        named = [name for name in columns if decided.get(name) == Role("parameter")]
-    else:
-        decided = roles.beside(judged, named, targets)
-    if doubtful := [name for name, role in decided.items() if role.kind == "doubt"]:
-        _ask([*map(layout.axis_name, named)], [*map(layout.axis_name, doubtful)])
-    for name in given:
-        decided[name] = roles.as_descriptor(columns[name], [columns[axis] for axis in named])
-    return decided, named
-
-
-def _is_setting(name: str, layout: Layout) -> bool:
-    is_label = names.is_remark(name) or names.is_administrative(name) or names.is_identifier(name)
-    is_label = is_label or name == "n_jobs"  # It changes no result.
-    return name.casefold().startswith(layout.prefix) and (
-        bool(layout.tool) or (not is_label and names.lean(name) >= 0)
-    )
-
-
-def _ask(axes: Sequence[str], doubtful: Sequence[str]) -> None:
-    def flag(chosen: Sequence[str]) -> str:
-        return shlex.quote(f"--axes={','.join(chosen)}")
-
-    ways = [f"  {flag([*axes, *doubtful])}  if {'it was' if len(doubtful) == 1 else 'they were'} chosen"]
-    ways += [f"  {flag(axes)}  if measured"] * bool(axes)
-    question = f"Was {listing(doubtful)} chosen for each run, or measured? The table does not show. Add"
-    raise Doubt("\n".join(map(printable, [question, *ways])), axes, doubtful)
 
 
 def _descriptors(decided: Mapping[str, Role], columns: Mapping[str, Column]) -> dict[str, list[str]]:

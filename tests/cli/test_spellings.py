@@ -15,7 +15,7 @@ TOP = "match top m --relation=r --subject=s"
 SPELLINGS = {
     "complete t.csv --out o --target loss --seed 3": {"file": "t.csv", "target": "loss", "seed": 3},
     "complete --minimize --out=o t.csv --model=cpd": {"file": "t.csv", "minimize": True, "model": "cpd"},
-    "complete --out=o -- --odd.csv": {"file": "--odd.csv", "minimize": False, "model": "auto", "seed": 0},
+    "complete --out=o -- --odd.csv": {"file": "--odd.csv", "minimize": None, "model": "auto", "seed": 0},
     "complete --out=o '-my results.csv' --axes a,b": {"file": "-my results.csv", "axes": "a,b"},
     "complete -1 --out=o --seed -1 --grid=g.json": {"file": "-1", "seed": -1, "grid": "g.json"},
     "suggest t.csv --target=a=b": {"target": "a=b", "count": 8, "format": "csv", "strategy": "best"},

@@ -103,3 +103,12 @@ def test_a_study_keeps_its_space_target_and_trials(tmp_path, capsys, monkeypatch
     main(["status", str(tmp_path), "--brief"])
     printed = capsys.readouterr().out
     assert "the lowest loss, with size at most 8" in printed and "0.25" in printed and "0.1 " not in printed
+
+
+def test_a_journal_resumes_where_its_levels_are_rounded_otherwise(tmp_path):
+    with jtc.Search({"rate": [0.1, 0.31622776601683794]}, journal=tmp_path / "j") as search:
+        search.tell({"rate": 0.1}, 1)
+    with jtc.Search({"rate": [0.1, 0.316227766016838]}, journal=tmp_path / "j") as search:
+        assert search.results == [({"rate": 0.1}, 1)]
+    with pytest.raises(jtc.InputError, match="differs in: grid"):
+        jtc.Search({"rate": [0.1, 0.3162277661]}, journal=tmp_path / "j")
