@@ -36,6 +36,7 @@ def _suggest(given: Given) -> None:
     if given.out:
         table_flags.check_is_no_input(given.out, given)
         copies.check_destination(Path(given.file), given.out, details)
+        given.out.parent.mkdir(parents=True, exist_ok=True)
 
     next_runs = NextRuns(grid, details, job.maximize, given.seed, given.strategy, given.among_planned)
     cells = next_runs.choose(given.count)

@@ -1,14 +1,18 @@
 """A copy of the user's table, with rows for the next runs."""
 
+import collections
 import csv
 import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from jtc.errors import InputError
 from jtc.io.text import inert
-from jtc.tables import records
+from jtc.tables import reader, records
+from jtc.tables.choices import Choices
+from jtc.tables.runs import Run
 from jtc.tables.sheet import Cells
 from jtc.tables.table import Details
 
@@ -21,6 +25,23 @@ def check_destination(source: Path, out: Path, details: Details) -> None:
     allowed = records.SUFFIXES if source.suffix.lower() in records.SUFFIXES else (".csv", ".tsv", ".txt")
     if out.suffix.lower() not in allowed:
         raise InputError(f"A copy of {source.name} is saved as {' or '.join(allowed)}, so rename {out.name}.")
+    if out.is_file() and out.stat().st_size and not _has_no_news(out, details):
+        raise InputError(
+            f"{out} exists, and may hold results that {source.name} lacks. Choose another --out."
+        )
+
+
+def _has_no_news(copy: Path, details: Details) -> bool:
+    """Whether it is an earlier copy whose new rows nobody has filled in."""
+    try:
+        runs = reader.interpret(copy, list(details.targets), Choices(details.columns))[1].runs
+    except InputError:
+        return False
+    return _outcomes(runs) <= _outcomes(details.runs)
+
+
+def _outcomes(runs: Sequence[Run]) -> collections.Counter[Any]:
+    return collections.Counter((run.written, *run.values.values()) for run in runs if run.state != "planned")
 
 
 def extended(

@@ -166,3 +166,13 @@ def test_an_accuracy_stays_under_full_marks_unless_told_otherwise(suggest, tmp_p
     rows, account = suggest(tmp_path / "t.csv", "--target=acc", "--explain")
     assert "Bounds: 0 to 100, by its name" in account and max(float(row["acc_high"]) for row in rows) <= 100
     assert "no limit to no limit" in suggest(tmp_path / "t.csv", "--target=acc", "--bounds=,")[1]
+
+
+def test_a_copy_that_was_filled_in_is_not_replaced(suggest, tmp_path):
+    FRAME.to_csv(tmp_path / "t.csv", index=False)
+    flags = (tmp_path / "t.csv", "--target=loss", "--count=1", f"--out={(copy := tmp_path / 'new/next.csv')}")
+    assert suggest(*flags)[0] == suggest(*flags)[0]
+    copy.write_text(filled := copy.read_text().rstrip() + "1.25\n")
+    with pytest.raises(SystemExit, match="may hold results"):
+        suggest(*flags)
+    assert copy.read_text() == filled
