@@ -70,7 +70,14 @@ def _suggest(given: Given) -> None:
         among = f" --among-planned ranks the {planned:,} planned rows." * (
             planned > 0 and not given.among_planned
         )
-        notes.append(f"Only {len(cells)} cells are left to run. --grid can add levels.{among}")
+        left = (
+            f"Only {len(cells)} cells are"
+            if len(cells) > 1
+            else "Only one cell is"
+            if cells
+            else "No cell is"
+        )
+        notes.append(f"{left} left to run. --grid can add levels.{among}")
     notes += [next_runs.advice(min(len(cells), 100), job.bounds)] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)
