@@ -1,9 +1,9 @@
 """How often `jtc.tables.read` finds the parameters of a generated table. Needs `JTC_DATA_DIR`.
 
-python benchmarks/table_roles.py [--first=1000] [--turns=20]
+python benchmarks/table_roles.py [--first=2000] [--turns=20]
 
 Each turn makes a table from each grid of `fields/`, as tests/tables/generated.py says. The reader was
-developed on turns below 1,000.
+developed on turns below 2,000.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import generated
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=2000)
     parser.add_argument("--turns", type=int, default=20)
     given, counts = parser.parse_args(), collections.Counter()
     for number, (field, grid) in enumerate(generated.fields(Path(os.environ["JTC_DATA_DIR"]))):

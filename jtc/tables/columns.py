@@ -95,6 +95,11 @@ class Column:
         return self.is_numeric and self.style == "irregular"
 
     @property
+    def is_size(self) -> bool:
+        """Whether it could count weights or bytes."""
+        return self.is_whole and bool(self.values[0] > 1000) and not all(map(is_round, self.values[:20]))
+
+    @property
     def is_tally(self) -> bool:
         """Whether it holds small whole numbers that do not start where a range would."""
         return self.is_numeric and self.style == "counts" and (self.has_tails or self.values[0] > 2)

@@ -24,7 +24,7 @@ def surprise_of_no_repeats(columns: Sequence[Column], rows: int, distinct: int) 
 
     If that is surprising then they are the whole design, and no other column was free.
     """
-    match = math.prod(map(_chance_of_match, columns))
+    match = math.prod(map(chance_of_match, columns))
     repeats = distinct - cell_count(columns, rows)
     if not columns or match < 1e-12 or match == 1:
         return 0.0
@@ -143,7 +143,7 @@ def odds_of_places(odds: Sequence[float]) -> np.ndarray:
     return np.log((weights * chances).sum(axis=0) / (weights * (1 - chances)).sum(axis=0))
 
 
-def _chance_of_match(column: Column) -> float:
+def chance_of_match(column: Column) -> float:
     return float(np.sum((column.counts / len(column.codes)) ** 2))
 
 

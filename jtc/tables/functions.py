@@ -27,7 +27,7 @@ def sole_source(column: Column, others: Sequence[Column], used: np.ndarray) -> C
         if other.is_odd and not column.is_odd:  # Nor do round numbers follow from others.
             continue
         least = _UNLIKELY - 2 * (other.size == column.size)  # One to one, it holds both ways.
-        if column.is_odd and column.is_whole and column.values[0] > 1000 and not other.is_odd:
+        if column.is_odd and column.is_size and not other.is_odd:
             least = 0.5  # A count of weights or bytes needs little proof.
         if follows(column, [other]) and evidence.surprise_of_function(column, [other], used) >= least:
             return other

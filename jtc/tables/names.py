@@ -95,7 +95,7 @@ def _known_form(word: str) -> str:
 def lean(name: str) -> float:
     """The log odds, by name alone, that a column was chosen and not measured."""
     said, has_unit = _subject(name)
-    if _STATISTICS.intersection(said):
+    if _STATISTICS.intersection(said) or said[-2:] == ("global", "step"):
         return -6
     if "total" in said:
         return min(lean(" ".join(word for word in said if word != "total")) - 2.5, -2)

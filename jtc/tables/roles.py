@@ -32,6 +32,8 @@ def decide(columns: Sequence[Column], targets: Sequence[str], marks: Mapping[str
     judge = _Judge(columns, targets, marks)
     judge.weigh_values()
     judge.set_aside_functions()
+    judge.weigh_crossing()
+    judge.weigh_need()
     judge.weigh_freedom()
     judge.weigh_company()
     judge.weigh_sweep()
@@ -108,24 +110,35 @@ class _Judge:
             else:
                 self.odds[column] += clues.of_words(column, self._recurs(column), self._repeats(column))
             self.odds[column] += clues.of_gaps(column, self.factors)
-        for column in (x for x in self.odds if x.is_odd and len(x.values) > 5 and len(self.factors) > 1):
+        for column in (
+            x
+            for x in self.odds
+            if x.size > 5 and x.is_numeric and x.style != "round" and len(self.factors) > 1
+        ):
             self.odds[column] -= 5 * any(abs(evidence.correlation(column, y)) > 0.98 for y in self.targets)
-        factors = [column for column in self._design() if self._recurs(column)]
-        for column in filter(self._recurs, self.odds):
-            if evidence.is_crossed(column, [other for other in factors if other is not column]):
-                self.crossed.add(column)
-                self.odds[column] += 4
+        factors = self.weigh_crossing()
         for column in (x for x in self._design() if x.is_tally and x.size > 4 and x not in self.crossed):
             others = [other for other in factors if other is not column]
             echoes = self.rows >= 12 and any(abs(evidence.correlation(column, y)) > 0.9 for y in self.targets)
             self.odds[column] -= 4 * evidence.is_explained(column, others) + 2 * (echoes and len(others) > 1)
 
+    def weigh_crossing(self) -> list[Column]:
+        """Gives the evident factors. A column that follows from some of them hides that they are crossed."""
+        factors = [column for column in self._design() if self._recurs(column)]
+        for column in filter(self._recurs, self.odds.keys() - self.crossed):
+            if evidence.is_crossed(column, [other for other in factors if other is not column]):
+                self.crossed.add(column)
+                self.odds[column] += 4
+        return factors
+
     def set_aside_functions(self) -> None:
         """Labels and sizes of combinations go first: beside one, its parts would seem to describe it."""
         used = functions.one_row_per_cell(self._design(), self.rows)
-        suspects = [x for x, odds in self.odds.items() if odds > -_SETTLED and x not in self.crossed]
+        suspects = [
+            x for x, odds in self.odds.items() if odds > -_SETTLED and (x not in self.crossed or x.is_size)
+        ]
         for column in sorted(suspects, key=lambda column: -column.size):
-            coarser = [other for other in self._design() if other.size < column.size]
+            coarser = [other for other in self._sources(column) if other.size < column.size]
             is_marked = self.marks.get(column.name, 0) > 0
             parts = () if is_marked and column.is_numeric else functions.parts_of(column, coarser, used)
             if parts:
@@ -133,13 +146,21 @@ class _Judge:
         # Of two that follow from each other, the less round goes, or the less likely, or else the later.
         later_first = [x for x in suspects[::-1] if x in self.odds and self.marks.get(x.name, 0) <= 0]
         for column in sorted(later_first, key=lambda x: (not x.is_numeric, not x.is_odd, self.odds[x])):
-            others = [other for other in self._design() if other is not column]
+            others = self._sources(column)
             if self.odds[column] < -4 or not self._repeats(column) or self._is_parent(column, others):
                 continue
             if source := functions.sole_source(column, others, used):
                 self._settle(column, Role("descriptor", (source.name,)))
             elif column.is_numeric and (pair := functions.pair_of_sources(column, others, used)):
                 self._settle(column, Role("result", pair))
+
+    def weigh_need(self) -> None:
+        """A few levels that tell apart all the runs that the design leaves alike were part of it."""
+        known = [*self._design(), *self.replicates]
+        repeats = self.rows - evidence.cell_count(known, self.rows)
+        for column in (x for x in self.odds if x not in known and self._repeats(x) and not x.is_odd):
+            if repeats and evidence.cell_count([*known, column], self.rows) == self.rows:
+                self.odds[column] += min(-repeats * math.log1p(-evidence.chance_of_match(column)), 4)
 
     def weigh_freedom(self) -> None:
         """Once the likeliest parameters tell all the runs apart, the others were not free."""
@@ -271,6 +292,14 @@ class _Judge:
             column for column, odds in self.odds.items() if odds >= _EVIDENT and self._has_levels(column)
         )
         return list(itertools.islice(found, clues.MOST_COMPARED))
+
+    def _sources(self, column: Column) -> list[Column]:
+        """What it may follow from. A large count may follow from a less evident parameter before it."""
+        others = [other for other in self._design() if other is not column]
+        if column.is_size:
+            earlier = set(self.columns[: self.columns.index(column)]) - set(others)
+            others += [x for x in self.factors if x in earlier and x in self.odds and not x.is_odd]
+        return others
 
     def _has_levels(self, column: Column) -> bool:
         if not self._repeats(column) or not column.is_numeric or column.style == "round":

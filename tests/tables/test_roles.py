@@ -115,3 +115,10 @@ def test_a_name_gives_its_direction(way, targets):
     assert {name: names.direction(name) for name in targets.split(";")} == dict.fromkeys(
         targets.split(";"), way
     )
+
+
+@pytest.mark.parametrize("name", ["rank", "epoch", "error_rate", "order"])
+def test_a_factor_that_the_design_needs_is_one_whatever_its_name(name):
+    frame = full(**{"site": [*"abc"], name: [1, 2, 4], "heat": [20, 40]})
+    frame.insert(3, "trainer/global_step", np.random.default_rng(0).choice([500, 1000, 1500], 18))
+    assert varied(tables.read(frame, "y")) == ["site", name, "heat"]
