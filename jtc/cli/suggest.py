@@ -36,6 +36,7 @@ def _suggest(given: Given) -> None:
     if given.out:
         table_flags.check_is_no_input(given.out, given)
         copies.check_destination(Path(given.file), given.out, details)
+        given.out.parent.mkdir(parents=True, exist_ok=True)
 
     next_runs = NextRuns(grid, details, job.maximize, given.seed, given.strategy, given.among_planned)
     cells = next_runs.choose(given.count)
@@ -69,8 +70,15 @@ def _suggest(given: Given) -> None:
         among = f" --among-planned ranks the {planned:,} planned rows." * (
             planned > 0 and not given.among_planned
         )
-        notes.append(f"Only {len(cells)} cells are left to run. --grid can add levels.{among}")
-    notes += [next_runs.advice(min(len(cells), 100))] if cells else []
+        left = (
+            f"Only {len(cells)} cells are"
+            if len(cells) > 1
+            else "Only one cell is"
+            if cells
+            else "No cell is"
+        )
+        notes.append(f"{left} left to run. --grid can add levels.{among}")
+    notes += [next_runs.advice(min(len(cells), 100), job.bounds)] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)
 

@@ -159,3 +159,20 @@ def test_a_doubt_or_a_mistake_stops_it(flags, message, suggest, tmp_path, monkey
     FRAME.assign(loss_drop=FRAME.loss / 3, y=FRAME.loss**1.5).to_csv("t.csv", index=False)
     with pytest.raises(SystemExit, match=message):
         suggest("t.csv", *flags)
+
+
+def test_an_accuracy_stays_under_full_marks_unless_told_otherwise(suggest, tmp_path):
+    FRAME.assign(loss=100 - FRAME.loss**3 / 10).rename(columns={"loss": "acc"}).to_csv(tmp_path / "t.csv")
+    rows, account = suggest(tmp_path / "t.csv", "--target=acc", "--explain")
+    assert "Bounds: 0 to 100, by its name" in account and max(float(row["acc_high"]) for row in rows) <= 100
+    assert "no limit to no limit" in suggest(tmp_path / "t.csv", "--target=acc", "--bounds=,")[1]
+
+
+def test_a_copy_that_was_filled_in_is_not_replaced(suggest, tmp_path):
+    FRAME.to_csv(tmp_path / "t.csv", index=False)
+    flags = (tmp_path / "t.csv", "--target=loss", "--count=1", f"--out={(copy := tmp_path / 'new/next.csv')}")
+    assert suggest(*flags)[0] == suggest(*flags)[0]
+    copy.write_text(filled := copy.read_text().rstrip() + "1.25\n")
+    with pytest.raises(SystemExit, match="may hold results"):
+        suggest(*flags)
+    assert copy.read_text() == filled
