@@ -62,8 +62,9 @@ def fit(
             wanted, seen = _by_doubt(model, least, most, candidates, random), len(cells)
         queries = task.setup_queries + len(store.results())
     assert model
-    arrays = _completed(task, model, least, most)
-    return Estimator(task.predicates, task.description, queries, *arrays, np.sort(errors), model)
+    completed, spreads = _completed(task, model, least, most)
+    arrays = (completed, least, most, spreads, np.sort(errors))
+    return Estimator(task.predicates, task.description, queries, *arrays, model)
 
 
 def _budget(task: "QueryTask", fraction: float) -> int:
@@ -122,8 +123,8 @@ def _by_doubt(
 def _completed(
     task: "QueryTask", model: GridMixture, least: np.ndarray, most: np.ndarray
 ) -> list[np.ndarray]:
-    """Every cell's count, its certain bounds, and its spread."""
+    """Every cell's count, and its spread."""
     expected, deviations = model.at_cells(all_cells(least.shape)).reshape(2, *least.shape)
     # The model is monotone, but rounding errors can swap two counts that are nearly equal.
     ordered = buckets.bounds(expected.round(), buckets.selections(task.predicates), task.most)[0]
-    return [ordered.clip(least, most), least, most, spread(expected, deviations).astype(np.float32)]
+    return [ordered.clip(least, most), spread(expected, deviations).astype(np.float32)]

@@ -60,7 +60,7 @@ class GridMixture:
     @functools.cached_property
     def _pieces(self) -> list[list[Cuts]]:
         """Each column's buckets, as buckets.py numbers them."""
-        result = []
+        result: list[list[Cuts]] = []
         for column in self.mixture.columns:
             values = (held(value, column.kind) for value in buckets.thresholds(self.predicates, column.name))
             cuts = [START, AFTER_NULL, *(side(value) for value in values for side in (before, after)), END]

@@ -52,7 +52,7 @@ def _column(task: QueryTask, axis: str) -> Column:
     kind, name = task.predicates[axis].kind, task.predicates[axis].column
     cuts = {held(cut, kind) for cut in buckets.thresholds(task.predicates, name)}
     low, high = (None if end is None else held(end, kind) for end in task.extent(axis))
-    values = sorted(cuts | {low, high} - {None})
+    values = sorted(cuts | {end for end in (low, high) if end is not None})
 
     def is_inside(value: Any) -> bool:
         return (low is None or low <= value) and (high is None or value <= high)

@@ -74,7 +74,8 @@ def batches(
     starts = (2 * CHUNK * chunk_starts(columns)).tolist()
     lists = []
     for group in groups.tolist():
-        rows, factors, term_set, set_box, box_query = batch = [], [], [], [], []  # type: tuple[list[Any], ...]
+        batch: list[list[Any]] = [[], [], [], [], []]
+        rows, factors, term_set, set_box, box_query = batch
         for place, number in enumerate(group):
             for box in queries[number] if number < len(queries) else ():
                 for leaf in box:

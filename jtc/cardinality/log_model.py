@@ -173,8 +173,8 @@ class LogModel:
         missed = np.where(least < most, (true < low) | (true > high), ~intervals.is_about(true, least, most))
         # Intervals are calibrated on the counts that are not certain, so the others must not dilute the test.
         outside, at_risk = int(missed.sum()), int((missed | (least < most)).sum())
-        error = float(np.median(intervals.q_error(values, true)))
-        return Check(len(known), outside, error, _is_usual(outside, at_risk))
+        median = float(np.median(intervals.q_error(values, true)))
+        return Check(len(known), outside, median, _is_usual(outside, at_risk))
 
     def update(self, log: Any, source: Any = None) -> "LogModel":
         """Learns from more queries, in place. Give `source` again if the table has changed."""

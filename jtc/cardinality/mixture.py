@@ -101,7 +101,8 @@ def _independent(condition: Joined) -> list[Condition]:
     """The parts, in groups that have no column in common."""
     groups: list[tuple[set[int], list[Condition]]] = []
     for part in condition.parts:
-        columns, parts = {leaf.column for leaf in conditions.leaves(part)}, []
+        columns = {leaf.column for leaf in conditions.leaves(part)}
+        parts: list[Condition] = []
         for group in [group for group in groups if group[0] & columns]:
             groups.remove(group)
             columns, parts = columns | group[0], parts + group[1]

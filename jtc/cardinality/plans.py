@@ -37,7 +37,8 @@ def documents(text: str, name: object) -> list[Plan]:
     if '""Node Type""' in text:  # As a cell of CSV, from psql --csv or a client's export.
         text = text.replace('""', '"')
     text = re.sub(r"(?m)\+$", "", text)
-    found, end, decoder = [], 0, json.JSONDecoder()
+    found: list[Plan] = []
+    end, decoder = 0, json.JSONDecoder()
     while start := _START.search(text, end):
         try:
             document, end = decoder.raw_decode(text, start.start())

@@ -29,7 +29,7 @@ def probability(condition: Condition, share: Callable[[Among], np.ndarray], size
     starts = np.searchsorted(cover_of, np.arange(len(covers) + 1))
 
     # A column's value is drawn as one of the pieces into which the condition cuts it.
-    cuts = collections.defaultdict(lambda: {*conditions.EVERYTHING})
+    cuts: dict[int, set[conditions.Cut]] = collections.defaultdict(lambda: {*conditions.EVERYTHING})
     for leaf in conditions.leaves(condition):
         cuts[leaf.column].update(leaf.cuts)
     numbers = {column: {cut: place for place, cut in enumerate(sorted(cuts[column]))} for column in cuts}

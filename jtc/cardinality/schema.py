@@ -44,7 +44,7 @@ def of_source(source: Any, queries: Sequence[Query]) -> Schema:
 def of_log(queries: Sequence[Query]) -> Schema:
     """The columns that the queries name, each with a guess at its distribution."""
     written = dict.fromkeys((table.schema, table.name) for query in queries for table in query.tables)
-    schemas = collections.defaultdict(set)
+    schemas: dict[str, set[str]] = collections.defaultdict(set)
     for schema, name in written:
         schemas[name.casefold()] |= {schema.casefold()} - {""}
     spellings: dict[str, str] = {}
@@ -148,7 +148,8 @@ def _keys(spellings: Mapping[str, str], queries: Sequence[Query]) -> list[Key]:
 
 def _constants(known: Catalog, queries: Sequence[Query]) -> tuple[dict[Key, list[Any]], dict[Key, set[str]]]:
     """What each column is compared with, and what it is cast to."""
-    given, casts = collections.defaultdict(list), collections.defaultdict(set)
+    given: dict[Key, list[Any]] = collections.defaultdict(list)
+    casts: dict[Key, set[str]] = collections.defaultdict(set)
     for query in queries:
         with contextlib.suppress(UnsupportedError):
             scope = known.scope(query)

@@ -88,7 +88,7 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
         # A constant that is used once is arbitrary. A round number beside it is likelier to hold rows.
         halfway = [known[0], *((a + b) / 2 for a, b in itertools.pairwise(known)), known[-1]]
         for place in np.flatnonzero(at[1:-1] == 1) + 1:
-            known[place] = _roundest(*halfway[place : place + 2], otherwise=known[place])
+            known[place] = _roundest(halfway[place], halfway[place + 1], otherwise=known[place])
             at[place] = running[-1] / len(known)
     if kind == "text":
         slots = np.diff([-1, *places, len(named)]).astype(float)

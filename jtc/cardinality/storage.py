@@ -32,7 +32,8 @@ _COLUMN_FIELDS = (
 )
 
 Path = str | os.PathLike[str]
-About, Arrays = dict[str, Any], Mapping[str, Any]
+About = dict[str, Any]
+Arrays = Mapping[str, Any]
 
 
 def write_grid(

@@ -124,8 +124,9 @@ def _tables(first: Any, joins: list[Any], filters: list[Any]) -> list[tree.Table
 
 def _clauses(filters: list[Any]) -> list[tuple[Node, tree.Literals]]:
     def flat(node: Node) -> list[Node]:
-        is_and = isinstance(node, Group) and node.needs_all
-        return [leaf for part in node[1] for leaf in flat(part)] if is_and else [node]  # type: ignore[misc, union-attr]
+        if isinstance(node, Group) and node.needs_all:
+            return [leaf for part in node.parts for leaf in flat(part)]
+        return [node]
 
     return [(node, ()) for condition in filters for node in flat(_condition(condition))]
 

@@ -43,12 +43,12 @@ def connect(address: str) -> Any:
     except ImportError as error:
         raise InputError("PostgreSQL needs psycopg: pip install 'jtc[postgres]'") from error
 
-    settings: dict[str, Any] = {}
+    settings: Any = {}
     try:
-        settings = psycopg.conninfo.conninfo_to_dict(address)
+        settings = {"connect_timeout": _SECONDS_TO_CONNECT} | psycopg.conninfo.conninfo_to_dict(address)
         if not re.fullmatch(r"[\d,]*", settings.get("port", "")):  # As when the @ and the host are missing.
             raise ValueError
-        connection = psycopg.connect(**{"connect_timeout": _SECONDS_TO_CONNECT, **settings})
+        connection = psycopg.connect(**settings)
         connection.read_only = True
         return connection
     except psycopg.OperationalError as error:

@@ -105,7 +105,7 @@ class QueryTask(Closing, Task):
         if kind == "text":
             return (low, high) if engine in ("duckdb", "sqlite") else (None, None)  # Others have collations.
         if self._columns[name].type == "single":  # A threshold may be rounded to the column.
-            low, high = np.nextafter(np.float32([low, high]), np.float32([-np.inf, np.inf])).tolist()
+            low, high = np.nextafter(*np.array([[low, high], [-np.inf, np.inf]], np.float32)).tolist()
         elif isinstance(low, str) and len(low + high) > 20:  # Times in several spellings sort only by day.
             low, high = np.datetime64(low[:10]) - 1, np.datetime64(high[:10]) + 2
         is_finite = [kind != "number" or math.isfinite(end) for end in (low, high)]
