@@ -36,7 +36,7 @@ def documents(text: str, name: object) -> list[Plan]:
         return []
     if '""Node Type""' in text:  # As a cell of CSV, from psql --csv or a client's export.
         text = text.replace('""', '"')
-    text = re.sub(r"(?m)\+$", "", text)
+    text = re.sub(r"(?m)\+$|^(QUERY PLAN| +) \|", "", text)  # psql's frames, plain and expanded.
     found: list[Plan] = []
     end, decoder = 0, json.JSONDecoder()
     while start := _START.search(text, end):

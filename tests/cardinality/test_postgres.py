@@ -114,6 +114,24 @@ def test_every_count_in_a_plan_is_that_of_its_query(connection, settings, tmp_pa
         assert intervals.is_about(entry.rows, least, most), entry.text
 
 
+@pytest.mark.parametrize("options", [["--csv"], ["-At"], ["--expanded"]])
+def test_plans_in_each_of_psqls_formats(url, connection, options, tmp_path):
+    query = "SELECT * FROM people WHERE city = 'L''Aquila' OR age > 60"
+    command = ["--output", tmp_path / "plan", "--command", f"EXPLAIN (ANALYZE, VERBOSE, FORMAT JSON) {query}"]
+    subprocess.run([postgres_server.programs() / "psql", "--no-psqlrc", *options, *command, url], check=True)
+    [entry], _ = logs.read(tmp_path / "plan")
+    assert entry.rows == connection.execute(query).rowcount == connection.execute(entry.text).rowcount
+
+
+def test_ranges_in_an_order_of_the_databases_own_are_refused(connection):
+    connection.execute("CREATE TYPE size AS ENUM ('small', 'medium', 'large'); CREATE TABLE shirts (s size)")
+    connection.execute("INSERT INTO shirts VALUES ('small'), ('medium'), ('large'), ('large')")
+    known = schema.of_source(connection, [shapes.parse("s = 'large'")])
+    assert known.proven(*known.bind(shapes.parse("s <> 'small'"))) == (3, 3)
+    with pytest.raises(InputError, match="does not sort by code point"):
+        known.bind(shapes.parse("s < 'large'"))
+
+
 def test_learning_from_psqls_output_stores_no_password(url, connection, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)
