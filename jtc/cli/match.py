@@ -2,10 +2,10 @@
 
 An example, on a small synthetic table that comes with jtc:
 
-  jtc match validate synthetic_awards --relation=supplier
-  jtc match fit synthetic_awards --out=awards.jtc
-  jtc match top awards.jtc --subject=C001 --relation=supplier
+  jtc match fit synthetic_awards --relation=supplier --out=awards.jtc
+  jtc match top awards.jtc --subject=C001 --relation=supplier --reasons=3
   jtc match top awards.jtc --subject=new --literal='description=Repair of asphalt' --relation=supplier
+  jtc match validate synthetic_awards --relation=supplier --folds=2
 """
 
 import sys
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import jtc
 from jtc.cli.command import Actions, Command, Given, Option
-from jtc.errors import InputError
+from jtc.errors import InputError, check_count
 from jtc.io import archive
 
 if TYPE_CHECKING:
@@ -43,12 +43,17 @@ def _weight(text: str) -> tuple[str, float]:
 
 
 def _fit(given: Given) -> None:
-    """Factorises a graph and saves the matcher."""
+    """Factorises a graph and saves the matcher.
+
+    Unless a solver is named, the settings that are not given are chosen on held-out links.
+    """
     archive.check_target(given.out)
     sources = filter(None, [*given.file, given.literals, given.types])
     if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"--out would overwrite the input {given.out}.")
-    matcher = jtc.graph.fit(_described(_read(given, *given.file)), **_settings(given))
+    matcher = jtc.graph.fit(
+        _described(_read(given, *given.file)), relation=given.relation, **_settings(given)
+    )
     matcher.save(given.out)
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
 
@@ -72,7 +77,16 @@ def _top(given: Given) -> None:
     else:
         matches = matcher.top_subjects(given.relation, name, **options)
     rows = [{"name": match, "score": float(f"{score:.6g}")} for match, score in matches]
-    print(tables.to_csv(rows) if rows else "name,score\n", end="")
+    columns = "name,score"
+    if given.reasons is not None:
+        check_count("--reasons", given.reasons)
+        columns += ",reasons"
+        for row, (match, _) in zip(rows, matches, strict=True):
+            subject, object_ = (name, match) if for_subject else (match, name)
+            row["reasons"] = "; ".join(
+                map(str, matcher.reasons(subject, given.relation, object_, given.reasons))
+            )
+    print(tables.to_csv(rows) if rows else f"{columns}\n", end="")
 
 
 def _evaluate(given: Given) -> None:
@@ -90,7 +104,16 @@ def _validate(given: Given) -> None:
 
 def _read(given: Given, *paths: str) -> "Graph":
     extras: dict[str, Any] = {name: getattr(given, name, None) for name in ("literals", "types")}
-    return jtc.graph.read(*paths, subject=given.subject_column, columns=dict(given.column), **extras)
+    graph = jtc.graph.read(
+        *paths,
+        subject=given.subject_column,
+        columns=dict(given.column),
+        merge_names=given.merge_names,
+        **extras,
+    )
+    for spelling, kept in graph.merges:
+        print(f"Merged {spelling!r} into {kept!r}", file=sys.stderr)
+    return graph
 
 
 def _described(graph: "Graph") -> "Graph":
@@ -107,7 +130,11 @@ def _described(graph: "Graph") -> "Graph":
 def _settings(given: Given) -> dict[str, Any]:
     settings = {option.name: getattr(given, option.name) for option in _SETTINGS}
     chosen = {name: value for name, value in settings.items() if value is not None}
-    return chosen | {"typed": not given.untyped, "relation_weights": dict(given.relation_weight)}
+    if given.typed and given.untyped:
+        raise InputError("Give only one of --typed and --untyped.")
+    if given.typed or given.untyped:
+        chosen["typed"] = given.typed
+    return chosen | {"relation_weights": dict(given.relation_weight), "progress": True}
 
 
 def _show(results: Mapping[str, Mapping[str, float]]) -> None:
@@ -118,8 +145,8 @@ def _show(results: Mapping[str, Mapping[str, float]]) -> None:
 
 
 _SETTINGS = [
-    Option("--rank=N", "default: 64, or the number of entities if that is less", int),
-    Option("--solver=NAME", "als (default) or gradient"),
+    Option("--rank=N", "default: chosen; with a solver named, 64 or the number of entities", int),
+    Option("--solver=NAME", "auto (default), which chooses on held-out links; als; or gradient"),
     Option("--seed=N", "default: 0", int),
     Option("--iterations=N", "iterations of als, or passes of gradient", int),
     Option("--penalty=X", "the regulariser of the entities, and in als by default of the rest", float),
@@ -129,7 +156,9 @@ _SETTINGS = [
     Option("--negatives=N", "gradient only: a count, or all", _count_or_all),
     Option("--relation-loss=X", "gradient only: the weight of also predicting a link's relation", float),
     Option("--average=N", "gradient only: how many last passes have their factors averaged", int),
-    Option("--terms=A,B", "any of literals (default), names and links; or '' for none", _listed),
+    Option(
+        "--terms=A,B", "any of literals, names and links, or ''; default: chosen, or else literals", _listed
+    ),
     Option("--term-weight=X", "the weight of the terms beside the links; default: 1", float),
     Option("--bins=N", "bins for each numeric attribute; default: 8", int),
     Option("--language=NAME", "of the stemmer; default: english"),
@@ -142,12 +171,18 @@ _ENDS = Option("--ends=END", "what to predict: object, subject or both")
 _READING = [
     Option("--subject-column=COLUMN", "read a plain table, about this column"),
     Option("--column=COLUMN=KIND", "link, number, text, date, weight or ignore", _pair, repeatable=True),
+    Option("--merge-names", "join names that differ only in case, spacing, punctuation or a legal suffix"),
+]
+_FIT = [
+    Option("--relation=NAME", "choose the settings for ranking this relation's objects; default: all links"),
+    Option("--out=MATCHER", "the file to write", required=True),
 ]
 _FITTING = [
     Option("FILE", "triples, RDF (.ttl, .nt) or a plain table", required=True, repeatable=True),
     *_READING,
     Option("--literals=FILE", "lines of entity, attribute and value"),
     Option("--types=FILE", "lines of entity and type"),
+    Option("--typed", "keep to the types, even if that ranks held-out links worse"),
     Option("--untyped", "let any entity stand in any relation"),
     Option("--relation-weight=RELATION=WEIGHT", "default: 1", _weight, repeatable=True),
     *_SETTINGS,
@@ -157,6 +192,7 @@ _TOP = [
     Option("--object=NAME", "or rank subjects for this object"),
     Option("--relation=NAME", "the relation to rank by", required=True),
     Option("--among=FILE", "the candidates, a name on each line"),
+    Option("--reasons=N", "add the N known links and terms that most support each match", int),
     Option("--exclude-known", "leave out the links of the fit"),
     Option("--link=RELATION=OBJECT", "a link from the entity, which is then new", _pair, repeatable=True),
     Option("--link-from=RELATION=SUBJECT", "a link to the entity, which is then new", _pair, repeatable=True),
@@ -177,7 +213,7 @@ _VALIDATE = [
 COMMAND = Actions(
     __doc__,
     {
-        "fit": Command(_fit, [*_FITTING, Option("--out=MATCHER", "the file to write", required=True)]),
+        "fit": Command(_fit, [*_FIT, *_FITTING]),
         "top": Command(_top, [_MATCHER, *_TOP, _K], one_of=("--subject", "--object")),
         "evaluate": Command(_evaluate, [_MATCHER, *_EVALUATE, _ENDS, _K, *_READING]),
         "validate": Command(_validate, [*_VALIDATE, *_FITTING]),

@@ -11,10 +11,10 @@ from jtc.errors import InputError, check_choice, check_count
 from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import alternatives, combinations, is_sweep, with_defaults
 from jtc.graph import read, split
-from jtc.graph.evaluation.measures import check_options
-from jtc.graph.evaluation.validation import Fold, default_ends
-from jtc.graph.fitting import fit_many
-from jtc.graph.settings import Settings
+from jtc.graph.batching import fit_many
+from jtc.graph.evaluation.measures import check_options, default_ends
+from jtc.graph.evaluation.validation import Fold
+from jtc.graph.settings import AUTO, Settings
 from jtc.report import tables
 
 _DEFAULTS: dict[str, Any] = {
@@ -50,6 +50,10 @@ class GraphSweep:
         self.swept = [name for name in axes if name != "rank"]
         choices = combinations({**axes, "seed": [*range(config["seeds"])]})
         self.members = [Settings.of(model | choice) for choice in choices]
+        if any(member.solver == AUTO for member in self.members):
+            raise InputError(
+                "A sweep compares settings that you give. For solver auto, use jtc match validate."
+            )
         graph = self.folds[0].to_fit()
         self.ranks = [member.for_graph(graph).rank for member in self.members]
 
@@ -92,7 +96,7 @@ class GraphSweep:
 def _folds(config: dict[str, Any]) -> list[Fold]:
     reading = config["read"]
     for name in reading:
-        check_choice("field of read:", name, ["subject", "columns", "literals", "types"])
+        check_choice("field of read:", name, ["subject", "columns", "literals", "types", "merge_names"])
     if not alternatives(config["graph"]):
         raise InputError("The config's graph must name a file.")
     graph = read(*alternatives(config["graph"]), **reading)

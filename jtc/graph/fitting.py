@@ -1,54 +1,89 @@
-"""Runs a solver: for one fit, or for several as one batched program."""
+"""Fits a graph, with the solver that is named or with what ranks held-out links best."""
 
-import dataclasses
-import functools
+import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
-from jtc import backend
-from jtc.errors import InputError
+from jtc.errors import InputError, check_choice, check_flag
 from jtc.graph import ranking
-from jtc.graph.extensions.terms import Vocabulary
+from jtc.graph.batching import fit_many
+from jtc.graph.choosing.search import Search
 from jtc.graph.graph import Graph
 from jtc.graph.matcher import Matcher
 from jtc.graph.names import Names
-from jtc.graph.settings import Settings
-from jtc.graph.solvers.als import ALS
-from jtc.graph.solvers.gradient import Gradient
-from jtc.graph.solvers.problem import Factors, Strengths
+from jtc.graph.settings import AUTO, GRADIENT_ONLY, SOLVERS, Settings
 
-_BATCH_BYTES = 2**30
-# Parameters, gradients, the optimiser's state and temporaries, in float32.
-_BYTES_A_PARAMETER = 32
+_UNSET_BY_NONE = ("rank", "iterations", "penalty", "relation_penalty", "term_penalty", "negatives")
 
 
 def fit(
     graph: Graph,
     rank: int | None = None,
-    solver: str = "als",
+    solver: str | None = None,
     seed: int = 0,
     *,
+    relation: str | None = None,
     devices: Sequence[Any] | None = None,
+    progress: bool = False,
     **settings: Any,
 ) -> Matcher:
-    """Factorises `graph`. docs/graphs.md lists the `settings`. ALS shards the links over `devices`."""
-    chosen = Settings.of({"rank": rank, "solver": solver, "seed": seed, **settings}).for_graph(graph)
-    if chosen.similar and not chosen.similarity:
+    """Factorises `graph`. docs/graphs.md lists the `settings`. The links are sharded over `devices`.
+
+    Unless a solver is named, the settings that are not given are chosen on held-out links: those of
+    `relation`, if its objects are what will be asked for. The matcher's `choice` then says what was chosen.
+    """
+    given = {
+        name: value
+        for name, value in {"rank": rank, "seed": seed, **settings}.items()
+        if value is not None or name not in _UNSET_BY_NONE
+    }
+    solver = _implied_solver(given, devices) if solver is None else solver
+    check_choice("solver", solver, [AUTO, *SOLVERS])
+    check_flag("progress", progress)
+    checked = Settings.of(given | {"solver": "gradient" if solver == AUTO else solver}).for_graph(graph)
+    if checked.similar and not checked.similarity:
         raise InputError("The pairs in similar take effect only with a similarity above 0.")
-    [(_, matcher)] = fit_many(graph, [chosen], devices)
+    if relation is not None:
+        graph.relations.index(relation)
+    if solver == AUTO:
+        matcher = Search(graph, given, relation, devices, progress).matcher()
+    else:
+        [(_, matcher)] = fit_many(graph, [checked], devices, progress)
     if matcher.diverged:
         raise InputError("The fit diverged. Raise the penalty, or lower the learning rate or the weights.")
-    if unfitted := _unfitted(matcher):
-        warnings.warn(
-            f"All scores are near zero for: {unfitted.sample()}. Raise the rank or the weight of "
-            "these relations, lower the penalty, or use the gradient solver.",
-            stacklevel=2,
-        )
+    if progress and matcher.choice:
+        print(matcher.choice, file=sys.stderr)
+    for doubt in _doubts(matcher):
+        warnings.warn(doubt, stacklevel=2)
     return matcher
+
+
+def _implied_solver(given: Mapping[str, Any], devices: Sequence[Any] | None) -> str:
+    """ALS was once the default, and a call with a setting of only one solver still gets it."""
+    if named := [name for name in GRADIENT_ONLY if name in given]:
+        warnings.warn(
+            f"{named[0]} is a setting of the gradient solver, but with no solver named it gives als. "
+            "Name gradient or auto as the solver.",
+            stacklevel=3,
+        )
+    return "als" if named or devices else AUTO
+
+
+def _doubts(matcher: Matcher) -> Iterator[str]:
+    measures = matcher.choice.measures if matcher.choice else {}
+    if measures and measures["rescal"]["mrr"] <= measures["popularity"]["mrr"]:
+        yield (
+            f"The matcher does not beat popularity on held-out links: its MRR is {measures['rescal']['mrr']:.3f}, "
+            f"against {measures['popularity']['mrr']:.3f} for a list of the most linked entities."
+        )
+    if matcher.blend is None and (unfitted := _unfitted(matcher)):
+        yield (
+            f"All scores are near zero for: {unfitted.sample()}. Raise the rank or the weight of "
+            "these relations, lower the penalty, or use the gradient solver."
+        )
 
 
 def _unfitted(matcher: Matcher) -> Names:
@@ -60,78 +95,3 @@ def _unfitted(matcher: Matcher) -> Names:
             scores = ranking.of_links(matcher.factors, links[:: 1 + len(links) // 1000])
             names += [name] * bool(np.abs(scores).max() < 1e-9)
     return Names("relation", names)
-
-
-def fit_many(
-    graph: Graph, members: Sequence[Settings], devices: Sequence[Any] | None = None
-) -> Iterator[tuple[int, Matcher]]:
-    """Yields each member's position and matcher. Those that differ only in seed and strengths are batched."""
-    backend.start()
-    members = [member.for_graph(graph) for member in members]
-    structures = [_structure(member) for member in members]
-    for first, structure in enumerate(structures):
-        if structure in structures[:first]:
-            continue
-        alike = [position for position, other in enumerate(structures) if other == structure]
-        vocabulary = Vocabulary.of(graph, structure)
-        matrix = vocabulary.matrix(graph, structure, range(len(graph.entities)))
-        prepare = ALS.prepare if structure.solver == "als" else Gradient.prepare
-        solver, data = prepare(
-            graph, structure, matrix, vocabulary.fields, devices or jax.local_devices()[:1]
-        )
-        parameters = structure.rank * (sum(matrix.shape) + structure.rank * len(graph.relations))
-        size = max(1, _BATCH_BYTES // (_BYTES_A_PARAMETER * parameters + 32 * (len(graph) + matrix.nnz)))
-        for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
-            solved = _solve(solver, data, [members[position] for position in batch])
-            for position, (factors, losses) in zip(batch, solved, strict=True):
-                yield position, Matcher(graph, members[position], vocabulary, factors, losses)
-
-
-def _structure(settings: Settings) -> Settings:
-    """What the members of a batch have in common."""
-    blank: dict[str, Any] = dict.fromkeys(["seed", *Strengths._fields], 0)
-    blank["similarity"] = float(settings.similarity > 0)
-    return dataclasses.replace(settings, **blank)
-
-
-def _solve(solver: ALS | Gradient, data: Any, batch: Sequence[Settings]) -> list[tuple[Factors, np.ndarray]]:
-    # Randomness is drawn on the host: on a CPU, compiling JAX's generator takes longer than a small fit.
-    generators = [np.random.default_rng(member.seed) for member in batch]
-    strengths = _stack([Strengths.of(member) for member in batch])
-    losses, iterations, average = [], batch[0].iterations, batch[0].average
-    total: Any = None
-    # Full single precision, whatever the user has set: a GPU's default is too coarse for the Gram matrices.
-    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
-        state = _start(
-            solver, _stack([solver.draw_start(generator) for generator in generators]), strengths, data
-        )
-        for done in range(1, iterations + 1):
-            drawn = _stack([solver.draw_step(generator, data) for generator in generators])
-            state, loss = _step(solver, state, drawn, strengths, data)
-            losses.append(np.asarray(loss))
-            if done > iterations - average:
-                share = jax.tree.map(lambda leaf: np.asarray(leaf) / average, solver.factors(state, data))
-                total = share if total is None else jax.tree.map(np.add, total, share)
-    return list(zip(map(Factors, *total), np.transpose(losses), strict=True))
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _start(solver: Any, drawn: Any, strengths: Strengths, data: Any) -> Any:
-    return _over_members(functools.partial(solver.start, data=data), drawn, strengths)
-
-
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _step(solver: Any, states: Any, drawn: Any, strengths: Strengths, data: Any) -> Any:
-    return _over_members(functools.partial(solver.step, data=data), states, drawn, strengths)
-
-
-def _over_members(function: Callable[..., Any], *stacked: Any) -> Any:
-    if len(jax.tree.leaves(stacked)[0]) > 1:
-        return jax.vmap(function)(*stacked)
-    # Under vmap, XLA lays out even a batch of one for slower gathers and scatters.
-    alone = function(*jax.tree.map(lambda leaf: leaf[0], stacked))
-    return jax.tree.map(lambda leaf: leaf[None], alone)
-
-
-def _stack(members: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *members)

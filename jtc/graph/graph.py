@@ -121,6 +121,11 @@ class Graph:
             f"{len(self.literals):,} literals, {len(self.types):,} types)"
         )
 
+    @property
+    def merges(self) -> list[tuple[str, str]]:
+        """(spelling, the name that it was merged into), for a graph read with `merge_names`."""
+        return [*self.entities.aliases.items(), *self.relations.aliases.items()]
+
     def triples(self) -> Iterator[Triple]:
         for subject, relation, object_ in self.links.tolist():
             yield self.entities[subject], self.relations[relation], self.entities[object_]

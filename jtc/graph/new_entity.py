@@ -27,7 +27,7 @@ def with_entity(
         raise InputError(f"{name!r} is already in the graph. Only a new entity can be folded in.")
     if not isinstance(literals, Mapping):
         raise InputError(f"literals must be a dict from attribute to value, not {literals!r}.")
-    new, entities = len(graph.entities), Names("entity", [*graph.entities, name])
+    new, entities = len(graph.entities), Names("entity", [*graph.entities, name], graph.entities.aliases)
     added = dataclasses.replace(graph, entities=entities).locate(links)
     if not (added[:, [SUBJECT, OBJECT]] == new).any(axis=1).all():
         raise InputError(f"Each link must have {name!r} as its subject or its object.")

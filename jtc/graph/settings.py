@@ -12,6 +12,8 @@ from jtc.errors import InputError, check_choice, check_count, check_flag, check_
 from jtc.graph.graph import MAX_WEIGHT, Graph
 
 Rule = Callable[[str, str], bool]
+AUTO, SOLVERS = "auto", ("als", "gradient")
+GRADIENT_ONLY = ("learning_rate", "negatives", "relation_loss", "loops", "average")
 TERM_SOURCES = ("literals", "names", "links")
 MAX_PARAMETERS = 2**30
 _DEFAULT_RANK = 64
@@ -64,7 +66,7 @@ class Settings:
             raise InputError(f"Expected a Graph, from jtc.graph.read, not a {type(graph).__name__}.")
         if not graph.weights.any():
             raise InputError("The graph is empty: it has no link with a weight above zero.")
-        check_choice("solver", self.solver, ["als", "gradient"])
+        check_choice("solver", self.solver, SOLVERS)
         filled = {name: value for name, value in self._defaults(graph).items() if getattr(self, name) is None}
         filled["terms"] = (self.terms,) if isinstance(self.terms, str) else tuple(self.terms)
         settings = dataclasses.replace(self, **filled, **self._by_full_name(graph))

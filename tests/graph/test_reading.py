@@ -180,7 +180,7 @@ def test_a_point_among_semicolons_is_settled_by_other_columns_or_refused(write):
 
 
 def test_names_that_look_alike_stay_apart_with_a_warning(write):
-    with pytest.warns(UserWarning, match=r"firm: .* 'Acme Ltd' and 'ACME LTD\.'"):
+    with pytest.warns(UserWarning, match=r"'Acme Ltd' and 'ACME LTD\.' .*--merge-names"):
         graph = jtc.graph.read(write("a.csv", "id,firm\nc1,Acme Ltd\nc2,ACME LTD.\n"), subject="id")
     assert len(graph.types["firm"]) == 2
 
@@ -260,3 +260,82 @@ def test_the_public_graphs_have_their_published_sizes(data_dir):
 def test_bad_graphs_are_named(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("source,target,weight\nAnn,Bo,2\nBo,Cy,1\n", {"Ann link Bo": 2, "Bo link Cy": 1}),
+        ("Friends;;\nWeight;To;From\n0,5;Bo;Ann\n", {"Ann link Bo": 0.5}),
+        ("Node 1\tNode 2\nAnn\tBo\n", {"Ann link Bo": 1}),
+        ("source,weight,target\nAnn,3,Bo\n", {"Ann link Bo": 3}),
+        ("source,interaction,target\nAnn,knows,Bo\n", {"Ann knows Bo": 1}),
+        ("Entity_1,Relation,Entity_2\nAnn,knows,Bo\n", {"Ann knows Bo": 1}),
+        ("node1,knows,node2\nnode2,likes,node3\n", {"node1 knows node2": 1, "node2 likes node3": 1}),
+        ("s,knows,t\nt,knows,u\n", {"s knows t": 1, "t knows u": 1}),
+        ("1,0,2\n2,0,3\n3,1,1\n", {"1 0 2": 1, "2 0 3": 1, "3 1 1": 1}),
+    ],
+)
+def test_a_header_says_what_the_columns_are(write, text, expected):
+    found = contents(jtc.graph.read(write("a.csv", text)))
+    assert {" ".join(triple): weight for triple, (weight, _) in found.items()} == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Ann,Bo,2\nBo,Cy,1\nCy,Ann,3\n", "looks like an edge list"),
+        ("Ann,Bo,2024-01-05\nBo,Cy,2024-01-06\nCy,Ann,2024-01-07\n", "looks like an edge list"),
+        ("1,2,0.5\n2,3,0.25\n3,1,0.75\n", "looks like an edge list"),
+        ("user,film,stars\nAnn,Up,5\nBo,Jaws,5\nBo,Heat,4\n", "looks like an edge list"),
+        ("who,how,whom\nAnn,knows,Bo\nBo,knows,Cy\n", "looks like a header"),
+        ("left,relation,right\nAnn,knows,Bo\n", "looks like a header"),
+    ],
+)
+def test_columns_that_may_be_misread_are_pointed_out(write, text, message):
+    with pytest.warns(UserWarning, match=message):
+        jtc.graph.read(write("a.csv", text))
+
+
+def test_an_unknown_header_of_literals_is_pointed_out(write):
+    with pytest.warns(UserWarning, match="read as a literal"):
+        jtc.graph.read(write("a.csv", "a,r,b\n"), literals=write("l.csv", "id,key,val\na,size,1\nb,size,2\n"))
+
+
+def test_a_class_that_is_an_entity_keeps_all_but_its_schema(write):
+    text = """:Eagle a owl:Class, :Species ; rdfs:subClassOf :Bird ; :eats :Mouse ; rdfs:label "eagle" .
+        :Bird a owl:Class ; rdfs:label "bird" . :about a owl:Ontology ; :by :someone ."""
+    graph = jtc.graph.read(write("a.ttl", PREFIXES + text))
+    assert (len(graph), len(graph.entities)) == (1, 2)
+    assert [value for _, _, value in graph.literals] == ["eagle"]
+    assert graph.types == {"http://example.org/Species": [graph.entities.index("Eagle")]}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ('"2020-03-15Z"^^xsd:date', [day("2020-03-15")]),
+        ('"2020-03-15-01:30"^^xsd:date', [day("2020-03-15") + 1.5 / 24]),
+        ('"2020-03-15T24:00:00"^^xsd:dateTime', [day("2020-03-16")]),
+        ('"2020-03-15T12:00:00+06:00"^^xsd:dateTimeStamp', [day("2020-03-15") + 0.25]),
+        ('"2020-03Z"^^xsd:gYearMonth', [day("2020-03-01")]),
+        # The calendar repeats after 400 years, or 146,097 days.
+        ('"-0044-03-15"^^xsd:date', [day("0356-03-15") - 146_097]),
+        ('"10020-03-15"^^xsd:date', [day("9620-03-15") + 146_097]),
+        ('"2020+02:00"^^xsd:gYear, "-0044"^^xsd:gYear', [2020, -44]),
+        ('"2020"^^xsd:gYear, "2019-05-01"^^xsd:date', [day("2020-01-01"), day("2019-05-01")]),
+        ('"2020-02-30"^^xsd:date', ["2020-02-30"]),
+    ],
+)
+def test_every_rdf_date_is_ordered(write, values, expected):
+    graph = jtc.graph.read(write("a.ttl", f"{PREFIXES} :a :r :b ; :when {values} ."))
+    assert [value for _, _, value in graph.literals] == expected
+
+
+def test_a_subproperty_inherits_its_range_and_implied_links_are_pointed_out(write):
+    text = """:won rdfs:subPropertyOf :bid . :bid rdfs:subPropertyOf :met, :won . :met rdfs:range :Firm .
+        :near a owl:SymmetricProperty . :acme a :Firm ; :near :hall . :roads :won :acme ."""
+    with pytest.warns(UserWarning, match=r"won \(subPropertyOf\).*near \(SymmetricProperty\)"):
+        graph = jtc.graph.read(write("a.ttl", PREFIXES + text))
+    assert graph.ranges == {"http://example.org/won": ["http://example.org/Firm"]}

@@ -10,7 +10,7 @@ import scipy.special
 import jtc.graph
 from jtc import InputError
 from jtc.graph import Graph
-from jtc.graph.fitting import fit_many
+from jtc.graph.batching import fit_many
 from jtc.graph.graph import OBJECT, SUBJECT
 from jtc.graph.settings import Settings
 from jtc.graph.solvers import negatives, problem
@@ -160,7 +160,9 @@ def test_blocks_hold_every_entry_once(seed):
 def test_negatives_obey_types_and_rules(count):
     triples = [(f"p{pair}", "owns", f"c{pair}") for pair in range(10)]
     graph = Graph.from_triples(triples, types=[(name, name[0]) for link in triples for name in link[::2]])
-    settings = Settings(rules={"owns": lambda subject, object_: subject[1] <= object_[1]}).for_graph(graph)
+    settings = Settings(
+        rules={"owns": lambda subject, object_: subject[1] <= object_[1]}, negatives=count
+    ).for_graph(graph)
     links, pools = problem.link_blocks(graph, settings, 5, 1), negatives.pools(graph, settings)
     for end in (SUBJECT, OBJECT):
         draws = count and np.random.default_rng(0).integers(2**31, size=(2, count), dtype=np.int32)
@@ -210,7 +212,7 @@ def test_a_fit_that_gives_a_relation_up_says_so(random_graph):
         ({"rules": {"r0": 3}}, "must be a function"),
         ({"similar": [("r0", "r1")]}, "relation, relation, strength"),
         ({"similar": [("r0", "r1", 1)]}, "similarity above 0"),
-        ({"solver": "gradient", "devices": [0, 1]}, "Only solver"),
+        ({"relation": "r9"}, "Unknown relation 'r9'"),
     ],
 )
 def test_bad_settings_are_named(random_graph, settings, message):

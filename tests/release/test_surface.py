@@ -11,6 +11,9 @@ from jtc.config import experiment
 from . import surface
 
 RELEASE = json.loads((Path(__file__).parent.parent / "fixtures/surface.json").read_text())
+# Changed on purpose: with no solver named, `fit` now chooses one.
+[_SOLVER] = [argument for argument in RELEASE["names"]["jtc.graph.fit"] if argument[0] == "solver"]
+_SOLVER[-1] = "None"
 POSITIONAL = ("positional_only", "positional_or_keyword")
 
 

@@ -16,7 +16,7 @@ from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, Triple, are_among,
 from jtc.graph.matcher import Matcher
 
 ENDS = {"object": (OBJECT,), "subject": (SUBJECT,), "both": (OBJECT, SUBJECT)}
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**21
 _SHORT_HEAD = 0.2
 
 Links = Graph | Iterable[Triple]
@@ -58,7 +58,7 @@ def evaluate(
     informed[[literal.entity for literal in graph.literals]] |= "literals" in matcher.settings.terms
 
     def rescal(given: np.ndarray, relation: int, end: int) -> np.ndarray:
-        scores = ranking.of_candidates(matcher.factors, given, relation, end, everyone)
+        scores = matcher.scores_at(given, relation, end, everyone)
         scores[~informed[given]] = -np.inf
         return scores
 
@@ -69,12 +69,16 @@ def evaluate(
     tallies = {name: _Tally(graph, k, count * len(ENDS[ends])) for name in scorers}
     # AUC-PR takes two passes: one finds the test links' scores, and one counts the rivals that reach them.
     for visit in (_Tally.add_answers, _Tally.add_rivals):
-        for questions in _questions(matcher, held_out, true, ENDS[ends]):
-            given = np.array([question.given for question in questions])
+        for chunk in questions(matcher, held_out, true, ENDS[ends]):
+            given = np.array([question.given for question in chunk])
             for name, scorer in scorers.items():
-                scores = scorer(given, questions[0].relation, questions[0].end)
-                visit(tallies[name], questions, scores)
+                scores = scorer(given, chunk[0].relation, chunk[0].end)
+                visit(tallies[name], chunk, scores)
     return {name: tally.measures() for name, tally in tallies.items()}
+
+
+def default_ends(relation: str | None) -> str:
+    return "both" if relation is None else "object"
 
 
 def check_options(ends: str, k: int) -> None:
@@ -140,7 +144,7 @@ class _Tally:
         }
 
 
-def _questions(
+def questions(
     matcher: Matcher, held_out: np.ndarray, true: np.ndarray, ends: Sequence[int]
 ) -> Iterator[list[Question]]:
     """Chunks of questions about the same end of the same relation."""
@@ -156,12 +160,12 @@ def _questions(
             answers, known = by_given(held_out, relation, end), by_given(true, relation, end)
             givens = np.unique(held_out[held_out[:, RELATION] == relation, other_end(end)])
             for chunk in np.array_split(givens, min(len(givens), 1 + len(givens) * count // _CELLS_AT_ONCE)):
-                questions = []
+                asked = []
                 for given in chunk.tolist():
                     candidates = matcher.constraints.candidates(given, relation, end)
                     candidates[np.setdiff1d(known(given), answers(given), assume_unique=True)] = False
-                    questions.append(Question(relation, end, given, answers(given), candidates))
-                yield questions
+                    asked.append(Question(relation, end, given, answers(given), candidates))
+                yield asked
 
 
 def _positions(graph: Graph, links: Links) -> tuple[np.ndarray, int]:
@@ -169,11 +173,12 @@ def _positions(graph: Graph, links: Links) -> tuple[np.ndarray, int]:
     if isinstance(links, str):
         raise InputError(f"Expected a graph, such as jtc.graph.read({links!r}), or a list of triples.")
     other = links if isinstance(links, Graph) else Graph.from_triples(links)
-    entities = np.array([graph.entities.find(name) for name in other.entities])
-    relations = np.array([graph.relations.find(name) for name in other.relations])
+    entities, relations = graph.entities.find_all(other.entities), graph.relations.find_all(other.relations)
     subject, relation, object_ = other.links.T
     rows = np.stack([entities[subject], relations[relation], entities[object_]], axis=1)
-    return rows[(rows >= 0).all(axis=1)], len(rows)
+    is_found = (rows >= 0).all(axis=1)
+    found = np.unique(rows[is_found], axis=0)  # Merged names can make one link of two.
+    return found, len(found) + int((~is_found).sum())
 
 
 def _counts(graph: Graph, relation: int, end: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from jtc.errors import InputError, check_count, check_seed
 from jtc.graph import ranking
 from jtc.graph.evaluation import measures as evaluation
-from jtc.graph.evaluation.measures import Measures
+from jtc.graph.evaluation.measures import Measures, default_ends
 from jtc.graph.fitting import fit
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph
 from jtc.graph.matcher import Matcher
@@ -112,17 +112,15 @@ def cross_validate(
 ) -> dict[str, Measures]:
     """What `evaluate` gives, averaged over the folds of `split`. `settings` are those of `fit`.
 
-    By default, a named relation is asked for its objects, and a whole graph for both ends.
+    By default, a named relation is asked for its objects, and a whole graph for both ends. With no solver
+    named, each fold chooses its settings from its own training links.
     """
     ends = ends or default_ends(relation)
     evaluation.check_options(ends, k)
     pairs = split(graph, relation, folds, by_time=by_time, new_subjects=new_subjects, seed=seed)
     held_out = (Fold(train, test, new_subjects) for train, test in pairs)
-    return _mean([fold.measure(fit(fold.to_fit(), seed=seed, **settings), ends, k) for fold in held_out])
-
-
-def default_ends(relation: str | None) -> str:
-    return "both" if relation is None else "object"
+    settings |= {"seed": seed, "relation": relation if ends == "object" else None}
+    return _mean([fold.measure(fit(fold.to_fit(), **settings), ends, k) for fold in held_out])
 
 
 def cell_auc_pr(
@@ -131,7 +129,7 @@ def cell_auc_pr(
     """The mean AUC-PR of "rescal" and "popularity" over folds of every cell of a small graph's tensor.
 
     The protocol of Nickel et al. 2011: a fold's cells are zero in the fit, and with `normalise` the scores of
-    each pair of entities are scaled to length one across the relations.
+    each pair of entities are scaled to length one across the relations. The solver is ALS unless one is named.
     """
     masks = cell_folds(graph, folds, seed)
     return _mean([cell_fold(graph, hidden, normalise, seed=seed, **settings) for hidden in masks])
@@ -154,7 +152,7 @@ def cell_fold(graph: Graph, hidden: np.ndarray, normalise: bool, **settings: Any
     from sklearn.metrics import average_precision_score
 
     train = graph.select(~hidden[tuple(graph.links.T)])
-    factors, everyone = fit(train, **settings).factors, np.arange(len(graph.entities))
+    factors, everyone = fit(train, **{"solver": "als", **settings}).factors, np.arange(len(graph.entities))
     relations = range(len(graph.relations))
     slices = [ranking.of_candidates(factors, everyone, relation, OBJECT, everyone) for relation in relations]
     rescal = np.stack(slices, axis=1)

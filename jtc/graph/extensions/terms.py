@@ -70,12 +70,16 @@ class Vocabulary:
         return scipy.sparse.csr_array((values, (rows, columns)), shape=shape, dtype=np.float32)
 
 
-def _values(graph: Graph, settings: Settings, entities: Container[int]) -> Iterator[Literal]:
-    def label(entity: int) -> str:
-        name = graph.entities[entity]
-        # A blank node's name is arbitrary. Others may be written inCamelCase.
-        return "" if name.startswith("_:") else re.sub("(?<=[a-z])(?=[A-Z])", " ", short(name))
+def label(name: str) -> str:
+    """A name as text. A blank node's is arbitrary, and others may be written inCamelCase."""
+    return "" if name.startswith("_:") else re.sub("(?<=[a-z])(?=[A-Z])", " ", short(name))
 
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _values(graph: Graph, settings: Settings, entities: Container[int]) -> Iterator[Literal]:
     if "literals" in settings.terms:
         for entity, attribute, value in graph.literals:
             if entity in entities:
@@ -83,11 +87,11 @@ def _values(graph: Graph, settings: Settings, entities: Container[int]) -> Itera
     if "names" in settings.terms:
         for entity in range(len(graph.entities)):
             if entity in entities:
-                yield Literal(entity, "name", label(entity))
+                yield Literal(entity, "name", label(graph.entities[entity]))
     if "links" in settings.terms:
         for subject, relation, object_ in graph.links.tolist():
             if subject in entities:
-                yield Literal(subject, f"link:{graph.relations[relation]}", label(object_))
+                yield Literal(subject, f"link:{graph.relations[relation]}", label(graph.entities[object_]))
 
 
 def _terms(
@@ -98,7 +102,7 @@ def _terms(
     found: dict[tuple[int, str, str], None] = {}
     for entity, field, value in values:
         if isinstance(value, str):
-            for word in re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", value).casefold()):
+            for word in words(value):
                 found[entity, field, stem(word)] = None
         elif field in edges:
             found[entity, field, f"bin {bisect.bisect_right(edges[field], value)}"] = None

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import dateutil.parser
+import numpy as np
 
 from jtc.errors import InputError
 from jtc.io import parsing
@@ -18,6 +19,13 @@ _DATE_SHAPE = re.compile(
     r"(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}|\d{1,2}[-. ]+[A-Za-z]{3,9}[-., ]+\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d{1,2}\w{0,2},? \d{4})([T ,]+\d{1,2}:.*)?"
 )
+ZONE = r"(?:Z|(?P<zone>[+-]\d\d):(?P<zone_minutes>\d\d))?"
+# As in XML Schema, which has what `datetime` lacks: any year, a zone with no time, and the hour 24.
+_ISO_DATE = re.compile(
+    r"(?P<day>-?\d{4,9}-\d\d(?:-\d\d)?)"
+    rf"(?:T(?P<time>(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?|24:00:00(?:\.0+)?))?{ZONE}",
+    re.ASCII,
+)
 
 
 def amounts(column: Sequence[str], decimal_mark: str | None = None) -> list[float | None]:
@@ -26,7 +34,7 @@ def amounts(column: Sequence[str], decimal_mark: str | None = None) -> list[floa
 
 
 def looks_like_date(text: str) -> bool:
-    return _DATE_SHAPE.fullmatch(text) is not None
+    return bool(_DATE_SHAPE.fullmatch(text) or (text.count("-") > 1 and _iso_days(text) is not None))
 
 
 def days(date: Any) -> float:
@@ -40,10 +48,25 @@ def days(date: Any) -> float:
     return (date.replace(tzinfo=date.tzinfo or datetime.UTC) - _EPOCH) / datetime.timedelta(days=1)
 
 
+def _iso_days(text: str) -> float | None:
+    if not (parts := _ISO_DATE.fullmatch(text)):
+        return None
+    try:
+        day = int(np.datetime64(parts["day"], "D").astype(int))
+    except ValueError:
+        return None
+    hours, minutes, seconds = map(float, (parts["time"] or "0:0:0").split(":"))
+    if zone := parts["zone"]:
+        hours, minutes = hours - int(zone), minutes - int(zone[0] + parts["zone_minutes"])
+    return (86400 * day + 3600 * hours + 60 * minutes + seconds) / 86400
+
+
 @functools.lru_cache(maxsize=2**16)
 def _parsed_days(text: str) -> float:
     if parsing.is_missing(text):
         return math.nan
+    if (moment := _iso_days(text)) is not None:
+        return moment
     # A text that names its year first is never year, day, month.
     orders = [False] if re.match(r"\d{4}", text) else [False, True]
     try:

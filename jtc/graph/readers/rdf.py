@@ -3,13 +3,15 @@
 import contextlib
 import functools
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jtc.errors import InputError
+from jtc.errors import InputError, listing
 from jtc.graph.graph import Builder
+from jtc.graph.names import short
 from jtc.graph.readers import cells
 from jtc.io import delimited
 
@@ -30,8 +32,14 @@ _SCHEMA = re.compile(
 )
 _SCHEMA_TYPE = re.compile(f"({RDF}|{RDFS}|{OWL}).*(Class|Property|Restriction|Ontology|Datatype)$")
 _NUMERIC = re.compile(
-    f"{XSD}(.*[iI]nteger|decimal|double|float|gYear|(unsigned)?([iI]nt|[lL]ong|[sS]hort|[bB]yte))$"
+    f"{XSD}(.*[iI]nteger|decimal|double|float|(unsigned)?([iI]nt|[lL]ong|[sS]hort|[bB]yte))$"
 )
+_DATES = tuple(XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYearMonth"))
+_YEAR = re.compile(rf"(-?\d+){cells.ZONE}")
+_PARENTS = (RDFS + "subPropertyOf", OWL + "equivalentProperty")
+# What implies further links. None is added: a held-out link would be given away by its copy.
+_IMPLYING = (*_PARENTS, OWL + "inverseOf", OWL + "propertyChainAxiom")
+_IMPLYING_TYPES = (OWL + "SymmetricProperty", OWL + "TransitiveProperty")
 # Stands in for a missing @base, and is taken off again.
 _BASE = "http://base.invalid/"
 
@@ -42,12 +50,15 @@ def add(builder: Builder, paths: Sequence[Path]) -> None:
     """The schema gives constraints, `rdf:type` gives types, and the rest gives links and literals."""
     statements = [triple for number, path in enumerate(paths) for triple in _statements(path, number)]
     schema = _Schema(statements)
-    typed = []
-    for subject, predicate, object_ in statements:
-        if subject in schema.nodes:
-            continue
+    typed, facts = [], schema.facts(statements)
+    dated = {
+        predicate
+        for _, predicate, value in facts
+        if not isinstance(value, str) and value.datatype.value in _DATES
+    }
+    for subject, predicate, object_ in facts:
         if not isinstance(object_, str):
-            builder.literal(subject, predicate, _value(object_))
+            builder.literal(subject, predicate, _value(object_, among_dates=predicate in dated))
         elif predicate != _TYPE:
             builder.link(subject, predicate, object_)
         elif object_ not in _ANYTHING:
@@ -57,8 +68,24 @@ def add(builder: Builder, paths: Sequence[Path]) -> None:
     types = frozenset(type_ for _, type_ in typed)
     for allowed, predicate in ((builder.domains, RDFS + "domain"), (builder.ranges, RDFS + "range")):
         for relation in builder.relations:
-            if classes := schema.objects(relation, predicate):
+            if classes := schema.inherited(relation, predicate):
                 allowed[relation] = sorted(schema.all_of(classes, types))
+    _warn_of_implied_links(statements, builder)
+
+
+def _warn_of_implied_links(statements: Sequence[Statement], builder: Builder) -> None:
+    unused: dict[str, None] = {}
+    for subject, predicate, object_ in statements:
+        is_used = subject in builder.relations or object_ in builder.relations
+        if (predicate in _IMPLYING and is_used) or predicate == OWL + "propertyChainAxiom":
+            unused[f"{short(subject)} ({short(predicate)})"] = None
+        elif predicate == _TYPE and object_ in _IMPLYING_TYPES and is_used:
+            unused[f"{short(subject)} ({short(object_)})"] = None
+    if unused:
+        warnings.warn(
+            f"Only stated links are read, not those that the schema implies for: {listing(unused, 5)}",
+            stacklevel=4,
+        )
 
 
 def _statements(path: Path, number: int) -> Iterator[Statement]:
@@ -84,13 +111,15 @@ def _statements(path: Path, number: int) -> Iterator[Statement]:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from error
 
 
-def _value(literal: Any) -> float | str:
+def _value(literal: Any, among_dates: bool) -> float | str:
     """A number or a date as a number. What is not valid for its datatype stays text."""
     with contextlib.suppress(ValueError):
         if _NUMERIC.match(literal.datatype.value):
             return float(literal.value)
-        if literal.datatype.value in (XSD + "date", XSD + "dateTime"):
+        if literal.datatype.value in _DATES:
             return cells.days(literal.value)
+        if literal.datatype.value == XSD + "gYear" and (year := _YEAR.fullmatch(literal.value.strip())):
+            return cells.days(f"{year[1]}-01-01") if among_dates else float(year[1])
     return literal.value
 
 
@@ -113,12 +142,49 @@ class _Schema:
                 self._below[object_].append(subject)
             if predicate == OWL + "equivalentClass":
                 self._below[subject].append(object_)
+            if predicate == OWL + "equivalentProperty":
+                self._objects[object_, predicate].append(subject)
         for (_, predicate), heads in list(self._objects.items()):
             if is_schema(predicate):
                 self.nodes.update(cell for head in heads for cell in self._cells(head))
 
     def objects(self, subject: str, predicate: str) -> list[str]:
         return self._objects.get((subject, predicate), [])
+
+    def facts(self, statements: Sequence[Statement]) -> list[Statement]:
+        """The statements that are data. A class or a property may be an entity too, with links of its own."""
+        ontologies = {subject for subject, *rest in statements if rest == [_TYPE, OWL + "Ontology"]}
+
+        def is_data(subject: str, predicate: str) -> bool:
+            is_own = not predicate.startswith((RDF, RDFS, OWL)) and subject not in ontologies
+            return is_own or subject not in self.nodes
+
+        entities = {
+            end
+            for subject, predicate, object_ in statements
+            if predicate != _TYPE and is_data(subject, predicate)
+            for end in (subject, object_)
+            if end in self.nodes
+        }
+
+        def describes(predicate: str, object_: Any) -> bool:
+            if predicate == _TYPE:
+                return isinstance(object_, str) and not _SCHEMA_TYPE.match(object_)
+            return predicate not in (_FIRST, _REST) and not _SCHEMA.match(predicate)
+
+        return [
+            (subject, predicate, object_)
+            for subject, predicate, object_ in statements
+            if is_data(subject, predicate) or (subject in entities and describes(predicate, object_))
+        ]
+
+    def inherited(self, relation: str, predicate: str) -> list[str]:
+        """The domains or the ranges of a relation, and of every property above it."""
+        above = [relation]
+        for name in above:
+            parents = {parent for kind in _PARENTS for parent in self.objects(name, kind)}
+            above += sorted(parents.difference(above))
+        return [class_ for name in above for class_ in self.objects(name, predicate)]
 
     def all_of(
         self, classes: Sequence[str], types: frozenset[str], open_: frozenset[str] = frozenset()

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from jtc.errors import InputError
+from jtc.errors import InputError, check_flag
 from jtc.graph.graph import Builder, Graph
-from jtc.graph.readers import table, triples
+from jtc.graph.readers import merging, table, triples
 from jtc.io import delimited, files
 from jtc.io.files import PathLike
 
@@ -21,6 +21,7 @@ def read(
     columns: Mapping[str, str] | None = None,
     literals: PathLike | None = None,
     types: PathLike | None = None,
+    merge_names: bool = False,
 ) -> Graph:
     """One graph from files of triples, of RDF (.ttl, .nt) or of plain tables.
 
@@ -28,7 +29,10 @@ def read(
     `subject` column, by default the first, is linked to the others. `columns` overrides how each is read:
     as "link", "number", "text", "date", "weight" or "ignore".
     `literals` is a file of (entity, attribute, value) and `types` a file of (entity, type).
+    `merge_names` joins names that differ only in case, spacing, punctuation or a legal suffix. The graph's
+    `merges` lists them.
     """
+    check_flag("merge_names", merge_names)
     builder, paths, in_rdf = Builder(), [*map(_found, (path, *more))], []
     for file in paths:
         if file.suffix.lower() in (".ttl", ".nt"):
@@ -45,7 +49,11 @@ def read(
         triples.add_literals(builder, Path(literals))
     if types is not None:
         triples.add_types(builder, Path(types))
-    return builder.build(f"The graph in {', '.join(map(str, paths))}")
+    graph = builder.build(f"The graph in {', '.join(map(str, paths))}")
+    if merge_names:
+        return merging.merged(graph)
+    merging.warn_of_lookalikes(graph)
+    return graph
 
 
 def _found(given: PathLike) -> Path:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from jtc.errors import InputError, check_choice, check_number
 from jtc.graph.graph import MAX_WEIGHT, Builder
 from jtc.graph.readers import cells
 from jtc.io.delimited import TextTable
-from jtc.io.parsing import is_missing, outline
+from jtc.io.parsing import is_missing
 
 KINDS = ("link", "number", "text", "date", "weight", "ignore")
 _MOSTLY = 0.8
@@ -46,16 +45,6 @@ class Column:
 
     def weights(self) -> list[float | None]:
         return self.converted(_checked_weight, self.literals("number"))
-
-    def warn_of_lookalikes(self) -> None:
-        first: dict[str, str] = {}
-        pairs = [(first.setdefault(outline(text), text), text) for text in dict.fromkeys(self.texts)]
-        if alike := [pair for pair in pairs if pair[0] != pair[1]]:
-            warnings.warn(
-                f"{self.path}, {self.name}: names that look alike are kept apart, "
-                f"such as {alike[0][0]!r} and {alike[0][1]!r} ({len(alike)} in all).",
-                stacklevel=4,
-            )
 
     def converted(self, convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
         """An error names its row."""
@@ -115,7 +104,6 @@ def add(
 
     for name, column in columns.items():
         if kinds[name] == "link":
-            column.warn_of_lookalikes()
             for row in zip(subjects.texts, column.texts, weights, dates, strict=True):
                 if row[1]:
                     builder.link(row[0], name, *row[1:])

@@ -3,6 +3,8 @@
 import functools
 import itertools
 import math
+import re
+import string
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,12 +21,15 @@ from jtc.io.delimited import Row
 # Each column's role, and what a header may call it.
 Roles = Mapping[str, Sequence[str]]
 _LINKS = {
-    "subject": ("subject", "head", "source", "from", "s", "h"),
+    "subject": ("subject", "head", "source", "from", "src", "entity1", "node1", "s", "h"),
     "relation": ("relation", "predicate", "property", "rel", "type", "p", "r"),
-    "object": ("object", "tail", "target", "to", "o", "t"),
+    "object": ("object", "tail", "target", "to", "dst", "entity2", "node2", "o", "t"),
     "weight": ("weight",),
     "date": ("date", "time", "timestamp"),
 }
+# An edge list has no column of relations.
+_EDGES = {role: aliases for role, aliases in _LINKS.items() if role != "relation"}
+_EDGE_RELATION = "link"
 _LITERALS = {
     "entity": ("entity", "subject", "head"),
     "attribute": ("attribute", "relation", "predicate", "property"),
@@ -32,6 +37,8 @@ _LITERALS = {
 }
 _TYPES = {"entity": ("entity", "subject", "name"), "type": ("type", "class")}
 _OPENING_LINES = 20
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+_EDGES_HINT = "An edge list needs a header such as source, target, weight."
 _TABLE_HINT = "If this is a plain table, name its subject column."
 
 
@@ -40,12 +47,14 @@ def is_wide(path: Path) -> bool:
     opening = [row for _, row in itertools.islice(_lines(path), _OPENING_LINES)]
     if any(_header(row, _LINKS, 3) for row in opening):
         return False
+    if _is_edge_list(opening):
+        return False
     return delimited.is_parquet(path) or 2 * sum(len(row) > len(_LINKS) for row in opening) > len(opening)
 
 
 def add_links(builder: Builder, path: Path) -> None:
     first = len(builder.links)
-    has_header, statements = _statements(path, _LINKS, required=3)
+    has_header, statements = _link_statements(path)
     for number, (subject, relation, object_, weight, date) in statements:
         if weight and not date and not has_header and cells.looks_like_date(weight):
             weight, date = "", weight
@@ -55,20 +64,95 @@ def add_links(builder: Builder, path: Path) -> None:
             hint = "" if has_header else f" {_TABLE_HINT}"
             raise InputError(f"{path}, line {number}: {error}{hint}") from None
     links = np.frombuffer(builder.links, np.intc)[first:].reshape(-1, 3)
-    if not has_header and len(links) >= _OPENING_LINES:
-        alone = not np.isin(links[1:, [SUBJECT, OBJECT]], links[0, [SUBJECT, OBJECT]]).any()
-        if alone and links[0, RELATION] not in links[1:, RELATION]:
+    if not has_header and len(links) > 1:
+        _warn_of_misreading(builder, links, path)
+
+
+def _warn_of_misreading(builder: Builder, links: np.ndarray, path: Path) -> None:
+    """Without a header, only the names can show that the columns are not subject, relation and object."""
+    entities, relations = list(builder.entities), list(builder.relations)
+    subject, relation, object_ = links[0]
+    rest, uses = links[1:], np.bincount(links[1:, RELATION])
+    is_alone = not np.isin(rest[:, [SUBJECT, OBJECT]], [subject, object_]).any()
+    is_alone &= relation not in rest[:, RELATION]
+    words = set(map(_plain, (entities[subject], relations[relation], entities[object_])))
+    is_worded = any(len(word) > 1 for aliases in _LINKS.values() for word in words.intersection(aliases))
+    if is_alone and (is_worded or len(links) >= _OPENING_LINES or 1 not in uses):
+        warnings.warn(
+            f"The first line of {path} was read as a link, but looks like a header. "
+            f"Call the columns subject, relation and object. {_EDGES_HINT} {_TABLE_HINT}",
+            stacklevel=4,
+        )
+        return
+
+    def is_number(text: str) -> bool:
+        return _NUMBER.fullmatch(text) is not None or cells.looks_like_date(text)
+
+    middles = [relations[position] for position in np.flatnonzero(uses)]
+    lasts = [entities[position] for position in np.unique(rest[:, OBJECT])]
+    if all(map(is_number, lasts)):
+        are_entities = any(name in builder.entities and not is_number(name) for name in middles)
+        are_new = not np.isin(links[:, OBJECT], links[:, SUBJECT]).any()
+        if are_entities or (len(middles) > max(len(lasts), 1)) or (are_new and all(map(is_number, middles))):
             warnings.warn(
-                f"The first line of {path} was read as a link, but looks like a header. "
-                f"Call the columns subject, relation and object. {_TABLE_HINT}",
-                stacklevel=3,
+                f"{path} was read as subject, relation and object, but looks like an edge list with "
+                f"weights or dates. {_EDGES_HINT}",
+                stacklevel=4,
             )
+
+
+def _link_statements(path: Path) -> tuple[bool, Iterator[Row]]:
+    opening = [row for _, row in itertools.islice(_lines(path), _OPENING_LINES)]
+    if not _is_edge_list(opening):
+        return _statements(path, _LINKS, required=3)
+    header = next(row for row in opening if sum(map(bool, row)) >= 2)
+    ends = [
+        place for place, name in enumerate(header) if _plain(name) in _LINKS["subject"] + _LINKS["object"]
+    ]
+    between = _plain(header[ends[0] + 1])
+    # As in source, interaction, target: what stands between the two ends is their relation.
+    if ends[1] - ends[0] == 2 and between and between not in _LINKS["weight"] + _LINKS["date"]:
+        return _statements(path, {**_LINKS, "relation": (between,)}, required=3)
+    edges = _statements(path, _EDGES, required=2)[1]
+    return True, ((number, [subject, _EDGE_RELATION, *rest]) for number, (subject, *rest) in edges)
+
+
+def _is_edge_list(opening: Sequence[Sequence[str]]) -> bool:
+    """Whether a header names both ends and no relation, and is too narrow for a plain table."""
+    header = next((row for row in opening if sum(map(bool, row)) >= 2), [])
+    # A link between entities called s and t is no header.
+    words = [name for name in header if len(name) > 1]
+    has_relation = any(_header(row, _LINKS, 3) for row in opening)
+    return (
+        len(header) <= len(_LINKS)
+        and _header(words, _EDGES, 2)
+        and not has_relation
+        and not _names_are_data(header, opening)
+    )
+
+
+def _names_are_data(header: Sequence[str], opening: Sequence[Sequence[str]]) -> bool:
+    """Whether a line such as node1, knows, node2 is a link after all, since its names come again."""
+    numbered = {name for name in header if name[-1:].isdigit()}
+    if not (numbered and _header(header, _EDGES, 2)):
+        return False
+    stems = {name.rstrip(string.digits) for name in numbered}
+    return any(cell.rstrip(string.digits) in stems for row in opening if row != header for cell in row)
 
 
 def add_literals(builder: Builder, path: Path) -> None:
     by_attribute = defaultdict(list)
-    for number, (entity, attribute, value) in _statements(path, _LITERALS, required=3)[1]:
+    has_header, statements = _statements(path, _LITERALS, required=3)
+    for number, (entity, attribute, value) in statements:
         by_attribute[attribute].append((number, entity, value))
+    if not has_header and len(by_attribute) > 1:
+        (_, entity, _), *others = next(iter(by_attribute.values()))
+        if not others and entity not in builder.entities:
+            warnings.warn(
+                f"The first line of {path} was read as a literal, but looks like a header. "
+                "Call the columns entity, attribute and value.",
+                stacklevel=3,
+            )
     for attribute, rows in by_attribute.items():
         numbers, entities, texts = zip(*rows, strict=True)
         column = table.Column(path, attribute, texts, numbers)
@@ -91,11 +175,13 @@ def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator
     # Above a header there may be a title, which is too short for a statement.
     start = next((place for place, (_, row) in enumerate(opening) if sum(map(bool, row)) >= required), None)
     header = opening[start][1] if start is not None and _header(opening[start][1], roles, required) else None
+    if header is not None and _names_are_data(header, [row for _, row in opening]):
+        header = None
     places, width = list(range(len(roles))), len(roles)
     if header is not None:
         opening, width = opening[start:], len(header)
         role_of = {name: role for role, names in roles.items() for name in names}
-        named = [role_of.get(name.lower(), name) for name in header]
+        named = [role_of.get(_plain(name), name) for name in header]
         for name in filter(None, named):
             if name not in roles:
                 problem = unknown("column", name, roles)
@@ -124,8 +210,12 @@ def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator
 
 
 def _header(row: Sequence[str], roles: Roles, required: int) -> bool:
-    names = {cell.lower() for cell in row}
+    names = set(map(_plain, row))
     return all(names.intersection(aliases) for aliases in list(roles.values())[:required])
+
+
+def _plain(heading: str) -> str:
+    return re.sub("[ _-]", "", heading.lower())
 
 
 def _lines(path: Path) -> Iterator[Row]:

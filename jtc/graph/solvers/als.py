@@ -30,6 +30,9 @@ _JITTER = 1e-6
 
 class Data(NamedTuple):
     links: Blocks
+    # The links, and then their transposes, each sorted by row. Once A outgrows the cache, adding to its rows
+    # in a random order takes far longer than reading them so.
+    arrows: Blocks
     terms: Blocks
     relation_weights: Any
     similarities: Any
@@ -54,6 +57,7 @@ class ALS:
         mesh = Mesh(np.array(devices), ("links",))
         blocks = (
             problem.link_blocks(graph, settings, _WIDEST_BLOCK, len(devices)),
+            problem.arrow_blocks(graph, settings, _WIDEST_BLOCK, len(devices)),
             problem.term_blocks(matrix, np.zeros_like(fields), _WIDEST_BLOCK, len(devices)),
         )
         whole = (weighting.relation_weights(graph, settings), weighting.similarities(graph, settings))
@@ -73,11 +77,11 @@ class ALS:
         """A near the leading eigenvectors of Σₖ wₖ (Xₖ + Xₖᵀ), by subspace iteration."""
 
         def add(total: jax.Array, block: Blocks, A: jax.Array, weights: jax.Array) -> jax.Array:
-            value = weights[block.slice] * block.value[:, None]
-            return total.at[block.row].add(value * A[block.column]).at[block.column].add(value * A[block.row])
+            value = weights[block.slice % len(weights)] * block.value[:, None]
+            return total.at[block.row].add(value * A[block.column])
 
         def power_step(_: int, A: jax.Array) -> jax.Array:
-            product = self._sum(add, A.shape, data.links, A, data.relation_weights)
+            product = self._sum(add, A.shape, data.arrows, A, data.relation_weights)
             spectrum, Q = jnp.linalg.eigh(product.T @ product)
             return product @ _matrix(Q, jax.lax.rsqrt(jnp.maximum(spectrum, _JITTER * spectrum[-1])))
 
@@ -102,11 +106,9 @@ class ALS:
         weighted = data.relation_weights[:, None, None] * R
 
         def add_links(total: jax.Array, block: Blocks, A: jax.Array, R: jax.Array) -> jax.Array:
-            value, Rk = block.value[:, None], R[block.slice]
-            total = total.at[block.row].add((value * A[block.column]) @ Rk.T)
-            return total.at[block.column].add((value * A[block.row]) @ Rk)
+            return total.at[block.row].add((block.value[:, None] * A[block.column]) @ R[block.slice])
 
-        pull = self._sum(add_links, A.shape, data.links, A, weighted)
+        pull = self._sum(add_links, A.shape, data.arrows, A, jnp.concatenate([weighted.mT, weighted]))
         G = A.T @ A
         curvature = (weighted @ G[None] @ R.mT + weighted.mT @ G[None] @ R).sum(axis=0)
         if self.terms:

@@ -25,6 +25,7 @@ class Evidence(NamedTuple):
     held: np.ndarray  # The true answers.
     values: np.ndarray  # Their values.
     weight: float
+    facts: np.ndarray  # Their positions among the links, with the terms counted on after those.
 
 
 def folded_in(
@@ -34,33 +35,57 @@ def folded_in(
 
     Only the relations and fields known for an entity count, so what it lacks is not held against it.
     """
-    A, V = np.pad(factors.entities, ((0, len(graph.entities) - len(factors.entities)), (0, 0))), factors.terms
+    A = np.pad(factors.entities, ((0, len(graph.entities) - len(factors.entities)), (0, 0)))
     A[new] = 0
-    G, weights = A.T @ A, weighting.relation_weights(graph, settings)
-    values, matrix = weighting.link_values(graph, settings), vocabulary.matrix(graph, settings, set(new))
-    constraints = Constraints(graph, settings)
     is_old = ~np.isin(np.arange(len(A)), new)
+    known = evidence_of(new, is_old, factors._replace(entities=A), graph, settings, vocabulary)
+    solve = _least_squares if settings.solver == "als" else _least_cross_entropy
+    A[new] = [solve(parts, settings.penalty) if parts else np.zeros(settings.rank) for parts in known]
+    return factors._replace(entities=A)
+
+
+def evidence_of(
+    entities: list[int],
+    is_fixed: np.ndarray,
+    factors: Factors,
+    graph: Graph,
+    settings: Settings,
+    vocabulary: Vocabulary,
+) -> Iterator[list[Evidence]]:
+    """For each of `entities`, its terms and its links to those that are fixed."""
+    A, V = factors.entities, factors.terms
+    G, weights = A.T @ A, weighting.relation_weights(graph, settings)
+    values, matrix = weighting.link_values(graph, settings), vocabulary.matrix(graph, settings, set(entities))
+    constraints = Constraints(graph, settings)
 
     def evidence(entity: int) -> Iterator[Evidence]:
         for end in (OBJECT, SUBJECT):
-            linked = np.flatnonzero((graph.links[:, other_end(end)] == entity) & is_old[graph.links[:, end]])
+            linked = np.flatnonzero(
+                (graph.links[:, other_end(end)] == entity) & is_fixed[graph.links[:, end]]
+            )
             for relation in np.unique(graph.links[linked, RELATION]).tolist():
                 rows = linked[graph.links[linked, RELATION] == relation]
                 lens, held = factors.towards(end, relation), graph.links[rows, end]
-                allowed = constraints.candidates(entity, relation, end) & is_old
+                allowed = constraints.candidates(entity, relation, end) & is_fixed
                 allowed[held] = True
-                yield Evidence(lens, A, G, allowed, held, values[rows], weights[relation])
+                yield Evidence(lens, A, G, allowed, held, values[rows], weights[relation], rows)
         terms = matrix[[entity]]
         for field in np.unique(vocabulary.fields[terms.indices]):
             first, last = np.searchsorted(vocabulary.fields, [field, field + 1])
             part, answers = terms[:, first:last], V[first:last]
             gram, lens = answers.T @ answers, np.eye(settings.rank)
-            yield Evidence(lens, answers, gram, slice(None), part.indices, part.data, settings.term_weight)
+            yield Evidence(
+                lens,
+                answers,
+                gram,
+                slice(None),
+                part.indices,
+                part.data,
+                settings.term_weight,
+                len(graph) + first + part.indices,
+            )
 
-    solve = _least_squares if settings.solver == "als" else _least_cross_entropy
-    known = (list(evidence(entity)) for entity in new)
-    A[new] = [solve(parts, settings.penalty) if parts else np.zeros(settings.rank) for parts in known]
-    return factors._replace(entities=A)
+    return (list(evidence(entity)) for entity in entities)
 
 
 def _least_squares(evidence: Sequence[Evidence], penalty: float) -> np.ndarray:

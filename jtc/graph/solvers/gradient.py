@@ -19,8 +19,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import scipy.sparse
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jtc.errors import InputError
 from jtc.graph.extensions import weighting
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, are_among
 from jtc.graph.settings import Settings
@@ -62,6 +62,7 @@ class Gradient:
     negatives: int | None  # None stands for all entities.
     relation_loss: float
     loops: bool
+    mesh: Mesh
 
     @classmethod
     def prepare(
@@ -72,8 +73,6 @@ class Gradient:
         fields: np.ndarray,
         devices: Sequence[Any],
     ) -> tuple["Gradient", Data]:
-        if len(devices) > 1:
-            raise InputError('Only solver="als" shards its links over several devices.')
         count = None if settings.negatives == "all" else settings.negatives
         # A step updates all of A, so a large graph takes large batches. A tiny one still needs steps.
         batch = max(_BATCH, len(graph.entities) // 16 if count else 0)
@@ -98,8 +97,9 @@ class Gradient:
             count,
             settings.relation_loss,
             settings.loops,
+            Mesh(np.array(devices), ("links",)),
         )
-        return solver, jax.device_put(data)
+        return solver, jax.device_put(data, NamedSharding(solver.mesh, PartitionSpec()))
 
     def draw_start(self, generator: np.random.Generator) -> Factors:
         shapes = ((self.entities, self.rank), (self.relations, self.rank, self.rank), (self.terms, self.rank))
@@ -130,7 +130,7 @@ class Gradient:
 
         def update(state: State, batch: Batch) -> tuple[State, jax.Array]:
             factors, squares = state
-            loss, slope = jax.value_and_grad(self.loss)(factors, batch, strengths, data)
+            loss, slope = self._loss_and_slope(factors, batch, strengths, data)
             direction, squares = _ADAGRAD.update(slope, squares)
             direction = direction._replace(relations=1.5 * self.rank**-0.5 * direction.relations)
             return (optax.tree.add_scale(factors, -strengths.learning_rate, direction), squares), loss
@@ -140,6 +140,26 @@ class Gradient:
 
     def factors(self, state: State, data: Data) -> Factors:
         return state[0]._replace(relations=_symmetrised(state[0].relations, data.reciprocity[None]))
+
+    def _loss_and_slope(self, factors: Factors, batch: Batch, strengths: Strengths, data: Data) -> Any:
+        """Each device takes its share of the batch's blocks; then their losses and slopes are summed."""
+        if self.mesh.size == 1:
+            return jax.value_and_grad(self.loss)(factors, batch, strengths, data)
+
+        def padded(blocks: jax.Array) -> jax.Array:
+            return jnp.pad(blocks, [(0, -len(blocks) % self.mesh.size), *[(0, 0)] * (blocks.ndim - 1)])
+
+        def on_device(*arguments: Any) -> Any:
+            return jax.lax.psum(jax.value_and_grad(self.loss)(*arguments), "links")
+
+        split, copied = PartitionSpec("links"), PartitionSpec()
+        return jax.shard_map(
+            on_device,
+            mesh=self.mesh,
+            in_specs=(copied, split, copied, copied),
+            out_specs=copied,
+            check_vma=False,
+        )(factors, jax.tree.map(padded, batch), strengths, data)
 
     def loss(self, factors: Factors, batch: Batch, strengths: Strengths, data: Data) -> jax.Array:
         (A, R, V, loops), links, terms = factors, batch.links, batch.terms
@@ -173,7 +193,7 @@ class Gradient:
         )
         if data.similarities is not None:
             once_a_pass += strengths.similarity * problem.differences(R, data.similarities)
-        return total + once_a_pass / self.steps
+        return total + once_a_pass / (self.steps * self.mesh.size)
 
 
 def _reciprocity(graph: Graph) -> np.ndarray:

@@ -21,7 +21,7 @@ class Pools(NamedTuple):
 
     of_end: Any  # Relations × 2: the pool of the subjects, and that of the objects.
     allowed: Any  # Pools × entities.
-    members: Any  # Every pool's entities, one pool after another.
+    members: Any  # Every pool's entities, one pool after another. None, as is `starts`, if all are negatives.
     starts: Any  # Where each pool begins in `members`, and where the last ends.
     rule_of: Any  # Each relation's place in `verdicts`, or -1.
     verdicts: Any  # Rules × subjects × objects, eight objects to a byte. None without rules.
@@ -45,7 +45,11 @@ def pools(graph: Graph, settings: Settings) -> Pools:
     ruled = [graph.relations.index(name) for name in settings.rules]
     rule_of = np.full(len(graph.relations), -1, np.int32)
     rule_of[ruled] = np.arange(len(ruled))
-    verdicts = _verdicts(graph, constraints, ruled) if ruled else None
+    verdicts = _verdicts(graph, settings, ruled) if ruled else None
+    if settings.negatives == "all":
+        # A pool for every end, so that fits with and without types have one shape, and compile once.
+        own = np.arange(of_end.size, dtype=np.int32).reshape(of_end.shape)
+        return Pools(own, allowed[of_end.ravel()], None, None, rule_of, verdicts)
     return Pools(of_end, allowed, allowed.nonzero()[1].astype(np.int32), starts, rule_of, verdicts)
 
 
@@ -80,20 +84,28 @@ def _from_ranges(draws: jax.Array, first: jax.Array, end: jax.Array) -> Drawn:
     return Drawn(first + offsets, places < size, jnp.log(jnp.maximum(size / count, 1)))
 
 
-def _verdicts(graph: Graph, constraints: Constraints, ruled: list[int]) -> np.ndarray:
+def can_apply_rules(graph: Graph, settings: Settings) -> bool:
     count = len(graph.entities)
-    calls = sum(
-        int(constraints.allowed(relation, SUBJECT).sum() * constraints.allowed(relation, OBJECT).sum())
-        for relation in ruled
-    )
-    shape = (len(ruled), count, -(-count // 8))
-    if calls > MAX_RULE_CALLS or np.prod(shape) > MAX_RULE_BYTES:
+    size = len(settings.rules) * count * -(-count // 8)
+    return _rule_calls(graph, settings) <= MAX_RULE_CALLS and size <= MAX_RULE_BYTES
+
+
+def _rule_calls(graph: Graph, settings: Settings) -> int:
+    allowed = Constraints(graph, settings).allowed
+    ruled = map(graph.relations.index, settings.rules)
+    return sum(int(allowed(relation, SUBJECT).sum() * allowed(relation, OBJECT).sum()) for relation in ruled)
+
+
+def _verdicts(graph: Graph, settings: Settings, ruled: list[int]) -> np.ndarray:
+    count, constraints = len(graph.entities), Constraints(graph, settings)
+    if not can_apply_rules(graph, settings):
+        calls = _rule_calls(graph, settings)
         raise InputError(
             f"Gradient training asks a rule about every pair that types allow: here {calls:,} pairs among "
             f"{count:,} entities. The limits are {MAX_RULE_CALLS:,} pairs and 65,536 entities for one rule. "
             'Give types, or use solver="als", which applies rules when it ranks.'
         )
-    verdicts = np.zeros(shape, np.uint8)
+    verdicts = np.zeros((len(ruled), count, -(-count // 8)), np.uint8)
     for matrix, relation in zip(verdicts, ruled, strict=True):
         for subject in np.flatnonzero(constraints.allowed(relation, SUBJECT)).tolist():
             matrix[subject] = np.packbits(

@@ -92,6 +92,23 @@ def link_blocks(graph: Graph, settings: Settings, widest: int, parts: int) -> Bl
     return Blocks.of(relation, subject, object_, link_values(graph, settings), widest, parts)
 
 
+def arrow_blocks(graph: Graph, settings: Settings, widest: int, parts: int) -> Blocks:
+    """The slices Xₖ and, after them, their transposes."""
+    subject, relation, object_ = graph.links.T
+    values, back = (
+        link_values(graph, settings),
+        np.argsort(relation * np.int64(len(graph.entities)) + object_),
+    )
+    columns = (
+        (relation, relation + len(graph.relations)),
+        (subject, object_),
+        (object_, subject),
+        (values, values),
+    )
+    slices, row, column, value = (np.append(there, again[back]) for there, again in columns)
+    return Blocks.of(slices, row, column, value, widest, parts)
+
+
 def term_blocks(matrix: scipy.sparse.csr_array, fields: np.ndarray, widest: int, parts: int) -> Blocks:
     entries = matrix.tocsc().tocoo()
     return Blocks.of(fields[entries.col], entries.row, entries.col, entries.data, widest, parts)
