@@ -1,7 +1,8 @@
-"""The speed and memory of ALS.
+"""The speed and memory of fitting a graph.
 
-python benchmarks/graph_speed.py iteration    on WN18RR, beside SciPy (needs JTC_DATA_DIR)
-python benchmarks/graph_speed.py scale        a million entities, and a tenth of that
+python benchmarks/graph_speed.py iteration        ALS on WN18RR, beside SciPy (needs JTC_DATA_DIR)
+python benchmarks/graph_speed.py scale            ALS on a million entities, and on a tenth of that
+python benchmarks/graph_speed.py default_scale    the same for the default, with one seed
 """
 
 import multiprocessing
@@ -27,7 +28,7 @@ def seconds(function, *arguments, **options):
 
 def iteration() -> None:
     graph = jtc.graph.read(Path(os.environ["JTC_DATA_DIR"], "graphs/wn18rr/train.tsv"))
-    matcher = jtc.graph.fit(graph, rank=100, iterations=2)
+    matcher = jtc.graph.fit(graph, 100, "als", iterations=2)
     A, R, penalty = *matcher.factors[:2], matcher.settings.penalty
     X = textbook.slices(graph.links, graph.weights, len(graph.entities), len(graph.relations))
 
@@ -37,7 +38,7 @@ def iteration() -> None:
     times = {"jtc": [], "SciPy, float32": [], "SciPy, float64": []}
     for _ in range(ROUNDS):
         # The difference between two fits leaves out what they do only once.
-        short, long = (seconds(jtc.graph.fit, graph, rank=100, iterations=count) for count in (1, 21))
+        short, long = (seconds(jtc.graph.fit, graph, 100, "als", iterations=count) for count in (1, 21))
         times["jtc"].append((long - short) / 20)
         times["SciPy, float32"].append(seconds(peer, A, R))
         times["SciPy, float64"].append(seconds(peer, A.astype(float), R.astype(float)))
@@ -46,32 +47,37 @@ def iteration() -> None:
         print(f"{name:15} {np.median(durations):.3f} s an iteration, {ratio:.1f} × jtc")
 
 
-def fit_random(entities: int) -> tuple[float, float]:
-    """Ten iterations at rank 50, compilation included. Uniform links are the worst case for the cache."""
-    links = np.random.default_rng(0).integers(
+def fit_random(entities: int, seed: int, settings: dict) -> tuple[float, float]:
+    """CPU seconds, compilation included, and gigabytes. Uniform links are the worst case for the cache."""
+    links = np.random.default_rng(seed).integers(
         (entities, 20, entities), size=(10 * entities, 3), dtype=np.int32
     )
     graph = jtc.graph.Graph.from_arrays(
         (f"e{number}" for number in range(entities)), map(str, range(20)), links
     )
     del links
-    taken = seconds(jtc.graph.fit, graph, rank=50, iterations=10)
-    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    start = time.process_time()
+    jtc.graph.fit(graph, seed=seed, **settings)
+    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
-def scale() -> None:
-    times = []
-    for entities in (100_000, 1_000_000):
-        with multiprocessing.get_context("spawn").Pool(
-            1
-        ) as pool:  # A new process has its durations peak memory.
-            taken, gigabytes = pool.apply(fit_random, (entities,))
-        print(
-            f"{entities:,} entities, {10 * entities:,} links: {taken:.1f} s, {gigabytes:.2f} GB at the peak"
-        )
-        times.append(taken)
-    print(f"Ratio: {times[1] / times[0]:.1f}")
+def scale(seeds: int, **settings) -> None:
+    for seed in range(seeds):
+        times = []
+        for entities in (100_000, 1_000_000):
+            # A new process has its own peak of memory.
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                taken, gigabytes = pool.apply(fit_random, (entities, seed, settings))
+            print(
+                f"{entities:,} entities: {taken:.1f} CPU seconds, {gigabytes:.2f} GB at the peak", flush=True
+            )
+            times.append(taken)
+        print(f"Seed {seed}: ten times the graph takes {times[1] / times[0]:.1f} times as long", flush=True)
 
 
 if __name__ == "__main__":
-    {"iteration": iteration, "scale": scale}[sys.argv[1]]()
+    {
+        "iteration": iteration,
+        "scale": lambda: scale(3, solver="als", rank=50, iterations=10),
+        "default_scale": lambda: scale(1),
+    }[sys.argv[1]]()

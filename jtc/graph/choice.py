@@ -18,8 +18,9 @@ class Choice:
     def __str__(self) -> str:
         if not self.links:
             return f"Used {self.chosen}. The graph has too few links to hold any out and choose on them."
+        ours, baseline = self.measures["rescal"], self.measures["popularity"]
         figures = (
-            f"{label} {self.measures['rescal'][name]:.3f} (popularity {self.measures['popularity'][name]:.3f})"
+            f"{label} {ours[name]:.3f} (popularity {baseline[name]:.3f})"
             for label, name in (("MRR", "mrr"), ("hits@10", "hits@10"))
         )
         links = f"{self.links:,} held-out links" + (f" of {self.relation}" if self.relation else "")

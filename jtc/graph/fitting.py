@@ -76,8 +76,8 @@ def _doubts(matcher: Matcher) -> Iterator[str]:
     measures = matcher.choice.measures if matcher.choice else {}
     if measures and measures["rescal"]["mrr"] <= measures["popularity"]["mrr"]:
         yield (
-            f"The matcher does not beat popularity on held-out links: its MRR is {measures['rescal']['mrr']:.3f}, "
-            f"against {measures['popularity']['mrr']:.3f} for a list of the most linked entities."
+            f"The matcher does not beat popularity on held-out links: its MRR is "
+            f"{measures['rescal']['mrr']:.3f}, against {measures['popularity']['mrr']:.3f}."
         )
     if matcher.blend is None and (unfitted := _unfitted(matcher)):
         yield (

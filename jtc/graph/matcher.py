@@ -30,7 +30,7 @@ _SCORES_AT_ONCE = 2**21
 class Matcher:
     """Made by `jtc.graph.fit` or `jtc.graph.load`. `losses` has the objective after each iteration.
 
-    If `fit` chose the settings, `choice` says what it chose, and `blend` adds the graph's patterns to the scores.
+    If `fit` chose the settings, `choice` says which, and `blend` adds the graph's patterns to the scores.
     """
 
     graph: Graph

@@ -1,7 +1,7 @@
 """What the known links say of a missing one directly, as a product of low rank cannot.
 
 Each link is two arrows, one to its object and one back. An arrow's kind is its relation and the end that it
-points to, so a question is an entity and a kind. Everything here is counted from the graph; nothing is fitted.
+points to, so a question is an entity and a kind. All is counted from the graph; nothing is fitted.
 """
 
 import functools
@@ -52,7 +52,7 @@ class Arrows:
     """Sorted by the entity that they leave."""
 
     def __init__(self, graph: Graph, chosen: np.ndarray, most: int) -> None:
-        """Of `chosen`, positions among the arrows to the objects and then those back, each entity's first `most`."""
+        """Each entity's first `most` of `chosen`: positions among the arrows to objects, then those back."""
         source, kind, target = _arrows(graph)
         order = chosen[np.argsort(source[chosen], kind="stable")]
         order = order[np.arange(len(order)) - np.searchsorted(source[order], source[order]) < most]

@@ -1,6 +1,6 @@
-"""The known links and terms that support a match, each with an estimate of what the score would lose without it.
+"""The known links and terms that support a match, and about how much its score would lose without each.
 
-For the factors, that is one Newton step for the subject's row, and one for the object's, with the fact left out.
+For the factors, that is a Newton step for the subject's row, and one for the object's, without the fact.
 For the patterns, it is the fact's share of each count.
 """
 

@@ -33,7 +33,12 @@ def test_the_example_in_the_help_runs(capsys):
     commands = [
         line.removeprefix("  jtc ") for line in match.__doc__.splitlines() if line.startswith("  jtc ")
     ]
-    validated, _, known, new = (printed(capsys, command) for command in commands)
+    # Named settings leave the default fewer fits to try.
+    quick = " --rank=32 --penalty=0.05 --typed --terms=literals --relation-loss=0 --solver=auto"
+    _, known, new, validated = (
+        printed(capsys, command + quick * ("synthetic_awards" in command)) for command in commands
+    )
+    assert all(row["reasons"].count(" | ") == 6 for row in csv.DictReader(io.StringIO(known)))
     [(rescal, popularity)] = [line.split("|")[2:4] for line in validated.splitlines() if "| mrr " in line]
     assert float(rescal) > 2 * float(popularity)
     assert names(known) == [name for name, _ in jtc.graph.load("awards.jtc").top("C001", "supplier")]
@@ -47,6 +52,12 @@ def test_queries(capsys, saved, tmp_path):
     assert names(printed(capsys, f"{top} --subject=c0 --among=firms.txt")) == ["Pumps"]
     assert sorted(names(printed(capsys, f"{top} --object=Pumps -k 2"))) == ["c1", "c3"]
     assert sorted(names(printed(capsys, f"{top} --object=new --link-from won_by=c1 -k 2"))) == ["c1", "c3"]
+
+
+def test_each_merge_is_listed(capsys, tmp_path):
+    (tmp_path / "a.csv").write_text("c1,by,Acme\nc2,by,Acme\nc3,by,ACME Ltd.\n")
+    main("match fit a.csv --out=m.jtc --solver=als --merge-names".split())
+    assert "Merged 'ACME Ltd.' into 'Acme'" in capsys.readouterr().err
 
 
 def test_evaluate(capsys, saved, tmp_path):
@@ -87,7 +98,7 @@ def test_a_sweep_matches_single_fits_and_resumes(capsys, tmp_path):
     rows = list(csv.DictReader(io.StringIO(results)))
     assert [row["model"] for row in rows] == ["rescal"] * 12 + ["popularity"] * 2
     train, test = jtc.graph.split(jtc.graph.read("a.csv"), "supplier", 2)[1]
-    alone = jtc.graph.evaluate(jtc.graph.fit(train, 48, seed=1, penalty=1.0), test, ends="object")
+    alone = jtc.graph.evaluate(jtc.graph.fit(train, 48, "als", seed=1, penalty=1.0), test, ends="object")
     assert (rows[11]["penalty"], rows[11]["seed"], rows[11]["fold"]) == ("1.0", "1", "1")
     assert float(rows[11]["mrr"]) == pytest.approx(alone["rescal"]["mrr"], abs=0.01)
 

@@ -45,4 +45,4 @@ def random_graph():
 
 @pytest.fixture(scope="session")
 def random_matcher(random_graph):
-    return jtc.graph.fit(random_graph, rank=5, iterations=5)
+    return jtc.graph.fit(random_graph, rank=5, solver="als", iterations=5)

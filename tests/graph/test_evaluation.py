@@ -61,7 +61,7 @@ def test_coverage_and_misses():
         ("stranger", "won_by", "A"),
         ("x", "won_by", "c1"),
     ]
-    results = jtc.graph.evaluate(jtc.graph.fit(graph, terms=()), test, ends="object", k=2)
+    results = jtc.graph.evaluate(jtc.graph.fit(graph, solver="als", terms=()), test, ends="object", k=2)
     assert results["rescal"]["prediction_coverage"] == 2 / 4
     expected = {
         "mrr": (1 / 2 + 1) / 4,
@@ -105,7 +105,7 @@ def test_splits_leak_nothing(seed, new_subjects):
 
 def test_folded_in_contracts_beat_popularity():
     graph = jtc.graph.read("synthetic_awards")
-    results = jtc.graph.cross_validate(graph, "supplier", 1, by_time=True, new_subjects=True)
+    results = jtc.graph.cross_validate(graph, "supplier", 1, by_time=True, new_subjects=True, solver="als")
     assert results["rescal"]["mrr"] > 2 * results["popularity"]["mrr"]
 
 

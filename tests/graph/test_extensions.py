@@ -39,7 +39,11 @@ def test_stemmed_text_places_contracts_that_have_no_links(solver):
 
 def test_binned_numbers_place_contracts():
     assert (
-        right(jtc.graph.fit(described("amount", lambda job: 1000 ** (job % 3) * (1 + job / 50)), 6, bins=3))
+        right(
+            jtc.graph.fit(
+                described("amount", lambda job: 1000 ** (job % 3) * (1 + job / 50)), 6, "als", bins=3
+            )
+        )
         == 1
     )
 
@@ -47,16 +51,16 @@ def test_binned_numbers_place_contracts():
 def test_names_place_contracts():
     awards = [(f"http://example.org/{TRADES[job % 3]}Job_{job}", *AWARDS[job][1:]) for job in range(36)]
     graph = Graph.from_triples(awards[:27], literals=[(award[0], "open", True) for award in awards])
-    assert right(jtc.graph.fit(graph, 6, terms="names"), awards[27:]) == 1
-    assert right(jtc.graph.fit(graph, 6, terms=()), awards[27:]) < 0.7
+    assert right(jtc.graph.fit(graph, 6, "als", terms="names"), awards[27:]) == 1
+    assert right(jtc.graph.fit(graph, 6, "als", terms=()), awards[27:]) < 0.7
 
 
 def test_the_names_of_outgoing_links_place_contracts():
     graph = Graph.from_triples(
         TRAIN + [(f"c{job}", "buyer", f"{TRADES[job % 3]} office{job}") for job in range(36)]
     )
-    assert right(jtc.graph.fit(graph, 6, terms="links", relation_weights={"buyer": 0})) == 1
-    assert right(jtc.graph.fit(graph, 6, terms=(), relation_weights={"buyer": 0})) < 0.7
+    assert right(jtc.graph.fit(graph, 6, "als", terms="links", relation_weights={"buyer": 0})) == 1
+    assert right(jtc.graph.fit(graph, 6, "als", terms=(), relation_weights={"buyer": 0})) < 0.7
 
 
 def test_a_row_of_terms_has_length_one_in_each_field():
@@ -81,7 +85,7 @@ def test_types_limit_the_matches():
 
     def matches(ranges=None, **settings):
         graph = Graph.from_triples(triples, types=[*types, ("bank", "bank")], ranges=ranges)
-        return {name for name, _ in jtc.graph.fit(graph, 10, **settings).top("c0", "won_by", 99)}
+        return {name for name, _ in jtc.graph.fit(graph, 10, "als", **settings).top("c0", "won_by", 99)}
 
     assert matches() == {"firm 0", "firm 1", "firm 2", "firm 3"}
     assert matches({"won_by": ["bank"]}) == {"firm 0", "firm 1", "firm 2", "bank"}
@@ -148,7 +152,7 @@ def test_the_weightier_of_two_rival_relations_gets_the_rank_in_als():
     )
     for name, key in keys.items():
         weights = {other: 1 if other == name else 0.02 for other in keys}
-        matcher = jtc.graph.fit(graph, 3, relation_weights=weights)
+        matcher = jtc.graph.fit(graph, 3, "als", relation_weights=weights)
         [rival] = set(keys) - {name}
         assert {key(int(match)) for match, _ in matcher.top("0", name, 4)} == {0}
         assert {keys[rival](int(match)) for match, _ in matcher.top("0", rival, 4)} != {0}

@@ -64,7 +64,7 @@ def test_bad_questions_are_named(random_matcher, ask, message):
 
 def test_a_matcher_and_its_parts_print_as_one_line():
     graph = Graph.from_triples([("a", "r", "b"), ("b", "r", "c")], literals=[("a", "about", "red fox")])
-    matcher = jtc.graph.fit(graph, 2, iterations=2, penalty=0.01)
+    matcher = jtc.graph.fit(graph, 2, "als", iterations=2, penalty=0.01)
     assert repr(graph) == "Graph(3 entities, 1 relations, 2 links, 1 literals, 0 types)"
     assert repr(matcher) == f"Matcher(als, rank 2, {graph})"
     assert repr(graph.entities) == "Names(a, b, c)"
@@ -149,7 +149,7 @@ def test_other_files_are_refused(random_matcher, tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="damaged, or is not a saved matcher"):
             jtc.graph.load(path)
-    later = np.frombuffer(json.dumps({"jtc_matcher": 2}).encode(), np.uint8)
+    later = np.frombuffer(json.dumps({"jtc_matcher": 3}).encode(), np.uint8)
     for change, message in (({"A": arrays["A"][1:]}, "do not fit"), ({"about": later}, "Upgrade jtc")):
         np.savez(path, **arrays | change)
         with pytest.raises(InputError, match=message):

@@ -28,7 +28,9 @@ EVERYTHING = {
 
 
 def test_an_als_iteration_and_its_objective_are_the_textbooks(random_graph, textbook):
-    before, after = (jtc.graph.fit(random_graph, iterations=count, **EVERYTHING) for count in (2, 3))
+    before, after = (
+        jtc.graph.fit(random_graph, solver="als", iterations=count, **EVERYTHING) for count in (2, 3)
+    )
     X = textbook.slices(random_graph.links, random_graph.weights.astype(float), 24, 3)
     D = before.vocabulary.matrix(random_graph, before.settings, range(24))
     C, w = np.zeros((3, 3)), np.ones(3)
@@ -56,7 +58,7 @@ def test_an_als_iteration_and_its_objective_are_the_textbooks(random_graph, text
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_als_objective_falls(random_graph, seed):
-    losses = jtc.graph.fit(random_graph, rank=5, seed=seed).losses
+    losses = jtc.graph.fit(random_graph, 5, "als", seed).losses
     assert losses[-1] < losses[2] < losses[0]
 
 
@@ -65,6 +67,18 @@ def test_sharded_links_give_the_same_fit(random_graph, random_matcher):
     sharded = jtc.graph.fit(random_graph, rank=5, iterations=5, devices=jax.devices())
     for ours, theirs in zip(sharded.factors, random_matcher.factors, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize("settings", [{"relation_loss": 0.5}, {"negatives": 5}], ids=str)
+def test_sharded_gradient_training_gives_the_same_fit(random_graph, settings):
+    alone, sharded = (
+        jtc.graph.fit(
+            random_graph, solver="gradient", iterations=2, devices=devices, **EVERYTHING, **settings
+        )
+        for devices in (None, jax.devices())
+    )
+    np.testing.assert_allclose(sharded.losses, alone.losses, rtol=1e-4)
+    chex.assert_trees_all_close(sharded.factors, alone.factors, atol=1e-3)
 
 
 @pytest.mark.parametrize("solver", ["als", "gradient"])
@@ -185,13 +199,13 @@ def test_negative_terms_stay_within_their_field():
 
 def test_a_tiny_graph_fits_at_full_rank_with_no_penalty():
     graph = Graph.from_triples([("a", "r", "b"), ("a", "r", "c"), ("Ž", "r", "Ž")])
-    matcher = jtc.graph.fit(graph, penalty=0)
+    matcher = jtc.graph.fit(graph, solver="als", penalty=0)
     np.testing.assert_allclose(matcher.score([*graph.triples(), ("b", "r", "a")]), [1, 1, 1, 0], atol=0.02)
 
 
 def test_a_fit_that_gives_a_relation_up_says_so(random_graph):
     with pytest.warns(UserWarning, match="near zero for: r"):
-        jtc.graph.fit(random_graph, rank=5, penalty=1e4)
+        jtc.graph.fit(random_graph, 5, "als", penalty=1e4)
 
 
 @pytest.mark.parametrize(

@@ -112,8 +112,8 @@ def cross_validate(
 ) -> dict[str, Measures]:
     """What `evaluate` gives, averaged over the folds of `split`. `settings` are those of `fit`.
 
-    By default, a named relation is asked for its objects, and a whole graph for both ends. With no solver
-    named, each fold chooses its settings from its own training links.
+    By default, a named relation is asked for its objects, and a whole graph for both ends. With no
+    solver named, each fold chooses its settings from its own training links.
     """
     ends = ends or default_ends(relation)
     evaluation.check_options(ends, k)
