@@ -68,7 +68,7 @@ def log_chances(matcher, matches):
 
 
 def falls(matcher, relation, seed):
-    """For the best new match of random subjects: without its reasons, and without other facts of its two ends."""
+    """For random subjects' best new match: without its reasons, and without other facts of its ends."""
     graph, draw = matcher.graph, np.random.default_rng(seed)
     questions = sorted({link[:2] for link in graph.triples() if relation in (None, link[1])})
     asked = [questions[place] for place in draw.choice(len(questions), MATCHES, replace=False)]

@@ -19,7 +19,7 @@ USES = {
     "complete": "jtc.complete(values)",
     "a paper's model": "jtc.complete(values, 'cpds')",
     "search": "jtc.optimize(lambda cell: cell['a'] + cell['b'], {'a': range(6), 'b': range(6)}, budget=30)",
-    "graph": "jtc.graph.fit(jtc.graph.read('synthetic_awards'), 2)",
+    "graph": "jtc.graph.fit(jtc.graph.read('synthetic_awards'), 2, 'als')",
 }
 
 

@@ -8,7 +8,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
+from scipy.sparse import csr_array
 
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph
 
@@ -29,7 +29,6 @@ _PATHS_COUNTED = 1_000_000
 _DOUBT = 5  # Failures that every kind of path starts with, so that one success does not make a rule.
 SHARPNESS = 3  # The power of a cosine, so that one close peer outvotes many distant ones.
 _FAINT = 0.01  # Votes and confidences count by their logarithm above about this.
-Sparse = scipy.sparse.csr_array
 
 
 class Blend(NamedTuple):
@@ -75,7 +74,7 @@ class Arrows:
 
 
 class Patterns:
-    def __init__(self, graph: Graph, values: np.ndarray, terms: Sparse, fitted: int) -> None:
+    def __init__(self, graph: Graph, values: np.ndarray, terms: csr_array, fitted: int) -> None:
         """`values` are the weights of the links, and `terms` is the attribute matrix D."""
         self._graph, self._values, self._fitted, count = graph, values, fitted, len(graph.entities)
         source, kind, target = _arrows(graph)
@@ -93,10 +92,10 @@ class Patterns:
         self.trait_of = trait.reshape(2, -1)
         rarity = counted * np.log1p(fitted / np.maximum(holders[trait], 1))
         self.profiles = (
-            _unit_rows(Sparse((rarity, (source, trait)), (count, len(holders)))),
+            _unit_rows(csr_array((rarity, (source, trait)), (count, len(holders)))),
             _unit_rows(terms),
         )
-        self._holders = [Sparse(profile[:fitted].T) for profile in self.profiles]
+        self._holders = [csr_array(profile[:fitted].T) for profile in self.profiles]
         for holders_of in self._holders:
             holders_of.resize((holders_of.shape[0], count))
         self.answers = functools.lru_cache(maxsize=8)(self._answers)
@@ -120,7 +119,7 @@ class Patterns:
         found[3:] = damped(found[3:])
         return found
 
-    def peers(self, given: np.ndarray, source: int) -> Sparse:
+    def peers(self, given: np.ndarray, source: int) -> csr_array:
         """Given entities × all entities: the weight of each one's vote, by links (0) or by terms (1)."""
         cosines = self.profiles[source][given] @ self._holders[source]
         cosines.data **= SHARPNESS
@@ -152,13 +151,13 @@ class Patterns:
         # A last entry, so that a search for any kind lands on one.
         return np.append(kinds, np.iinfo(int).max), np.append(shares, 0).astype(np.float32)
 
-    def _answers(self, relation: int, end: int) -> Sparse:
+    def _answers(self, relation: int, end: int) -> csr_array:
         """Entities × entities: the known links, from the given end to this one."""
         rows = (self._graph.links[:, RELATION] == relation) & (self._values > 0)
         rows &= self._graph.links[:, end] < self._fitted
         subject, _, object_ = self._graph.links[rows].T
         places = (subject, object_) if end == OBJECT else (object_, subject)
-        return Sparse((self._values[rows], places), (len(self._graph.entities),) * 2, dtype=np.float32)
+        return csr_array((self._values[rows], places), (len(self._graph.entities),) * 2, dtype=np.float32)
 
 
 def are_affordable(graph: Graph) -> bool:
@@ -178,6 +177,6 @@ def _arrows(graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.append(subject, object_), np.append(2 * relation, 2 * relation + 1), np.append(object_, subject)
 
 
-def _unit_rows(matrix: Sparse) -> Sparse:
+def _unit_rows(matrix: csr_array) -> csr_array:
     lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
-    return Sparse(matrix.multiply(1 / np.maximum(lengths, 1e-12)[:, None]), dtype=np.float32)
+    return csr_array(matrix.multiply(1 / np.maximum(lengths, 1e-12)[:, None]), dtype=np.float32)

@@ -64,8 +64,9 @@ def _named(matcher: "Matcher", fact: Fact, support: float) -> Reason:
         )
     field, term = matcher.vocabulary.terms[position]
     if term.startswith("bin "):
-        edges, number = [-np.inf, *matcher.vocabulary.edges[field], np.inf], int(term.removeprefix("bin "))
-        term = f"{edges[number]:.7g} to {edges[number + 1]:.7g}"
+        edges, number = matcher.vocabulary.edges[field], int(term.removeprefix("bin "))
+        bounds = [f"at least {edge:.7g}" for edge in edges[:number][-1:]]
+        term = ", ".join(bounds + [f"under {edge:.7g}" for edge in edges[number:][:1]]) or "any number"
     return Reason(graph.entities[holder], field.removeprefix(LITERAL), term, support, True)
 
 

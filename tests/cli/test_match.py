@@ -56,7 +56,7 @@ def test_queries(capsys, saved, tmp_path):
 
 def test_each_merge_is_listed(capsys, tmp_path):
     (tmp_path / "a.csv").write_text("c1,by,Acme\nc2,by,Acme\nc3,by,ACME Ltd.\n")
-    main("match fit a.csv --out=m.jtc --solver=als --merge-names".split())
+    main(shlex.split("match fit a.csv --out=m.jtc --solver=als --merge-names"))
     assert "Merged 'ACME Ltd.' into 'Acme'" in capsys.readouterr().err
 
 

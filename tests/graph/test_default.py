@@ -18,7 +18,7 @@ FIXED = {"rank": 4, "penalty": 0.05, "iterations": 4, "relation_loss": 0, "solve
 
 @pytest.fixture(scope="module")
 def friends():
-    """Random pairs, each linked both ways: no product of low rank can tell them, but the reverse link does."""
+    """Random pairs, each linked both ways: a low rank cannot tell them, but the reverse link does."""
     pairs = np.random.default_rng(0).integers(80, size=(200, 2))
     return Graph.from_triples([(f"p{a}", "knows", f"p{b}") for pair in pairs for a, b in (pair, pair[::-1])])
 

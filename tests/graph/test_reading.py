@@ -305,7 +305,7 @@ def test_an_unknown_header_of_literals_is_pointed_out(write):
 
 def test_a_class_that_is_an_entity_keeps_all_but_its_schema(write):
     text = """:Eagle a owl:Class, :Species ; rdfs:subClassOf :Bird ; :eats :Mouse ; rdfs:label "eagle" .
-        :Bird a owl:Class ; rdfs:label "bird" . :about a owl:Ontology ; :by :someone ."""
+        :Bird a owl:Class ; :definition "bird" . :about a owl:Ontology ; :by :someone ."""
     graph = jtc.graph.read(write("a.ttl", PREFIXES + text))
     assert (len(graph), len(graph.entities)) == (1, 2)
     assert [value for _, _, value in graph.literals] == ["eagle"]

@@ -65,6 +65,12 @@ def cardinality_answers(model):
     return _answers({}, exact | {"total": int(model.counts.sum()), "axes": list(model.predicates)})
 
 
+def chosen_matcher_answers(matcher):
+    answers = matcher_answers(matcher)
+    answers["exact"] |= {"merges": list(map(list, matcher.graph.merges)), "choice": str(matcher.choice)}
+    return answers
+
+
 def matcher_answers(matcher):
     folded = matcher.fold_in("new", literals={"about": "pumping", "price": 30.0})
     rankings = [

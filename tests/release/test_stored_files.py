@@ -37,8 +37,9 @@ def test_a_completion_answers_alike_in_every_format_and_when_saved_again(name, t
             lambda path: jtc.graph.load(path, jobs.RULES),
             jobs.matcher_answers,
         ),
+        ("matcher_chosen_format_2.jtc", jtc.graph.load, jobs.chosen_matcher_answers),
     ],
-    ids=["tensor", "cardinality", "matcher"],
+    ids=["tensor", "cardinality", "matcher", "chosen matcher"],
 )
 def test_another_kind_answers_alike_and_when_saved_again(file, load, ask, tmp_path):
     load(FIXTURES / file).save(tmp_path / file)

@@ -116,6 +116,19 @@ def others():
     record("matcher_gradient", jobs.matcher_answers(jtc.graph.load(path, rules=jobs.RULES)))
 
 
+def chosen_matcher():
+    """Format 2: with merged names, the weights of the patterns, and the record of the choice."""
+    path = FIXTURES / "matcher_chosen_format_2.jtc"
+    if not path.exists():
+        Path("more.tsv").write_text("c12\twon_by\tS1 Ltd.\n")
+        rows = [f"c{n}\tabout\t{('pumping', 'paving')[n % 2]}\nc{n}\tprice\t{10 * n}\n" for n in range(12)]
+        Path("literals.tsv").write_text("".join(rows))
+        files = (FIXTURES / "sweep_graph.tsv", "more.tsv")
+        graph = jtc.graph.read(*files, literals="literals.tsv", merge_names=True)
+        jtc.graph.fit(graph, 3, relation="won_by").save(path)
+    record("matcher_chosen", jobs.chosen_matcher_answers(jtc.graph.load(path)))
+
+
 def journals():
     """Each job runs to its end, and the first half of its journal is kept."""
     for name, job in jobs.JOURNALS.items():
@@ -151,4 +164,4 @@ if __name__ == "__main__":
         for data in jobs.SWEEP_DATA:
             shutil.copy(FIXTURES / data, folder)
         for part in sys.argv[1:]:
-            {"completions": completions, "others": others, "journals": journals, "study": study}[part]()
+            {job.__name__: job for job in (completions, others, chosen_matcher, journals, study)}[part]()

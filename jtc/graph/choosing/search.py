@@ -22,7 +22,7 @@ from jtc.graph.settings import GRADIENT_ONLY, Settings
 from jtc.graph.solvers import negatives
 
 _FEWEST_TO_COMPARE = 20  # Held-out links.
-_NEGLIGIBLE_SHARE = 0.002  # Of a large graph's links. Leaving so few out is better than a second long fit.
+_NEGLIGIBLE_SHARE = 0.01  # In a very large graph, leaving so few links out is better than a second long fit.
 
 
 class Trial(NamedTuple):
@@ -60,10 +60,11 @@ class Search:
         if relation is not None:
             relations = np.array([graph.relations.index(relation)])
         self._asked = np.array(
-            [patterns.kind_of(*pair) for pair in itertools.product(relations, ENDS[self._ends])]
+            [patterns.kind_of(*pair) for pair in itertools.product(relations.tolist(), ENDS[self._ends])]
         )
         self._splits = held_out.splits(graph, relations, ENDS[self._ends], settings.seed)
         self._held = sum(len(split.test) for split in self._splits)
+        self._held_share = self._held / max(sum(len(graph.of_relation(asked)) for asked in relations), 1)
         self._spent = 0.0
         self._tried: list[tuple[str, float]] = []
 
@@ -71,7 +72,7 @@ class Search:
         """The best settings, fitted to all the links."""
         best, graph = self._best(), self._graph
         settings = best.settings if best else candidates.completed(graph, self._first)
-        if best and self._held < _NEGLIGIBLE_SHARE * len(graph) and not patterns.are_affordable(graph):
+        if best and self._held_share < _NEGLIGIBLE_SHARE and not patterns.are_affordable(graph):
             matcher = dataclasses.replace(best.matchers[0], graph=graph)
         else:
             [(_, matcher)] = fit_many(graph, [settings], self._devices, self._progress)

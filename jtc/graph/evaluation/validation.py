@@ -129,7 +129,7 @@ def cell_auc_pr(
     """The mean AUC-PR of "rescal" and "popularity" over folds of every cell of a small graph's tensor.
 
     The protocol of Nickel et al. 2011: a fold's cells are zero in the fit, and with `normalise` the scores of
-    each pair of entities are scaled to length one across the relations. The solver is ALS unless one is named.
+    each pair of entities are scaled to length one across the relations. The default solver is ALS.
     """
     masks = cell_folds(graph, folds, seed)
     return _mean([cell_fold(graph, hidden, normalise, seed=seed, **settings) for hidden in masks])

@@ -89,7 +89,8 @@ def _keepers(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
 
 def _most_used_lookalikes(names: Names, uses: np.ndarray, types: Mapping[int, set[str]]) -> np.ndarray:
     """Names that have types, but none in common, stay apart: a firm is not the town that it is named for."""
-    keepers, kept = np.arange(len(names)), defaultdict(list)
+    keepers = np.arange(len(names))
+    kept: dict[str, list[int]] = defaultdict(list)
     for position in np.argsort(-np.bincount(uses, minlength=len(names)), kind="stable").tolist():
         alike, own = kept[essence(names[position])], types.get(position)
         fitting = [other for other in alike if not own or own & types.get(other, own)]

@@ -155,28 +155,21 @@ class _Schema:
         """The statements that are data. A class or a property may be an entity too, with links of its own."""
         ontologies = {subject for subject, *rest in statements if rest == [_TYPE, OWL + "Ontology"]}
 
-        def is_data(subject: str, predicate: str) -> bool:
-            is_own = not predicate.startswith((RDF, RDFS, OWL)) and subject not in ontologies
-            return is_own or subject not in self.nodes
+        def is_link(subject: str, predicate: str, object_: Any) -> bool:
+            if not isinstance(object_, str) or predicate == _TYPE or subject in ontologies:
+                return False
+            return subject not in self.nodes or not predicate.startswith((RDF, RDFS, OWL))
 
-        entities = {
-            end
-            for subject, predicate, object_ in statements
-            if predicate != _TYPE and is_data(subject, predicate)
-            for end in (subject, object_)
-            if end in self.nodes
-        }
+        linked = {end for statement in statements if is_link(*statement) for end in statement[::2]}
 
-        def describes(predicate: str, object_: Any) -> bool:
-            if predicate == _TYPE:
-                return isinstance(object_, str) and not _SCHEMA_TYPE.match(object_)
-            return predicate not in (_FIRST, _REST) and not _SCHEMA.match(predicate)
+        def is_fact(subject: str, predicate: str, object_: Any) -> bool:
+            if subject not in self.nodes or is_link(subject, predicate, object_):
+                return True
+            if isinstance(object_, str):
+                return subject in linked and predicate == _TYPE and not _SCHEMA_TYPE.match(object_)
+            return subject in linked and not _SCHEMA.match(predicate)
 
-        return [
-            (subject, predicate, object_)
-            for subject, predicate, object_ in statements
-            if is_data(subject, predicate) or (subject in entities and describes(predicate, object_))
-        ]
+        return [statement for statement in statements if is_fact(*statement)]
 
     def inherited(self, relation: str, predicate: str) -> list[str]:
         """The domains or the ranges of a relation, and of every property above it."""
