@@ -23,6 +23,7 @@ from jtc.report.tables import markdown
 GRAPHS = Path(os.environ["JTC_DATA_DIR"], "graphs")
 AWARDS = GRAPHS / "toronto_awards/awards.csv"
 SEEDS = range(3)
+IN_TIME_ORDER = {"3 periods": {"folds": 3, "by_time": True}}
 
 
 def measured(train, test, seed, measure, relation=None, known=()):
@@ -58,9 +59,9 @@ def mondial():
     show("Mondial, MRR", [measured(*pairs[seed], seed, "mrr", "locatedIn") for seed in SEEDS])
 
 
-def toronto(**reading):
+def toronto(protocols, **reading):
     graph = jtc.graph.read(AWARDS, **reading)
-    for title, protocol in {"3 periods": {"folds": 3, "by_time": True}, "5 folds": {"folds": 5}}.items():
+    for title, protocol in protocols.items():
         by_seed = []
         for seed in SEEDS:
             pairs = jtc.graph.split(graph, "supplier", seed=seed, **protocol)
@@ -91,8 +92,8 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Names that look alike|Only stated links")
     others = {
         "mondial": mondial,
-        "toronto": toronto,
-        "toronto_before": lambda: toronto(columns={"amount": "ignore"}),
+        "toronto": lambda: toronto(IN_TIME_ORDER | {"5 folds": {"folds": 5}}),
+        "toronto_before": lambda: toronto(IN_TIME_ORDER, columns={"amount": "ignore"}),
         "toronto_time": toronto_time,
     }
     for name in sys.argv[1:]:

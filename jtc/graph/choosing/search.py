@@ -15,7 +15,7 @@ from jtc.graph.choice import Choice, described
 from jtc.graph.choosing import blending, candidates, held_out
 from jtc.graph.evaluation.measures import ENDS, Measures, default_ends, evaluate
 from jtc.graph.extensions.weighting import relation_weights
-from jtc.graph.graph import Graph
+from jtc.graph.graph import RELATION, Graph
 from jtc.graph.matcher import Matcher
 from jtc.graph.names import short
 from jtc.graph.settings import GRADIENT_ONLY, Settings
@@ -64,7 +64,7 @@ class Search:
         )
         self._splits = held_out.splits(graph, relations, ENDS[self._ends], settings.seed)
         self._held = sum(len(split.test) for split in self._splits)
-        self._held_share = self._held / max(sum(len(graph.of_relation(asked)) for asked in relations), 1)
+        self._held_share = self._held / max(np.isin(graph.links[:, RELATION], relations).sum(), 1)
         self._spent = 0.0
         self._tried: list[tuple[str, float]] = []
 
