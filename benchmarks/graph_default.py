@@ -11,7 +11,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -82,10 +81,14 @@ def toronto_time():
                 "--relation=supplier",
             ]
             command += [f"--seed={seed}", f"--out={folder}/awards.jtc"]
-            start = time.perf_counter()
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
             subprocess.run(command, env=os.environ | {"JAX_COMPILATION_CACHE_DIR": folder}, check=True)
-        gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
-        print(f"Seed {seed}: {time.perf_counter() - start:.0f} s, at most {gigabytes:.2f} GB", flush=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        print(
+            f"Seed {seed}: {seconds:.0f} CPU seconds, at most {after.ru_maxrss * 1024 / 1e9:.2f} GB",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

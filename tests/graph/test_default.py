@@ -177,15 +177,33 @@ def test_a_reasons_support_is_what_the_patterns_lose_without_it(blended):
     assert np.corrcoef(supports, falls)[0, 1] > 0.8
 
 
-@pytest.mark.parametrize("solver", ["als", "gradient"])
-def test_the_fact_that_tells_supports_the_right_match_and_not_a_wrong_one(solver):
+@pytest.fixture(scope="module")
+def contracts():
     """A contract's trade decides its firm. Its site and its other word are the same for all."""
     trades = ("paving", "pumps", "parks")
     links = [(f"c{job}", "won_by", f"firm {job % 3}") for job in range(27)]
     links += [(f"c{job}", "site", "town") for job in range(30)]
     links += [(f"c{job}", "buyer", trades[job % 3]) for job in range(0, 30, 2)]
     literals = [(f"c{job}", "about", f"new {trades[job % 3]}") for job in range(1, 30, 2)]
-    matcher = jtc.graph.fit(Graph.from_triples(links, literals=literals), 8, solver)
+    return Graph.from_triples(links, literals=literals)
+
+
+def test_in_als_a_new_fit_loses_most_without_the_strongest_reason(contracts):
+    match = ("c28", "won_by", "firm 0")
+    own = [
+        reason for reason in jtc.graph.fit(contracts, 8, "als").reasons(*match, k=99) if reason[0] == "c28"
+    ]
+    strongest, other = (
+        jtc.graph.fit(contracts.select([link != reason[:3] for link in contracts.triples()]), 8, "als").score(
+            [match]
+        )
+        for reason in own
+    )
+    assert strongest < other - 0.1
+
+
+def test_the_fact_that_tells_supports_the_right_match_and_not_a_wrong_one(contracts):
+    matcher = jtc.graph.fit(contracts, 8, "gradient")
     for job, telling in ((28, ("c28", "buyer", "pumps")), (29, ("c29", "about", "park"))):
         right, wrong = (
             {reason[:3]: reason.support for reason in matcher.reasons(f"c{job}", "won_by", firm, k=99)}

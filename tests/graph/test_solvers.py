@@ -69,8 +69,8 @@ def test_sharded_links_give_the_same_fit(random_graph, random_matcher):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
-@pytest.mark.parametrize("settings", [{"relation_loss": 0.5}, {"negatives": 5}], ids=str)
-def test_sharded_gradient_training_gives_the_same_fit(random_graph, settings):
+def test_sharded_gradient_training_gives_the_same_fit(random_graph):
+    settings = {"relation_loss": 0.5, "negatives": 5}
     alone, sharded = (
         jtc.graph.fit(
             random_graph, solver="gradient", iterations=2, devices=devices, **EVERYTHING, **settings
