@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from jtc.graph.graph import Graph
 from jtc.graph.settings import Settings
 
+FEWEST_TO_COMPARE = 20  # Held-out links.
+
 
 @dataclasses.dataclass(frozen=True)
 class Choice:
@@ -29,7 +31,12 @@ class Choice:
             if len(self.trials) > 1
             else f"Used {self.chosen}"
         )
-        return f"{verdict}.\nOn {links}, between entities with other links: {', '.join(figures)}."
+        caution = (
+            "These are too few to choose on, or to trust."
+            if self.links < FEWEST_TO_COMPARE
+            else "Links to newcomers are harder: cross-validate to measure those too."
+        )
+        return f"{verdict}.\nOn {links}, between entities with other links: {', '.join(figures)}.\n{caution}"
 
 
 def described(settings: Settings, graph: Graph) -> str:

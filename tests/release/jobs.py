@@ -67,7 +67,8 @@ def cardinality_answers(model):
 
 def chosen_matcher_answers(matcher):
     answers = matcher_answers(matcher)
-    answers["exact"] |= {"merges": list(map(list, matcher.graph.merges)), "choice": str(matcher.choice)}
+    answers["exact"] |= {"merges": list(map(list, matcher.graph.merges)), "chosen": matcher.choice.chosen}
+    answers["numbers"]["held out"] = [matcher.choice.links, matcher.choice.measures["rescal"]["mrr"]]
     return answers
 
 

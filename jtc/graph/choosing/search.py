@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from jtc.graph import patterns
 from jtc.graph.batching import fit_many
-from jtc.graph.choice import Choice, described
+from jtc.graph.choice import FEWEST_TO_COMPARE, Choice, described
 from jtc.graph.choosing import blending, candidates, held_out
 from jtc.graph.evaluation.measures import ENDS, Measures, default_ends, evaluate
 from jtc.graph.extensions.weighting import relation_weights
@@ -21,7 +21,6 @@ from jtc.graph.names import short
 from jtc.graph.settings import GRADIENT_ONLY, Settings
 from jtc.graph.solvers import negatives
 
-_FEWEST_TO_COMPARE = 20  # Held-out links.
 _NEGLIGIBLE_SHARE = 0.01  # In a very large graph, leaving so few links out is better than a second long fit.
 
 
@@ -84,7 +83,7 @@ class Search:
 
     def _best(self) -> Trial | None:
         leaders = self._trials([self._first]) if self._splits else []
-        if not leaders or self._held < _FEWEST_TO_COMPARE:
+        if not leaders or self._held < FEWEST_TO_COMPARE:
             return leaders[0] if leaders else None
         for changes in candidates.changes(self._graph, lambda: leaders[-1].settings):
             batch = [{**leaders[-1].named, **change} for change in changes]
