@@ -65,6 +65,13 @@ def cardinality_answers(model):
     return _answers({}, exact | {"total": int(model.counts.sum()), "axes": list(model.predicates)})
 
 
+def chosen_matcher_answers(matcher):
+    answers = matcher_answers(matcher)
+    answers["exact"] |= {"merges": list(map(list, matcher.graph.merges)), "chosen": matcher.choice.chosen}
+    answers["numbers"]["held out"] = [matcher.choice.links, matcher.choice.measures["rescal"]["mrr"]]
+    return answers
+
+
 def matcher_answers(matcher):
     folded = matcher.fold_in("new", literals={"about": "pumping", "price": 30.0})
     rankings = [
