@@ -1,6 +1,8 @@
 """From a source to a `Table`: its shape, then its rows, its columns' roles, and its space."""
 
 import collections
+import contextlib
+import gc
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -60,6 +62,19 @@ def read(
     ]
 
 
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """The rows hold no cycles, and the collector's passes over them would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Table, Details]:
     speller = Speller()
     sheet, targets, dropped = _runs_only(speller.sheet(source, wanted, choices.sheet), wanted, choices)

@@ -1,6 +1,7 @@
 // The what-if panel and the heat map, which share one setting.
 
 const MOST_MAP_LEVELS = 120;
+const MOST_MARKS_ALONG = 20;
 const view = {
   setting: data.centres[0][1],
   pair: data.byImportance.slice(0, 2).sort((a, b) => offered(b).length - offered(a).length), // Across, and up.
@@ -168,7 +169,9 @@ function marks(rows) {
   }));
   for (const [run] of byId("elsewhere").checked ? runsByCell.values() : []) {
     const point = pointOf(run.index);
-    if (!point.includes(null) && run.state === "done") elsewhere.set(String(point), point);
+    // One mark stands for all those in its part of the map, since thousands would be slow to draw.
+    const part = point.map((at, side) => Math.floor(at * MOST_MARKS_ALONG / (view.levels[side]?.length ?? 1)));
+    if (!point.includes(null) && run.state === "done") elsewhere.set(String(part), point);
   }
   const size = rows.flat().length > 1500 ? 5 : 9;
   const trace = (name, points, marker) => ({
