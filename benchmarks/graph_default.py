@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -81,12 +82,12 @@ def toronto_time():
                 "--relation=supplier",
             ]
             command += [f"--seed={seed}", f"--out={folder}/awards.jtc"]
-            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            start = time.perf_counter()
             subprocess.run(command, env=os.environ | {"JAX_COMPILATION_CACHE_DIR": folder}, check=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        seconds = time.perf_counter() - start
         print(
-            f"Seed {seed}: {seconds:.0f} CPU seconds, at most {after.ru_maxrss * 1024 / 1e9:.2f} GB",
+            f"Seed {seed}: {seconds:.0f} s, at most {after.ru_maxrss * 1024 / 1e9:.2f} GB",
             flush=True,
         )
 

@@ -149,9 +149,10 @@ class Parameter:
                 axis.ranges[0],
                 [x for x, level in zip(shown, axis.levels, strict=True) if not is_number(level)],
             )
-            kind = "whole numbers" if isinstance(span, Int) else "continuous"
+            kind, digits = ("whole numbers", 16) if isinstance(span, Int) else ("continuous", 6)
             text = (
-                f"{axis.name}: {kind}, from {span.low:.6g} to {span.high:.6g}" + ", on a log scale" * span.log
+                f"{axis.name}: {kind}, from {span.low:.{digits}g} to {span.high:.{digits}g}"
+                + ", on a log scale" * span.log
             )
             return "; or ".join([text, *others])
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
