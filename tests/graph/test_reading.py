@@ -339,3 +339,25 @@ def test_a_subproperty_inherits_its_range_and_implied_links_are_pointed_out(writ
     with pytest.warns(UserWarning, match=r"won \(subPropertyOf\).*near \(SymmetricProperty\)"):
         graph = jtc.graph.read(write("a.ttl", PREFIXES + text))
     assert graph.ranges == {"http://example.org/won": ["http://example.org/Firm"]}
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("ACME,firm", "'ACME' looks like 'Acme', but is not in the graph"),
+        ("Cafe\u0301,firm", "looks like 'Café', but is not in the graph"),
+        ("Acme,Firm.", "'Firm.' looks like 'firm', but is a type of its own"),
+    ],
+)
+def test_another_spelling_in_a_file_of_types_is_named(write, line, warning):
+    links = write("links.csv", "subject,relation,object\nC1,by,Acme\nC2,by,Café\nC3,by,Bolt\n")
+    with pytest.warns(UserWarning, match=warning):
+        graph = jtc.graph.read(links, types=write("types.csv", f"entity,type\nBolt,firm\n{line}\n"))
+    assert [graph.entities[member] for member in graph.types["firm"]] == ["Bolt"]
+
+
+def test_a_table_whose_last_column_is_blank_is_told_the_way_in(write):
+    path = write("table.csv", "id,buyer,supplier,amount,date,note\n" + "C1,North,Acme,5,2024-01-15,\n" * 3)
+    with pytest.raises(InputError, match="name its subject column"):
+        jtc.graph.read(path)
+    assert ("C1", "supplier", "Acme") in jtc.graph.read(path, subject="id").triples()

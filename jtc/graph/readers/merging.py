@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -39,6 +39,13 @@ def essence(name: str) -> str:
         for part in parts[::2]
     )
     return "".join(parts) or name
+
+
+def lookalikes(names: Sequence[str], known: Iterable[str]) -> dict[str, str]:
+    """Each of the `names` that is another spelling of a known name, with the first such name."""
+    first = {essence(name): name for name in reversed([*known])} if names else {}
+    matches = ((name, first.get(essence(name), name)) for name in dict.fromkeys(names))
+    return {name: match for name, match in matches if match != name}
 
 
 def warn_of_lookalikes(graph: Graph) -> None:

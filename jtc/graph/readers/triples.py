@@ -14,7 +14,7 @@ import numpy as np
 
 from jtc.errors import InputError, unknown
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Builder
-from jtc.graph.readers import cells, table
+from jtc.graph.readers import cells, merging, table
 from jtc.io import delimited, parsing
 from jtc.io.delimited import Row
 
@@ -166,6 +166,18 @@ def add_types(builder: Builder, path: Path) -> None:
         raise InputError(f"{path} names no entity of the graph. Each line must be an entity and its type.")
     for entity, type_ in pairs:
         builder.type(entity, type_)
+    strangers = [entity for entity, _ in pairs if entity not in builder.entities]
+    for names, known, outcome in (
+        (strangers, builder.entities, "is not in the graph, so its type is not used"),
+        ([type_ for _, type_ in pairs], builder.types, "is a type of its own"),
+    ):
+        if alike := merging.lookalikes(names, known):
+            name, other = next(iter(alike.items()))
+            warnings.warn(
+                f"{path}: {name!r} looks like {other!r}, but {outcome} ({len(alike):,} in all). "
+                "If they are the same, spell them one way.",
+                stacklevel=3,
+            )
 
 
 def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator[Row]]:
@@ -200,9 +212,10 @@ def _statements(path: Path, roles: Roles, required: int) -> tuple[bool, Iterator
             if len(row) > width or not all(ordered[:required]):
                 names = list(roles)
                 optional = f", then optionally {' and '.join(names[required:])}" * (len(names) > required)
+                hint = f" {_TABLE_HINT}" * (roles is _LINKS and header is None and len(row) > width)
                 raise InputError(
                     f"{path}, line {number}: expected {', '.join(names[:required])}{optional}, "
-                    f"but found {str(row)[:200]}."
+                    f"but found {str(row)[:200]}.{hint}"
                 )
             yield number, ordered
 
