@@ -45,12 +45,9 @@ class Advice:
     def __str__(self) -> str:
         if math.isinf(self.expected_gain):
             return "There are too few good results to tell what more evaluations would gain. Go on."
+        # Above 95%, the figure is finer than its calibration bears out.
         chance = (
-            f"{self.chance:.0%}"
-            if 0.005 < self.chance < 0.995
-            else "over 99%"
-            if self.chance > 0.5
-            else "under 1%"
+            "over 95%" if self.chance > 0.95 else "under 1%" if self.chance < 0.01 else f"{self.chance:.0%}"
         )
         lines = [
             f"{self.more:,} more evaluations are expected to improve the best by {self.expected_gain:.2g}.",

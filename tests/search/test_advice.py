@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import numpy as np
@@ -18,6 +19,7 @@ def test_advice_stops_a_search_that_has_converged_and_names_the_edge():
     assert len(search.results) < 40 and search.best_value > 0.99
     assert advice.chance > 0.9 and advice.expected_gain < 0.01 and advice.edges == {"x": "high"}
     assert "high edge of 'x'" in str(advice)
+    assert "is over 95%." in str(dataclasses.replace(advice, chance=0.999))
 
 
 def test_advice_says_to_go_on_among_random_values_and_scales_with_them():
