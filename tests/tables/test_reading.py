@@ -257,3 +257,9 @@ def test_results_beside_a_listed_grid_are_no_axes():
 
 def test_a_row_yet_to_run_is_no_failure(read):
     assert read("a,b,status,y\n1,1,done,3\n1,2,todo,\n2,2,failed,\n", "y").failed == [(1, 1)]
+
+
+def test_a_range_of_whole_numbers_is_printed_in_full(read):
+    sizes = np.random.default_rng(0).integers(1_000_001, 9_000_000, 40)
+    table = read("buffer_size,loss\n" + "".join(f"{size},{np.sin(size):.4f}\n" for size in sizes), "loss")
+    assert f"whole numbers, from {sizes.min()} to {sizes.max()}" in str(table)
