@@ -8,7 +8,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from jtc.report.page import charts, held
+from jtc.report.page import effect_charts, held, run_charts
+from jtc.report.page.plotting import Scale
 from jtc.report.summary import Summary
 from jtc.space.levels import is_inactive
 from jtc.space.region import Region
@@ -31,7 +32,8 @@ def render(summary: Summary) -> str:
     page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
         summary=summary,
         findings=summary.findings,
-        charts=charts,
+        run_charts=run_charts,
+        effect_charts=effect_charts,
         cells=Region.of(summary.findings.grid).size,
         part=part,
         data={**_space(summary, part, centres), "runs": _runs(summary)},
@@ -71,7 +73,7 @@ def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) ->
     ]
     targets = []
     for number, (name, maximize, completion) in enumerate(findings.outcomes):
-        scale = charts.Scale.of(summary, number)
+        scale = Scale.of(summary, number)
         is_measured = completion.observed.find(index) >= 0
         means = [means[name] for _, means in summary.settings if name in means] or completion.observed.value
         targets.append(
