@@ -72,24 +72,13 @@ def toronto(protocols, **reading):
 def toronto_time():
     for seed in SEEDS:
         with tempfile.TemporaryDirectory() as folder:
-            command = [
-                sys.executable,
-                "-c",
-                "from jtc.cli import main; main()",
-                "match",
-                "fit",
-                AWARDS,
-                "--relation=supplier",
-            ]
-            command += [f"--seed={seed}", f"--out={folder}/awards.jtc"]
+            command = [sys.executable, "-c", "from jtc.cli import main; main()", "match", "fit", AWARDS]
+            command += ["--relation=supplier", f"--seed={seed}", f"--out={folder}/awards.jtc"]
             start = time.perf_counter()
             subprocess.run(command, env=os.environ | {"JAX_COMPILATION_CACHE_DIR": folder}, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
         seconds = time.perf_counter() - start
-        print(
-            f"Seed {seed}: {seconds:.0f} s, at most {after.ru_maxrss * 1024 / 1e9:.2f} GB",
-            flush=True,
-        )
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+        print(f"Seed {seed}: {seconds:.0f} s, at most {peak / 1e9:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":
