@@ -1,6 +1,7 @@
 """Reads the sheets of a workbook as text."""
 
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from jtc.io.files import existing
 SUFFIXES = (".xlsx", ".xlsm", ".xls")
 MAX_CELLS = 20_000_000
 _ADDRESS = re.compile(rb"""\br=["']([A-Za-z]{1,3})(\d{1,9})["']""")
+# A formula that gives empty text has no value either, but its cell is marked as text.
+_UNCALCULATED = re.compile(rb'<c\b(?![^<>]*\bt="str")[^<>]*><f\b[^<>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def sheets(path: Path) -> dict[str, list[Row]]:
@@ -26,6 +29,7 @@ def sheets(path: Path) -> dict[str, list[Row]]:
             visible = python_calamine.SheetVisibleEnum.Visible
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
             found = {name: list(_rows(book.get_sheet_by_name(name))) for name in names}
+        _warn_of_uncalculated(path)
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is damaged, locked with a password, or no workbook: {error}") from error
     return {name: rows for name, rows in found.items() if rows}
@@ -52,6 +56,21 @@ def _check_size(path: Path) -> None:
                     f"A sheet of {path} reaches to {last.decode()}{rows}, and the limit is {MAX_CELLS:,} "
                     "cells. Delete the rows and columns beyond the table."
                 )
+
+
+def _warn_of_uncalculated(path: Path) -> None:
+    """A script that saves a workbook, as with openpyxl, drops the values of its formulas."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        parts = (archive.read(name) for name in archive.namelist() if name.endswith(".xml"))
+        count = sum(1 for part in parts for _ in _UNCALCULATED.finditer(part))
+    if count:
+        warnings.warn(
+            f"{path} has formulas with no saved value ({count:,} in all), which are read as blank. "
+            "To calculate them, open it in a spreadsheet program and save it.",
+            stacklevel=3,
+        )
 
 
 def _rows(sheet: python_calamine.CalamineSheet) -> Iterator[Row]:

@@ -102,6 +102,25 @@ def test_two_sheets_of_runs_need_a_choice(tmp_path):
     assert_is_plain(tables.read(tmp_path / "t.xlsx", "loss", sheet="June"))
 
 
+@pytest.mark.parametrize(
+    ("cell", "warns"),
+    [
+        ('<c r="A1"><f>Runs!D2*2</f><v></v></c>', True),
+        ('<c r="A1" s="0"><f>Runs!D2*2</f><v /></c>', True),
+        ('<c r="A1"><f t="shared" si="0"/></c>', True),
+        ('<c r="A1"><f>Runs!D2*2</f><v>0.62</v></c>', False),
+        ('<c r="A1" t="str"><f>""</f><v></v></c>', False),
+    ],
+)
+def test_a_formula_with_no_saved_value_is_named(tmp_path, recwarn, cell, warns):
+    workbook(tmp_path / "plain.xlsx", Runs=ROWS, Sums=[[7]])
+    with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as copy:
+        for name in plain.namelist():
+            copy.writestr(name, plain.read(name).replace(b'<c r="A1" t="n"><v>7</v></c>', cell.encode()))
+    assert_is_plain(tables.read(tmp_path / "t.xlsx", "loss"))
+    assert any("formulas with no saved value (1 in all)" in str(each.message) for each in recwarn) == warns
+
+
 def test_a_damaged_or_oversized_workbook_is_refused(tmp_path, monkeypatch):
     book = workbook(path := tmp_path / "t.xlsx", Runs=ROWS)
     whole = path.read_bytes()
