@@ -23,20 +23,28 @@ _UNCALCULATED = re.compile(rb'<c\b(?![^<>]*\bt="str")[^<>]*><f\b[^<>]*>(?:[^<]*<
 
 def sheets(path: Path) -> dict[str, list[Row]]:
     """The rows of each visible sheet that has any. Each part of a merged cell has its value."""
+    uncalculated = 0
     try:
-        _check_size(existing(path))
+        for part in _xml_parts(existing(path)):
+            _check_reach(path, part)
+            uncalculated += sum(1 for _ in _UNCALCULATED.finditer(part))
         with python_calamine.CalamineWorkbook.from_path(path) as book:
             visible = python_calamine.SheetVisibleEnum.Visible
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
             found = {name: list(_rows(book.get_sheet_by_name(name))) for name in names}
-        _warn_of_uncalculated(path)
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is damaged, locked with a password, or no workbook: {error}") from error
+    if uncalculated:  # A script that saves a workbook, as with openpyxl, drops the values of its formulas.
+        warnings.warn(
+            f"{path} has formulas with no saved value ({uncalculated:,} in all), which are read as blank. "
+            "To calculate them, open it in a spreadsheet program and save it.",
+            stacklevel=2,
+        )
     return {name: rows for name, rows in found.items() if rows}
 
 
-def _check_size(path: Path) -> None:
-    """A sheet is held whole, so a small file with one far cell could fill the memory."""
+def _xml_parts(path: Path) -> Iterator[bytes]:
+    """Unpacked, if the file is within the limit. An .xls file has none."""
     too_large = InputError(f"{path} holds more than the limit of {MAX_BYTES // 2**20} MiB.")
     if path.stat().st_size > MAX_BYTES:
         raise too_large
@@ -45,31 +53,20 @@ def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise too_large
-        for name in (name for name in archive.namelist() if name.endswith(".xml")):
-            rows, letters = 0, set()
-            for match in _ADDRESS.finditer(archive.read(name)):
-                rows = max(rows, int(match[2]))
-                letters.add(match[1].upper())
-            last = max(letters, key=lambda text: (len(text), text), default=b"")
-            if rows * sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1])) > MAX_CELLS:
-                raise InputError(
-                    f"A sheet of {path} reaches to {last.decode()}{rows}, and the limit is {MAX_CELLS:,} "
-                    "cells. Delete the rows and columns beyond the table."
-                )
+        yield from (archive.read(name) for name in archive.namelist() if name.endswith(".xml"))
 
 
-def _warn_of_uncalculated(path: Path) -> None:
-    """A script that saves a workbook, as with openpyxl, drops the values of its formulas."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        parts = (archive.read(name) for name in archive.namelist() if name.endswith(".xml"))
-        count = sum(1 for part in parts for _ in _UNCALCULATED.finditer(part))
-    if count:
-        warnings.warn(
-            f"{path} has formulas with no saved value ({count:,} in all), which are read as blank. "
-            "To calculate them, open it in a spreadsheet program and save it.",
-            stacklevel=3,
+def _check_reach(path: Path, part: bytes) -> None:
+    """A sheet is held whole, so a small file with one far cell could fill the memory."""
+    rows, letters = 0, set()
+    for match in _ADDRESS.finditer(part):
+        rows = max(rows, int(match[2]))
+        letters.add(match[1].upper())
+    last = max(letters, key=lambda text: (len(text), text), default=b"")
+    if rows * sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1])) > MAX_CELLS:
+        raise InputError(
+            f"A sheet of {path} reaches to {last.decode()}{rows}, and the limit is {MAX_CELLS:,} "
+            "cells. Delete the rows and columns beyond the table."
         )
 
 
