@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import itertools
 import re
+import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
@@ -11,8 +12,10 @@ from typing import Any, NoReturn
 
 from absl import flags
 
+from jtc import doubts
 from jtc.cli import configs
 from jtc.errors import InputError, check_choice, unknown
+from jtc.io.text import printable
 
 Given = SimpleNamespace  # A command's values, by the names of its flags and positional arguments.
 HELP = {"-h", "--help"}
@@ -95,7 +98,12 @@ class Command:
             given = self.parse(arguments)
         except (ValueError, flags.Error) as error:
             _refuse(name, error, self.status)
-        self.function(given)
+        try:
+            self.function(given)
+        except doubts.Doubt as doubt:
+            self(name, _answered(doubts.Doubts([doubt], ""), name, arguments))
+        except doubts.Doubts as asked:
+            self(name, _answered(asked, name, arguments))
 
     def parse(self, arguments: Sequence[str]) -> Given:
         arguments, after_dashes = _split(arguments)
@@ -151,6 +159,31 @@ def help_page(usage: str, description: str | None, entries: Mapping[str, str]) -
     width = max(map(len, entries))
     listing = "\n".join(f"  {entry:{width}}  {purpose}" for entry, purpose in entries.items())
     return f"Usage: {usage}\n\n{(description or '').strip()}\n\n{listing}"
+
+
+def _answered(asked: doubts.Doubts, name: str, arguments: Sequence[str]) -> list[str]:
+    """The arguments of the proposal that a user at a terminal picks. Anyone else gets commands to paste."""
+    lines, commands = [str(asked), ""], {}
+    for number, (meaning, options) in enumerate(asked.proposals(), start=1):
+        commands[str(number)] = _with_flags(arguments, doubts.flags(options))
+        lines.append(f"{number}. If {printable(meaning) or 'that is right'}, run:")
+        lines.append(f"  {name} {shlex.join(commands[str(number)])}")
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise InputError("\n".join(lines))
+    print(*lines, "Type a number to run that now, or Enter to stop: ", sep="\n", end="", file=sys.stderr)
+    sys.stderr.flush()
+    return commands.get(sys.stdin.readline().strip()) or sys.exit(1)
+
+
+def _with_flags(arguments: Sequence[str], added: Sequence[str]) -> list[str]:
+    """The `added` flags stand in place of any of the same name."""
+    (before, after), names = _split(arguments), {flag.partition("=")[0] for flag in added}
+    kept = [
+        argument
+        for previous, argument in itertools.pairwise(["", *before])
+        if argument.partition("=")[0] not in names and previous not in names
+    ]
+    return [*kept, *added, *["--"] * bool(after), *after]
 
 
 def _refuse(name: str, error: Exception, status: int) -> NoReturn:

@@ -8,11 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.io import parsing
+from jtc.io import parsing, quantities
 from jtc.space.axis import Axis, apparent_kind
 from jtc.space.levels import is_inactive, is_number
 from jtc.space.ranges import Float, Int, Range, is_finite_number
-from jtc.tables import quantities
 from jtc.tables.columns import is_round
 from jtc.tables.spellings import Reading, rank
 

@@ -9,8 +9,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from jtc.io import parsing
-from jtc.tables import quantities
+from jtc.io import parsing, quantities
 
 _EXAMINED = 300  # Different cells. More would tell no more of how a column is written.
 _STAMP = re.compile(

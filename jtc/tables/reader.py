@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, check_choice
-from jtc.io import parsing
+from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
 from jtc.io.text import printable
 from jtc.space.observations import Observations
-from jtc.tables import account, directions, names, quantities, scores, shapes, space
+from jtc.tables import account, directions, names, scores, shapes, space
 from jtc.tables.choices import Choices, Names, is_setting, listed, settled_roles
 from jtc.tables.columns import Column
 from jtc.tables.layouts import Layout

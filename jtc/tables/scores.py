@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.io import parsing
+from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
-from jtc.tables import names, quantities
+from jtc.tables import names
 from jtc.tables.runs import State
 
 # The first that matches says what a status, or a word in place of a score, means.

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from jtc.errors import InputError, listing
-from jtc.io import parsing
+from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
-from jtc.tables import names, quantities, records, scores
+from jtc.tables import names, records, scores
 from jtc.tables.sheet import Cells, Sheet
 
 MARKED = 12.0  # Log odds that no evidence outweighs.

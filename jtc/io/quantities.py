@@ -8,13 +8,17 @@ from typing import NamedTuple
 from jtc.io import parsing
 
 _NUMBER = r"[-+−]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*(?:[eE][-+]?\d+)?(?:\s?%)?"
-_WRAPPED = re.compile(rf"(?:np\.\w+|tensor|array)?[([]({_NUMBER}?)(?:, *(?:device|dtype|grad_fn)=.*)?[])]")
+# Bare round brackets are no wrapper: an accountant means -300 by (300), and a paper means a doubtful 300.
+_WRAPPED = re.compile(
+    rf"(?:(?:np\.\w+|(?:tf\.)?[tT]ensor|[aA]rray)\(\[?|\[)({_NUMBER}?)\]?"
+    r"(?:, *(?:device|dtype|grad_fn|requires_grad|shape|weak_type)=.*)?[])]"
+)
 _QUANTITY = re.compile(
     rf"['~≈$€£]?\s?({_NUMBER})(?:\s*(?:±|\+/?-)\s*{_NUMBER}|\s+\(±?\s?{_NUMBER}\))?"
     r"\s?([^\W\d_]{1,8}(?:/[^\W\d_]{1,8})?|°[CF]?|[a-z]+ ?%|[$€£])?"
 )
 _CLOCK = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)")
-_LONGEST = 80
+_LONGEST = 120
 _SCALES: Sequence[dict[str, float]] = (
     {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60}
     | {"h": 3600, "hr": 3600, "d": 86_400},
