@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from jtc import doubts
 from jtc.cli import compile_cache
 from jtc.cli.command import Given, Option
 from jtc.errors import InputError
@@ -41,10 +42,10 @@ def assignments(texts: Iterable[str], form: str) -> dict[str, str]:
     return values
 
 
-def target(given: Given, notes: list[str]) -> dict[str, Any]:
+def target(given: Given) -> dict[str, Any]:
     """The options of a `Search` that the flags give."""
     options = {
-        "objectives": None if given.target is None else _objectives(given.target, notes),
+        "objectives": None if given.target is None else _objectives(given.target),
         "limits": _limits(given.limit) or None,
         "cost": given.cost,
         "fidelity": given.fidelity,
@@ -52,27 +53,16 @@ def target(given: Given, notes: list[str]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _objectives(text: str, notes: list[str]) -> dict[str, str]:
-    objectives = {}
-    for part in text.split(","):
-        name, colon, direction = map(str.strip, part.rpartition(":"))
-        if not colon:
-            name, direction = direction, _direction(direction, notes)
-        if not name or name in objectives or direction not in ("min", "max"):
+def _objectives(text: str) -> dict[str, str]:
+    from jtc.tables import directions
+
+    said: dict[str, bool | None] = {}
+    for part in doubts.names(text) or [text]:
+        name, way = directions.split(part)
+        if not name or name in said or (way is None and ":" in name):
             raise InputError(f"Cannot read {part!r} in --target. Write NAME:min or NAME:max, each name once.")
-        objectives[name] = direction
-    return objectives
-
-
-def _direction(name: str, notes: list[str]) -> str:
-    from jtc.tables import names
-
-    direction = names.direction(name)
-    if direction == "doubt":
-        raise InputError(f"Is a higher {name} better, or a lower? Write --target={name}:max or {name}:min.")
-    if direction is None:
-        notes.append(f"A higher {name} is taken to be better. If it is not, write --target={name}:min.")
-    return direction or "max"
+        said[name] = directions.by_name(name) if way is None else way
+    return {name: "max" if way else "min" for name, way in directions.known(said).items()}
 
 
 def _limits(texts: Iterable[str]) -> dict[str, tuple[float | None, float | None]]:

@@ -1,14 +1,14 @@
 """The flags that `jtc complete` and `jtc suggest` share, and the reading of their table."""
 
+import contextlib
 import io
 import math
-import re
-import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from jtc import doubts
 from jtc.cli.command import Given, Option
 from jtc.errors import InputError, check_seed
 from jtc.io import parsing
@@ -37,8 +37,15 @@ OPTIONS = (
     Option(
         "--blanks=MEANING", "whether a blank parameter repeats the cell above", choices=("above", "empty")
     ),
+    Option("--spellings=MEANING", "of levels that differ only in case", choices=("same", "different")),
+    Option("--failed=ROW,COLUMN=CELL", "rows whose score stands in for a failure"),
+    Option("--skip=ROW,COLUMN=CELL", "rows to leave out"),
+    Option("--keep=ROW,COLUMN=CELL", "rows to count as they are written"),
     Option("--seed=N", "of the random draws", int, 0),
 )
+
+_DIRECTION_FLAGS = " Say so in --target, or with --minimize or --maximize."
+_LISTS = ("axes", "ignore", "descriptors", "failed", "skip", "keep")
 
 
 class Job(NamedTuple):
@@ -58,49 +65,43 @@ class Job(NamedTuple):
 
 
 def read(given: Given, may_range: bool = True) -> Job:
-    from jtc.tables import reader
-    from jtc.tables.choices import Choices
-
     check_seed(given.seed)
     if given.minimize and given.maximize:
         raise InputError("Give --minimize or --maximize, not both.")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A level may lie outside the output's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    wanted = _targets(given)
-    axes, ignore, descriptors = (_names(text) for text in (given.axes, given.ignore, given.descriptors))
-    choices = Choices(
-        axes, given.grid, ignore, descriptors, given.sheet, given.across, given.blanks, may_range
-    )
-    table, details = reader.interpret(given.file, list(wanted), choices)
+    options = {name: getattr(given, name) for name in ("grid", "sheet", "across", "blanks", "spellings")}
+    options |= {name: doubts.names(text) for name in _LISTS if (text := getattr(given, name)) is not None}
+    options |= {"target": _targets(given), "may_range": may_range}
+    return doubts.settle(lambda answers: _job(given, **{**options, **answers}), lambda job: job.account)
+
+
+def _job(given: Given, target: Sequence[str], **options: Any) -> Job:
+    from jtc.tables import directions, reader
+    from jtc.tables.choices import Choices
+
+    wanted = [*map(directions.split, target)]
+    table, details = reader.interpret(given.file, [name for name, _ in wanted], Choices(**options))
     if len(details.targets) < len(wanted):
         raise InputError("--target names a column twice.")
 
     flagged = True if given.maximize else None if given.minimize is None else not given.minimize
-    stated = dict(zip(details.targets, wanted.values(), strict=False))
-    bounds, maximize, lines = dict(_bounds(given, details)), {}, [str(table)]
-    for name, target in details.targets.items():
-        found, reason = target.direction
-        if (said := flagged if stated.get(name) is None else stated[name]) is not None:
-            maximize[name], reason = said, ", as you said."
-        elif found is not None:
-            maximize[name], reason = found, f", {reason}."
-        elif reason:
-            flags = " or ".join(shlex.quote(f"{name}:{way}") for way in ("max", "min"))
-            raise InputError(
-                printable(
-                    f"Is a higher {name} better, or a lower? {reason} Add --maximize or --minimize, or "
-                    f"write {flags} in --target."
-                )
-            )
-        else:
-            maximize[name], reason = True, ", by default: its name does not say. If not, add --minimize."
-        is_assumed = name not in bounds and (top := _full_marks(name, target.limits)) is not None
+    ways = {name: each.direction for name, each in details.targets.items()}
+    for name, (_, stated) in zip(ways, wanted or [("", None)] * len(ways), strict=True):
+        if (said := flagged if stated is None else stated) is not None:
+            ways[name] = directions.Direction(said, "as you said")
+    maximize = directions.known({name: way.maximize for name, way in ways.items()}, _DIRECTION_FLAGS)
+    bounds, lines = dict(_bounds(given, details)), [str(table)]
+    for name, scores in details.targets.items():
+        is_assumed = name not in bounds and (top := _full_marks(name, scores.limits)) is not None
         if is_assumed:
             bounds[name] = (0, top)
         _check_scores(details, name, bounds.get(name, (None, None)), given.scale)
         scale = "learnt from the scores" if given.scale == "auto" else given.scale
         ends = " to ".join("no limit" if end is None else f"{end:g}" for end in bounds.get(name, ()))
-        lines.append(printable(f"{'Higher' if maximize[name] else 'Lower'} {name} is better{reason}"))
+        lines.append(
+            printable(f"{'Higher' if maximize[name] else 'Lower'} {name} is better, {ways[name].reason}.")
+        )
         lines.append(f"Scale: {scale}." + f" Bounds: {ends}{', by its name' * is_assumed}." * bool(ends))
     return Job(table, details, maximize, bounds, "\n".join(lines))
 
@@ -110,23 +111,18 @@ def check_is_no_input(output: Path, given: Given) -> None:
         raise InputError(f"{output} is an input, and would be overwritten. Choose another --out.")
 
 
-def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",")]
-
-
-def _targets(given: Given) -> dict[str, bool | None]:
-    """Whether higher is better, where the flag says. A column's own name may have a comma."""
+def _targets(given: Given) -> list[str]:
+    """A column's own name may have a comma."""
+    from jtc.tables import directions
     from jtc.tables.sources import Speller
 
-    if not given.target:
-        return {}
-    parts = [given.target]
-    if "," in given.target:
-        columns = {*map(str.casefold, Speller().sheet(given.file, [], given.sheet).text.columns)}
-        is_one = re.sub(":m(in|ax)$", "", given.target).casefold() in columns
-        parts = parts if is_one else given.target.split(",")
-    matches = (re.fullmatch(r"(.*?)(?::\s*(min|max))?", part.strip(), re.DOTALL) for part in parts)
-    return {match[1]: None if match[2] is None else match[2] == "max" for match in matches if match}
+    parts = doubts.names(given.target or "")
+    if len(parts) > 1:
+        name = directions.split(given.target)[0]
+        with contextlib.suppress(InputError):  # The reading itself will report it.
+            Speller().sheet(given.file, [name], given.sheet).text.find(name)
+            return [given.target]
+    return parts
 
 
 def _bounds(given: Given, details: "Details") -> Iterator[tuple[str, "Bounds"]]:

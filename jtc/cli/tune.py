@@ -91,7 +91,7 @@ def _definition(given: Given, notes: list[str]) -> tuple[Definition, Sweep | Non
     else:
         raise InputError("Give --space=FILE: the parameters, as JSON or YAML.")
     notes += file.notes
-    target = study_flags.target(given, notes)
+    target = study_flags.target(given)
     if "objectives" not in target:
         if file.sweep and file.sweep.objectives:
             target["objectives"] = file.sweep.objectives

@@ -8,11 +8,12 @@ from typing import NoReturn
 import numpy as np
 
 from jtc.datasets.tensor import Tensor
+from jtc.doubts import Doubt
 from jtc.errors import InputError
 from jtc.io.delimited import TextTable
 from jtc.space.bounds import Bounds, limits
 from jtc.tables import names, reader, shapes
-from jtc.tables.choices import Choices, Doubt
+from jtc.tables.choices import Choices
 from jtc.tables.columns import Column
 from jtc.tables.layouts import Layout
 from jtc.tables.sources import Speller
@@ -59,8 +60,13 @@ def _table(path: Path, target: str | None, axes: Sequence[str] | None) -> Table:
     try:
         table = reader.interpret(path, [target] if target else [], Choices(axes, may_range=False))[0]
     except Doubt as doubt:
-        targets = [name for name in text.columns if name == target or (is_guess and name in doubt.doubtful)]
-        _ask(path, f"It is unclear whether these are axes: {', '.join(doubt.doubtful)}.", doubt.axes, targets)
+        proposed = [answer["axes"] for answer in doubt.answers.values() if "axes" in answer]
+        question = str(doubt).partition("\n")[0]
+        if not proposed:
+            raise InputError(f"{question} Correct the file, so that it leaves no doubt.") from None
+        others = {name for each in proposed for name in {*each} ^ {*proposed[0]}} if is_guess else set()
+        targets = [name for name in text.columns if name == target or name in others]
+        _ask(path, question, [name for name in proposed[0] if name not in targets], targets)
     results = [name for name in text.columns if table.roles.get(name) == "result"]
     later = text.columns[text.columns.index(table.target) + 1 :] if is_guess and axes is None else []
     if is_guess and (len(results) > 1 or "parameter" in map(table.roles.get, later)):

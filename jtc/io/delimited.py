@@ -132,7 +132,9 @@ def _dialect(path: PathLike, text: str) -> tuple[str, dict[str, Any]]:
     """The separator, and how cells are quoted. DuckDB's sniffer often takes a decimal comma for the first."""
     if (Path(path).suffix.lower() == ".tsv" and "\t" in text) or not text.strip():
         return "\t", {}
-    sample = "".join(text[:_SNIFFED_CHARACTERS].splitlines(keepends=True)[:_SNIFFED_LINES])
+    lines = text[:_SNIFFED_CHARACTERS].splitlines(keepends=True)
+    comments = sum(1 for _ in itertools.takewhile(lambda line: line.startswith("#"), lines[:-1]))
+    sample = "".join(lines[comments:][:_SNIFFED_LINES])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise InputError(f"Cannot tell whether commas, semicolons or tabs separate the cells of {path}.")
@@ -176,11 +178,15 @@ def _header(path: PathLike, rows: list[Row]) -> tuple[int, int]:
     # A title is narrower than the rows of the table. Of equally common widths, the table has the largest.
     counts = collections.Counter(widths)
     usual = max(counts, key=lambda width: (counts[width], width))
-    start = next(index for index, width in enumerate(widths) if width >= usual)
+    # A comment may be as wide. A header may begin with # too, but then numbers follow it.
+    first = next((index for index, (_, cells) in enumerate(rows) if not cells[0].startswith("#")), 0)
+    if widths[first] < usual or any(_form(cell) in _NUMBERS for cell in rows[first][1]):
+        first = max(first - 1, 0) if widths[first - 1] >= usual else 0
+    start = next(index for index in range(first, len(rows)) if widths[index] >= usual)
     # A header that lacks some names is narrower too, but it has words above numbers.
     above, below = rows[max(start - 1, 0)][1], rows[start][1]
     is_named = [_form(top) == "a" for top, cell in zip(above, below, strict=False) if _form(cell) in _NUMBERS]
-    if start and sum(is_named) > max(len(is_named) / 2, 1):
+    if start > first and sum(is_named) > max(len(is_named) / 2, 1):
         return start - 1, min(len(above), widths[start])
     return start, widths[start]
 

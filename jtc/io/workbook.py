@@ -1,12 +1,12 @@
 """Reads the sheets of a workbook as text."""
 
+import io
 import re
-import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import python_calamine
 
@@ -18,42 +18,53 @@ SUFFIXES = (".xlsx", ".xlsm", ".xls")
 MAX_CELLS = 20_000_000
 _ADDRESS = re.compile(rb"""\br=["']([A-Za-z]{1,3})(\d{1,9})["']""")
 # A formula that gives empty text has no value either, but its cell is marked as text.
-_UNCALCULATED = re.compile(rb'<c\b(?![^<>]*\bt="str")[^<>]*><f\b[^<>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>')
+_UNCALCULATED = re.compile(
+    rb'<c\b(?![^<>]*\bt="str")[^<>]*?(r="\w+")[^<>]*><f\b[^<>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+_ERROR = re.compile(rb'(<c\b[^<>]*) t="e"')
+_NO_VALUE = "\ue000"  # For private use, so in no real cell.
 
 
 def sheets(path: Path) -> dict[str, list[Row]]:
     """The rows of each visible sheet that has any. Each part of a merged cell has its value."""
-    uncalculated = 0
     try:
-        for part in _xml_parts(existing(path)):
-            _check_reach(path, part)
-            uncalculated += sum(1 for _ in _UNCALCULATED.finditer(part))
-        with python_calamine.CalamineWorkbook.from_path(path) as book:
+        with _opened(existing(path)) as file, python_calamine.CalamineWorkbook.from_filelike(file) as book:
             visible = python_calamine.SheetVisibleEnum.Visible
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
             found = {name: list(_rows(book.get_sheet_by_name(name))) for name in names}
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is damaged, locked with a password, or no workbook: {error}") from error
-    if uncalculated:  # A script that saves a workbook, as with openpyxl, drops the values of its formulas.
-        warnings.warn(
-            f"{path} has formulas with no saved value ({uncalculated:,} in all), which are read as blank. "
-            "To calculate them, open it in a spreadsheet program and save it.",
-            stacklevel=2,
-        )
     return {name: rows for name, rows in found.items() if rows}
 
 
-def _xml_parts(path: Path) -> Iterator[bytes]:
-    """Unpacked, if the file is within the limit. An .xls file has none."""
+def check_calculated(path: Path, rows: Sequence[Row]) -> None:
+    """A script that saves a workbook, as with openpyxl, drops the values of its formulas."""
+    for number in (number for number, cells in rows if _NO_VALUE in cells):
+        raise InputError(
+            f"Row {number} of {path} has a formula with no saved value. "
+            "To calculate it, open the workbook in a spreadsheet program and save it."
+        )
+
+
+def _opened(path: Path) -> IO[bytes]:
+    """A copy in which the cells that calamine would give as blank are text: errors, and bare formulas."""
     too_large = InputError(f"{path} holds more than the limit of {MAX_BYTES // 2**20} MiB.")
     if path.stat().st_size > MAX_BYTES:
         raise too_large
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
+    if not zipfile.is_zipfile(path):  # As an .xls file is not.
+        return path.open("rb")
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy := io.BytesIO(), "w") as changed:
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise too_large
-        yield from (archive.read(name) for name in archive.namelist() if name.endswith(".xml"))
+        for name in dict.fromkeys(archive.namelist()):
+            if name.endswith(".xml"):
+                _check_reach(path, part := archive.read(name))
+                part = _UNCALCULATED.sub(rb'<c \1 t="str"><v>%b</v></c>' % _NO_VALUE.encode(), part)
+                changed.writestr(name, _ERROR.sub(rb'\1 t="str"', part))
+            else:
+                changed.writestr(name, archive.read(name))
+    copy.seek(0)
+    return copy
 
 
 def _check_reach(path: Path, part: bytes) -> None:

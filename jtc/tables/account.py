@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from jtc.errors import listing
-from jtc.tables.roles import Role
+from jtc.io.delimited import TextTable
+from jtc.tables.design import Role
 from jtc.tables.runs import Run
 
 _MOST_REASONS, _MOST_NAMES = 12, 24
@@ -39,10 +40,16 @@ def rows(runs: Sequence[Run], dropped: Mapping[int, str], target: str, cell_coun
     yield from _far_scores(used, target)
 
 
+def limits(table: TextTable, sides: Mapping[str, np.ndarray]) -> Iterator[str]:
+    for target, side in sides.items():
+        if numbers := np.compress(side != 0, table.row_numbers).astype(str).tolist():
+            yield f"Only a limit of {target} is known, so not on the front: row {listing(numbers, 6)}."
+
+
 def columns(roles: Mapping[str, Role], fitted: Sequence[str]) -> Iterator[str]:
     """`fitted` are the descriptors that the model gets."""
     by_reason = collections.defaultdict(list)
-    for name, (kind, sources) in roles.items():
+    for name, (kind, sources, _) in roles.items():
         reason = {"result": "another result", "replicate": "numbers the replicates"}.get(kind, kind)
         if sources:
             reason = (

@@ -1,6 +1,5 @@
 """Turns a column of text into an axis: its levels or its range, and where each row lies on it."""
 
-import collections
 import dataclasses
 import math
 from collections.abc import Hashable, Mapping, Sequence
@@ -8,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.io import parsing, quantities
+from jtc.io import quantities
 from jtc.space.axis import Axis, apparent_kind
 from jtc.space.levels import is_inactive, is_number
 from jtc.space.ranges import Float, Int, Range, is_finite_number
@@ -155,12 +154,7 @@ class Parameter:
             )
             return "; or ".join([text, *others])
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
-        outline = collections.Counter(map(parsing.outline, axis.labels)).most_common(1)[0][0]
-        alike = [
-            text for text, label in zip(shown, axis.labels, strict=True) if parsing.outline(label) == outline
-        ]
-        warning = f"; {' and '.join(alike[:3])} look alike, but are kept apart" * (len(alike) > 1)
-        return f"{axis.name} ({len(shown)}): {listing}{warning}"
+        return f"{axis.name} ({len(shown)}): {listing}"
 
 
 def rounded(span: Range, value: float) -> float:

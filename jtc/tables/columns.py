@@ -10,6 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from jtc.io import parsing, quantities
+from jtc.tables import names
 
 _EXAMINED = 300  # Different cells. More would tell no more of how a column is written.
 _STAMP = re.compile(
@@ -52,6 +53,31 @@ class Column:
     @property
     def size(self) -> int:
         return len(self.levels)
+
+    @functools.cached_property
+    def hint(self) -> names.Hint:
+        return names.hint(self.name)
+
+    @property
+    def repeats(self) -> bool:
+        return self.size <= 0.8 * len(self.codes)
+
+    @property
+    def recurs(self) -> bool:
+        """Whether it has each level twice, on average."""
+        return self.repeats and self.size <= max(len(self.codes) / 2, 2)
+
+    @property
+    def is_patchy(self) -> bool:
+        """Whether it is mostly blank. None is a setting."""
+        is_blank = self.is_gap & [level.casefold() != "none" for level in self.levels]
+        return bool(is_blank[self.codes].mean() > 0.5)
+
+    @property
+    def is_blank_unless_scored(self) -> bool:
+        """A run that gave no score still has its parameters."""
+        is_full = self.is_gap[self.codes].mean() <= 0.1
+        return bool(is_full and len(self.filled_elsewhere) and not self.filled_elsewhere.any())
 
     @functools.cached_property
     def counts(self) -> np.ndarray:
@@ -99,9 +125,9 @@ class Column:
         return self.is_whole and bool(self.values[0] > 1000) and not all(map(is_round, self.values[:20]))
 
     @property
-    def is_tally(self) -> bool:
-        """Whether it holds small whole numbers that do not start where a range would."""
-        return self.is_numeric and self.style == "counts" and (self.has_tails or self.values[0] > 2)
+    def is_coded(self) -> bool:
+        """Whether it holds a design's coded levels, such as -1, 0 and 1."""
+        return self.is_numeric and bool(self.values[0] == -self.values[-1])
 
     @property
     def is_swept(self) -> bool:
@@ -120,6 +146,15 @@ class Column:
         return not self.is_numeric and all(
             _STAMP.fullmatch(level[:300]) for level in self.levels[:_EXAMINED] if level
         )
+
+    @property
+    def is_prose(self) -> bool:
+        return bool(np.mean([level.count(" ") for level in self.levels]) > 5) and "(" not in self.levels[0]
+
+    @property
+    def names_rows(self) -> bool:
+        is_words = not (self.is_numeric or self.is_stamp or self.is_serial or self.is_gap.any())
+        return is_words and self.size == len(self.codes)
 
     @property
     def is_balanced(self) -> bool:
@@ -165,7 +200,8 @@ class Column:
         """Whether it holds names such as run1, run2, run3."""
         matches = [re.fullmatch(r"\D*(\d{1,9})\D*", level[:300]) for level in self.levels[:_EXAMINED]]
         numbers = [int(match[1]) for match in matches if match]
-        return len(numbers) == len(matches) and bool(np.ptp(numbers) < 1.5 * len(self.codes))
+        is_numbered = len(numbers) == len(matches) and self.size == len(self.codes)
+        return is_numbered and bool(np.ptp(numbers) < 1.5 * self.size)
 
 
 def is_round(number: float) -> bool:

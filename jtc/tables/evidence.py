@@ -10,42 +10,46 @@ from jtc.tables.columns import Column, joined
 _FITTED_ROWS, _FITTED_LEVELS = 2000, 30
 
 
-def cell_count(columns: Sequence[Column], rows: int) -> int:
-    return int(joined(columns, rows).max()) + 1
+def cell_count(columns: Sequence[Column]) -> int:
+    return int(joined(columns, len(columns[0].codes)).max()) + 1 if columns else 1
 
 
-def fill(columns: Sequence[Column], rows: int) -> float:
+def fill(columns: Sequence[Column]) -> float:
     """The share of all combinations that occur."""
-    return cell_count(columns, rows) / math.prod(column.size for column in columns)
+    return cell_count(columns) / math.prod(column.size for column in columns)
 
 
-def surprise_of_no_repeats(columns: Sequence[Column], rows: int, distinct: int) -> float:
-    """Were the columns drawn at random, that they tell `distinct` rows apart as well as they do.
-
-    If that is surprising then they are the whole design, and no other column was free.
-    """
-    match = math.prod(map(chance_of_match, columns))
-    repeats = distinct - cell_count(columns, rows)
-    if not columns or match < 1e-12 or match == 1:
+def surprise_of_no_repeats(columns: Sequence[Column], runs: int) -> float:
+    """Were the columns drawn at random, that they tell so many `runs` apart as well as they do."""
+    match, repeats = math.prod(map(chance_of_match, columns)), runs - cell_count(columns)
+    if not 1e-12 < match < 1:
         return 0.0
     if repeats <= 0:
-        return float(-np.log1p(-np.minimum(np.arange(distinct) * match, 0.9)).sum())
-    expected = distinct + math.expm1(distinct * math.log1p(-match)) / match
-    is_few = repeats < expected / 3
-    return repeats * math.log(repeats / expected) + expected - repeats if is_few else 0.0
+        return float(-np.log1p(-np.minimum(np.arange(runs) * match, 0.9)).sum())
+    expected = runs + math.expm1(runs * math.log1p(-match)) / match
+    return repeats * math.log(repeats / expected) + expected - repeats if repeats < expected / 3 else 0.0
 
 
-def completeness(design: Sequence[Column], replicates: Sequence[Column], rows: int) -> float:
-    """The evidence that nothing else varied: no run repeats, or all do the same few times."""
-    unrepeated = surprise_of_no_repeats([*design, *replicates], rows, rows)
-    counts = np.bincount(joined(design, rows))
-    usual = np.bincount(counts).argmax()
-    if len(counts) < 4 or usual < 2 or np.mean(counts == usual) < 0.8:
-        return unrepeated
-    # A few cells with many rows each may as well be one random search apiece.
-    if fill(design, rows) < 0.5 or len(counts) >= 12:
-        return max(unrepeated, surprise_of_no_repeats(design, rows, len(counts)), 2.0)
-    return max(unrepeated, 2.0 * (usual <= 5))
+def spare(factors: Sequence[Column], crossed: int) -> tuple[Sequence[Column], float]:
+    """The factors after the first, at least `crossed`, that tell all runs apart; and the surprise of that."""
+    runs = cell_count(factors)
+    count = next((n for n in range(max(crossed, 2), len(factors)) if cell_count(factors[:n]) == runs), None)
+    if count is None:
+        return [], 0.0
+    return factors[count:], math.inf if count == crossed else surprise_of_no_repeats(factors[:count], runs)
+
+
+def is_closed(factors: Sequence[Column], replicates: Sequence[Column], surprise: float) -> bool:
+    """Whether nothing else varied: no run repeats, though chance would repeat some, or all repeat alike."""
+    if not factors:
+        return False
+    rows = len(factors[0].codes)
+    counts = np.bincount(joined(factors, rows))
+    is_full = len(factors) > 1 and fill(factors) == 1
+    is_regular = np.mean(counts == np.median(counts)) >= 0.8 and (
+        is_full or (np.median(counts) > 1 and rows > 4)
+    )
+    return bool(is_regular) or surprise_of_no_repeats([*factors, *replicates], rows) >= surprise
 
 
 def surprise_of_function(column: Column, of: Sequence[Column], used: np.ndarray) -> float:
@@ -63,17 +67,19 @@ def surprise_of_function(column: Column, of: Sequence[Column], used: np.ndarray)
     return -(len(used) - len(first)) * math.log(np.sum((np.bincount(codes) / len(used)) ** 2))
 
 
-def is_crossed(column: Column, others: Sequence[Column]) -> bool:
-    """Whether each of its levels meets each level of the others in proportion, as in a design."""
-    rows = len(column.codes)
+def crossed(columns: Sequence[Column]) -> list[Column]:
+    """The first columns whose levels are even, and meet one another's in proportion, as in a design."""
 
-    def is_orthogonal(other: Column) -> bool:
-        if column.size * other.size > rows:
-            return False
-        met = np.bincount(column.codes * other.size + other.codes, minlength=column.size * other.size)
-        return bool((met * rows == np.outer(column.counts, other.counts).ravel()).all())
+    def is_orthogonal(first: Column, second: Column) -> bool:
+        rows, size = len(first.codes), first.size * second.size
+        return size <= rows and not np.ptp(np.bincount(first.codes * second.size + second.codes, None, size))
 
-    return bool(others) and np.ptp(column.counts) == 0 and all(map(is_orthogonal, others))
+    even, found = [column for column in columns if not np.ptp(column.counts)], list[Column]()
+    for column in even:
+        has_partner = found or any(is_orthogonal(column, other) for other in even if other is not column)
+        if has_partner and all(is_orthogonal(column, other) for other in found):
+            found.append(column)
+    return found
 
 
 def decides_gaps(parent: Column, child: Column) -> bool:
@@ -87,7 +93,8 @@ def decides_gaps(parent: Column, child: Column) -> bool:
 
 def is_explained(column: Column, by: Sequence[Column]) -> bool:
     """Whether a sum of the others' effects explains half its ranks' variance, and not by chance."""
-    rows = np.flatnonzero(~np.isnan(column.numbers[column.codes]))
+    rows = np.unique(joined([column, *by], len(column.codes)), return_index=True)[1]  # Repeats add nothing.
+    rows = rows[~np.isnan(column.numbers[column.codes[rows]])]
     rows = rows[:: len(rows) // _FITTED_ROWS + 1]
     terms = [np.ones((len(rows), 1))]
     for other in by:
@@ -115,7 +122,7 @@ def correlation(first: Column, second: Column) -> float:
 
 def evenness(column: Column) -> float:
     """The log likelihood ratio of a sampler's flat density to a bell's, each on its better scale."""
-    values = column.numbers[column.codes]
+    values = np.repeat(column.numbers, column.counts // np.gcd.reduce(column.counts))  # Without replicates.
     values = values[~np.isnan(values)]
     if len(column.values) < 8:
         return 0.0
@@ -128,19 +135,14 @@ def evenness(column: Column) -> float:
     return float(flat - bell)
 
 
-def odds_of_places(odds: Sequence[float]) -> np.ndarray:
-    """For each column, the log odds of being a parameter that its place adds, given the others' `odds`.
-
-    Most tables have their parameters first, some have them last, and the rest have them anywhere.
-    """
-    count, ratios = len(odds), np.exp(np.clip(odds, -7, 7))
-    is_before = np.arange(count) < np.arange(1, count)[:, None]  # A row for each place of the border.
-    chances = np.vstack([np.where(is_before, 0.96, 0.02), np.where(is_before, 0.04, 0.96), [[0.5] * count]])
-    priors = np.repeat([0.7, 0.1, 0.2 * max(count - 1, 1)], [count - 1, count - 1, 1])
-    terms = np.log(chances * ratios + 1 - chances)
-    weights = (np.log(priors) + terms.sum(axis=1))[:, None] - terms
-    weights = np.exp(weights - weights.max(axis=0))
-    return np.log((weights * chances).sum(axis=0) / (weights * (1 - chances)).sum(axis=0))
+def is_conversion(first: Column, second: Column) -> bool:
+    """Whether one is the other in another unit, or its logarithm, power or reciprocal."""
+    pair = np.array([column.numbers[column.codes[:_FITTED_ROWS]] for column in (first, second)])
+    pair = pair[:, ~np.isnan(pair).any(axis=0)]
+    if pair.shape[1] < 6 or not np.ptp(pair, axis=1).all():
+        return False
+    ones, others = ([x / np.abs(x).max(), *([np.log(x)] if x.min() > 0 else [])] for x in pair)
+    return any(abs(np.corrcoef(one, other)[0, 1]) > 1 - 1e-5 for one in ones for other in others)
 
 
 def chance_of_match(column: Column) -> float:

@@ -1,67 +1,85 @@
-"""Finds the columns that follow from others: descriptors, derived sizes and labels."""
+"""Finds the columns that follow from others: descriptors, derived sizes, labels, and other units."""
 
 import itertools
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from jtc.tables import evidence
 from jtc.tables.columns import Column, joined
 
-_UNLIKELY = 7.0  # A surprise that chance gives once in a thousand times.
-_FIRST_ROWS, _SPELT_ROWS = 500, 30
+_PROVEN, _SUSPECTED = 9.0, 5.0  # Surprises that chance gives once in 8,000 times, and once in 150.
+_FIRST_ROWS, _SPELT_ROWS, _MOST_COMPARED = 500, 30, 40
 
 
-def one_row_per_cell(design: Sequence[Column], rows: int) -> np.ndarray:
-    """Replicates agree in everything that was chosen, so they show nothing of what follows from what."""
-    return np.unique(joined(design, rows), return_index=True)[1]
+class Link(NamedTuple):
+    sources: Sequence[Column]
+    is_proven: bool
 
 
-def sole_source(column: Column, others: Sequence[Column], used: np.ndarray) -> Column | None:
-    """Words never follow from a number: an optimiser is still chosen where each has its own rates."""
-    for other in sorted(others, key=lambda other: (other.is_numeric, other.size)):
-        if other.size < column.size or (other.is_numeric and not column.is_numeric):
-            continue
-        if other.is_odd and not column.is_odd:  # Nor do round numbers follow from others.
-            continue
-        least = _UNLIKELY - 2 * (other.size == column.size)  # One to one, it holds both ways.
-        if column.is_odd and column.is_size and not other.is_odd:
-            least = 0.5  # A count of weights or bytes needs little proof.
-        if follows(column, [other]) and evidence.surprise_of_function(column, [other], used) >= least:
-            return other
-    return None
+def links(columns: Sequence[Column], factors: Sequence[Column]) -> dict[Column, Link]:
+    """What each of the `columns` follows from, if anything: some `factors`, or itself in another unit."""
+    # Replicates agree in everything that was chosen, so they show nothing of what follows from what.
+    rows = len([*columns, *factors][0].codes) if columns or factors else 0
+    used = np.unique(joined([x for x in factors if not x.is_odd] or factors, rows), return_index=True)[1]
+    found: dict[Column, Link] = {}
+    # Beside a label, its parts would seem to describe it. Of two that match, the less telling or later goes.
+    later_first = columns[::-1]
+    for column in sorted(later_first, key=lambda x: (-x.size, _plainness(x), not x.is_coded, x.hint)):
+        others = [x for x in factors if x is not column and x not in found]
+        options = [*_of_levels(column, others, used), *_of_numbers(column, columns)]
+        if options:
+            found[column] = max(options, key=lambda link: link.is_proven)
+    for column, (sources, is_proven) in found.items():
+        while len(sources) == 1 and sources[0] in found:
+            found[column] = Link(sources := found[sources[0]].sources, is_proven)
+    return found
 
 
-def pair_of_sources(column: Column, others: Sequence[Column], used: np.ndarray) -> tuple[str, ...]:
-    for pair in itertools.combinations(others, 2):
-        first, second = pair
-        is_possible = first.size * second.size >= column.size > min(first.size, second.size)
-        if not (is_possible and follows(column, pair)):
-            continue
-        if evidence.surprise_of_function(column, pair, used) >= _UNLIKELY + math.log(len(others)):
-            return first.name, second.name
-    return ()
-
-
-def parts_of(column: Column, coarser: Sequence[Column], used: np.ndarray) -> tuple[str, ...]:
-    """The parameters whose combination it stands for, as lr0.1_bs32 or a count of weights does."""
-    rows = len(column.codes)
+def _of_levels(column: Column, others: Sequence[Column], used: np.ndarray) -> Iterator[Link]:
+    coarser = [other for other in others if other.size < column.size]
     spelt = [] if column.is_numeric else [other for other in coarser if _spells(column, other)]
-    if len(spelt) > 1 or (spelt and column.size == rows):
-        return tuple(part.name for part in spelt)
-    parts = [other for other in coarser if follows(other, [column])]
-    if len(parts) > 1 and follows(column, parts):
-        is_fine = all(part.size <= column.size / 2 for part in parts)
-        # With a level for each setting, any column determines the others.
-        is_telling = column.size < len(used) or not column.is_numeric
-        if is_telling and (is_fine or evidence.fill(parts, rows) >= 0.5):
-            return tuple(part.name for part in parts)
-    return pair_of_sources(column, coarser, used) if column.is_numeric and column.size < rows else ()
+    if len(spelt) > 1 or (spelt and not column.repeats):  # As lr0.1_bs32 does.
+        yield Link(spelt, True)
+    if not column.repeats:
+        return
+    parts = [other for other in coarser if _follows(other, [column])]
+    is_telling = column.size < len(used) or not column.is_numeric  # Or it would determine every column.
+    if len(parts) > 1 and is_telling and _follows(column, parts) and evidence.fill(parts) >= 0.5:
+        yield Link(parts, True)
+    # Words never follow from a number, nor round numbers from odd ones: an optimiser is still chosen where
+    # each has its own rates.
+    singles = (x for x in others if x.size >= column.size and _plainness(x) >= _plainness(column))
+    pairs = itertools.combinations(coarser if column.is_numeric else (), 2)
+    for sources in [*([x] for x in sorted(singles, key=lambda x: (x.is_numeric, x.size))), *pairs]:
+        if np.prod([x.size for x in sources]) < column.size or not _follows(column, sources):
+            continue
+        surprise = evidence.surprise_of_function(column, sources, used)
+        if not surprise and sources[0].is_odd:  # A sampler's draws, each run again, all match one another.
+            continue
+        if len(sources) > 1:
+            surprise -= np.log(len(others))
+        elif sources[0].size == column.size:  # It holds both ways.
+            surprise += 3
+        # What nobody would choose needs less proof.
+        surprise += 4 * (column.is_odd and column.size > 2) + 4 * (column.is_size or column.hint < 0)
+        if surprise >= _SUSPECTED:
+            yield Link(sources, surprise >= _PROVEN)
 
 
-def follows(column: Column, of: Sequence[Column]) -> bool:
+def _of_numbers(column: Column, columns: Sequence[Column]) -> Iterator[Link]:
+    for other in columns[: columns.index(column)][:_MOST_COMPARED] if column.size > 5 else ():
+        if other.size == column.size and not other.counts_rows and evidence.is_conversion(column, other):
+            yield Link([other], True)
+
+
+def _plainness(column: Column) -> int:
+    return (not column.is_numeric) + (not column.is_odd)
+
+
+def _follows(column: Column, of: Sequence[Column]) -> bool:
     """In every row, and with at least one repeat to show it. The first rows settle most cases quickly."""
     every = np.arange(len(column.codes))
     if len(every) > _FIRST_ROWS and evidence.surprise_of_function(column, of, every[:_FIRST_ROWS]) < 0:

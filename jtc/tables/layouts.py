@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 from jtc.errors import InputError
 from jtc.io.delimited import TextTable
-from jtc.tables.shapes import MARKED
 
 
 class _Tool(NamedTuple):
@@ -59,27 +58,34 @@ class Layout:
         return self._find(name, _TARGET_PREFIXES)
 
     def axis_column(self, name: str) -> str:
-        return self._find(name, (self.prefix, ""))
+        is_unnamed = name == self.axis_name("") and "" in self.table.columns
+        return "" if is_unnamed else self._find(name, (self.prefix, ""))
 
     def axis_name(self, column: str) -> str:
         bare = column[len(self.prefix) :] if column.casefold().startswith(self.prefix) else column
-        return (column if bare in self.table.columns else bare) or "name"
+        unnamed = "unnamed" if "name" in map(str.casefold, self.table.columns) else "name"
+        return (column if bare in self.table.columns else bare) or unnamed
 
-    def marks(self) -> dict[str, float]:
-        """The log odds of being a parameter, of the columns that the tool wrote."""
+    @property
+    def is_export(self) -> bool:
+        """Whether a tool keeps its statuses, and not a person."""
+        return bool(self.marks()) or "trial_status" in self.table.columns
+
+    def marks(self) -> dict[str, bool]:
+        """Whether each column that the tool wrote is a parameter."""
         # A tracker's page saves each run's time among its labels, ahead of the parameters.
         header = {name.casefold(): name for name in self.table.columns}
-        marks = {header[time]: -MARKED for labels, time in _TRACKERS if header.keys() >= {*labels, time}}
+        marks = {header[time]: False for labels, time in _TRACKERS if header.keys() >= {*labels, time}}
         for name in self.table.columns if self.prefix else ():
             if name.casefold().startswith(self.prefix):
-                marks[name] = MARKED
+                marks[name] = True
             elif name.casefold() == "n_resources":
                 # The rounds of a halving search are no replicates. The resource may be a parameter as well.
                 cells = self.table.column(name)
                 twins = (other for other in self.table.columns if other.casefold().startswith(self.prefix))
-                marks[name] = -MARKED if any(self.table.column(other) == cells for other in twins) else MARKED
+                marks[name] = not any(self.table.column(other) == cells for other in twins)
             elif re.match(_TOOLS[self.prefix].own, name.casefold()):
-                marks[name] = -MARKED
+                marks[name] = False
         return marks
 
     def cells(self, column: str) -> list[str]:

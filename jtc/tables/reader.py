@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import dataclasses
 import gc
 import itertools
 import math
@@ -10,17 +11,30 @@ from typing import Any
 
 import numpy as np
 
+from jtc import doubts
 from jtc.errors import InputError, check_choice
 from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
 from jtc.io.text import printable
 from jtc.space.observations import Observations
-from jtc.tables import account, directions, names, scores, shapes, space
-from jtc.tables.choices import Choices, Names, is_setting, listed, settled_roles
+from jtc.tables import (
+    account,
+    directions,
+    names,
+    roles,
+    rows,
+    scores,
+    shapes,
+    space,
+    spellings,
+    statuses,
+    summaries,
+)
+from jtc.tables.choices import Choices, Names, listed
 from jtc.tables.columns import Column
+from jtc.tables.design import Role
 from jtc.tables.layouts import Layout
-from jtc.tables.roles import Role
-from jtc.tables.runs import Run, State
+from jtc.tables.runs import Run
 from jtc.tables.sheet import Sheet
 from jtc.tables.sources import Speller
 from jtc.tables.spellings import Reading
@@ -40,10 +54,14 @@ def read(
     sheet: str | None = None,
     across: str | None = None,
     blanks: str | None = None,
+    spellings: str | None = None,
+    failed: Names = None,
+    skip: Names = None,
+    keep: Names = None,
 ) -> Table:
     """Reads results from a file, a study's folder, a data frame, a dict of columns or a list of records.
 
-    Where a column's role is in doubt, it raises an `InputError` that says which option settles it.
+    Where anything is in doubt, it raises an `InputError` with the likeliest reading and the options for that.
 
     Args:
       target: the column of scores. A study, a matrix, or an export with one score needs none.
@@ -54,12 +72,20 @@ def read(
       sheet: which of a workbook's sheets has the runs.
       across: the table is a matrix, and this names the axis along its top.
       blanks: "above" if a blank parameter repeats the cell above it, and "empty" if not.
+      spellings: "same" if levels that differ only in letter case are one, and "different" if not.
+      failed: rows whose score stands in for a failure, each by its number or as "COLUMN=CELL".
+      skip: rows to leave out, in the same way.
+      keep: rows to count as they are written, in the same way.
     """
     if not isinstance(target, str | None):
         raise InputError(f"The target is the name of one column, not {target!r}.")
-    return interpret(source, listed(target), Choices(axes, grid, ignore, descriptors, sheet, across, blanks))[
-        0
-    ]
+    choices = Choices(axes, grid, ignore, descriptors, sheet, across, blanks, spellings, failed, skip, keep)
+
+    def attempt(answers: doubts.Options) -> Table:
+        options = {"target": target, **answers}
+        return interpret(source, listed(options.pop("target")), dataclasses.replace(choices, **options))[0]
+
+    return doubts.settle(attempt)
 
 
 @contextlib.contextmanager
@@ -76,29 +102,38 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Table, Details]:
+    """Raises the first `Doubt` that it meets. `doubts.settle` collects them all."""
     speller = Speller()
     sheet, targets, dropped = _runs_only(speller.sheet(source, wanted, choices.sheet), wanted, choices)
     text, layout = sheet.text, Layout.of(sheet.text)
-    status = scores.state_column(text)
-    status = None if status in (*targets, *map(layout.axis_column, listed(choices.axes))) else status
-    mark = parsing.decimal_mark_of(text.column(targets[0])) or _decimal_mark(text)
-    found = {target: scores.read(text, target, status, mark) for target in targets}
-    states = _states(layout, status, targets[0], found[targets[0]])
-    scored = np.array([state in _SCORED for state, _ in states], bool)
-    for target in (target for target in targets if np.isnan(found[target].values[scored]).all()):
-        raise InputError(f"No finished row has a number in {target}.")
-
     grid = sheet.grid if choices.grid is None else choices.grid
     declared = [] if grid is None else speller.grid(grid)
     declared = [{layout.axis_column(name): levels for name, levels in part.items()} for part in declared]
-    columns = _columns(layout, status, scored, mark)
-    decided, axes = settled_roles(
-        sheet, layout, columns, targets, [name for part in declared for name in part], choices
-    )
-    if status:
-        decided[status] = Role("bookkeeping")
+    in_grid = [name for part in declared for name in part]
+    if sheet.grid is not None and choices.axes is None:
+        choices = dataclasses.replace(choices, axes=in_grid)
+    marks = {**layout.marks(), **sheet.marks}
+    set_columns = [*in_grid, *map(layout.axis_column, listed(choices.axes)), *filter(marks.get, marks)]
+    status = statuses.find(text, [*targets, *set_columns])
+    marks |= {each.column: False for each in status}
 
+    mark = scores.decimal_mark(text, targets[0])
+    found = {target: scores.read(text, target, mark) for target in targets}
+    for target in targets:
+        rows.check_read(text, target, found[target], status, choices)
+    states = rows.endings(layout, status, targets[0], found[targets[0]], choices)
+    scored = np.array([state in _SCORED for state, _ in states], bool)
+    for target in targets:
+        if np.isnan(found[target].values[scored]).all():
+            raise InputError(f"No finished row has a number in {target}.")
+        if sheet.grid is None:
+            rows.check_scores(text, target, found[target], scored, choices)
+
+    columns = _columns(layout, scored, mark)
+    decided, axes = roles.settle(layout, columns, targets, marks, in_grid, choices)
     cells = {column: layout.cells(column) for column in axes}
+    for column in (column for column in axes if column not in in_grid and not layout.tool):
+        cells[column] = spellings.unified(column, cells[column], choices.spellings)
     is_run = np.ones(len(scored), bool)
     if len(axes) > 1 and layout.tool != "scikit-learn":
         is_run[:] = [any(row) for row in zip(*cells.values(), strict=True)]
@@ -109,7 +144,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     numbers = {
         axis: [_numbers(text.column(name), mark) for name in group] for axis, group in described.items()
     }
-    reading = Reading(mark, layout.has_params or layout.tool == "MLflow", speller.objects)
+    shown = mark or ("." if text.separator == "," else None)
+    reading = Reading(shown, layout.has_params or layout.tool == "MLflow", speller.objects)
     spanned = space.build(layout, cells, scored, reading, declared, numbers, choices.may_range)
 
     parameters = list(spanned.parameters.values())
@@ -117,12 +153,11 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     written = np.array([*cells.values()], object).T
     is_kept = is_run & [not (sheet.is_matrix and state == "planned") for state, _ in states]
     runs = [*itertools.compress(_runs(text, written, spanned, states, found), is_kept)]
-    measured = [*targets, *(name for name, role in decided.items() if role.kind == "result")]
-    results, outcomes = {name: columns[name] for name in measured}, {}
-    for target, (limits, sides, _) in found.items():
+    outcomes = {}
+    for target, (limits, sides, _, _) in found.items():
         used = scored & ~np.isnan(limits)
         observed = Observations.from_cells(index[used], found[target].stand_ins[used], spanned.grid.shape)
-        direction = directions.of(target, sheet, layout, limits, [state for state, _ in states], results)
+        direction = directions.of(target, sheet, layout, limits[used])
         outcomes[target] = Target(direction, observed, limits[used], sides[used])
 
     first = outcomes[targets[0]]
@@ -131,6 +166,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         f"Read as {kind}. Target: {', '.join(targets)}.",
         *sheet.notes,
         *account.rows(runs, dropped, targets[0], len(first.observations.averaged())),
+        *account.limits(text, {target: found[target].sides for target in targets[1:]}),
         *dict.fromkeys(note for target in targets for note in found[target].notes),
         *(f"Axis {parameter.describe()}" for parameter in parameters),
         *spanned.notes,
@@ -151,13 +187,14 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     )
     implied = {
         name: (axes.index(sources[0]), _by_level(spanned.parameters[sources[0]].rows, text.column(name)))
-        for name, (role, sources) in decided.items()
-        if role == "descriptor" and names.lean(name) > -4
+        for name, (role, sources, _) in decided.items()
+        if role == "descriptor" and names.hint(name) > names.Hint.RESULT
+        if not spanned.parameters[sources[0]].axis.ranges
     }
     constants = {
         name: columns[name].levels[0]
         for name, role in decided.items()
-        if role.kind == "constant" and columns[name].size == 1 and is_setting(name, layout)
+        if role.kind == "constant" and roles.is_setting(name, layout, marks)
     }
     retired = [parameter.retired for parameter in parameters]
     return table, Details(outcomes, runs, retired, axes, constants, implied, sheet, reading)
@@ -167,13 +204,15 @@ def _runs(
     text: TextTable,
     written: np.ndarray,
     spanned: space.Space,
-    states: Sequence[tuple[State, str]],
+    states: Sequence[rows.Ending],
     found: Mapping[str, scores.Scores],
 ) -> Iterator[Run]:
     parameters = spanned.parameters.values()
     index = np.stack([parameter.rows for parameter in parameters], axis=1).tolist()
     exact = spanned.grid.as_cells(np.stack([parameter.coordinates for parameter in parameters], axis=1))
-    numbers = zip(*(target.values.tolist() for target in found.values()), strict=True)
+    # A row's state says whether its first score is a limit. A later one would pass for a measurement.
+    first, *later = found.values()
+    numbers = np.array([first.values, *(np.where(x.sides, np.nan, x.values) for x in later)]).T.tolist()
     for row, spelt, levels, cell, (state, note), row_values in zip(
         text.row_numbers, written.tolist(), index, exact, states, numbers, strict=True
     ):
@@ -190,6 +229,8 @@ def _runs_only(
     """A row for each run; the targets' columns; and why each other row was dropped."""
     if choices.blanks is not None:
         check_choice("value of blanks", choices.blanks, ("above", "empty"))
+    if choices.spellings is not None:
+        check_choice("value of spellings", choices.spellings, ("same", "different"))
     wanted = wanted or list(sheet.maximize)
     has_target = bool(wanted) and wanted[0].casefold() in map(str.casefold, sheet.text.columns)
     if choices.across or (not has_target and shapes.looks_like_matrix(sheet.text)):
@@ -198,7 +239,7 @@ def _runs_only(
         sheet = shapes.from_matrix(sheet, choices.across, next(iter(wanted), None))
         wanted = sheet.text.columns[-1:]
     else:
-        sheet = shapes.with_one_header(sheet)
+        sheet = shapes.with_one_header(sheet, wanted)
     named = [name.casefold() for name in listed(choices.axes)]
     if Layout.of(sheet.text).tool is None and sheet.grid is None:
         sheet = shapes.with_dicts_spread(sheet, named)
@@ -210,48 +251,33 @@ def _runs_only(
         raise InputError(f"No finished row has a number in {targets[0]}: the table has a header and no rows.")
     sheet = shapes.with_columns_once(sheet, ignored, targets)
     text = sheet.text
-    others = set() if layout.tool or sheet.grid or sheet.is_matrix else scores.summary_rows(text, targets)
+    dropped = dict.fromkeys(np.flatnonzero(rows.selected(text, choices.skip)).tolist(), "as you said")
+    if not (layout.tool or sheet.grid or sheet.is_matrix):
+        dropped |= dict.fromkeys(summaries.find(text, targets, choices) - {*dropped}, "a summary or a note")
     sheet = sheet.reshaped(
         "",
-        rows=[row for place, row in enumerate(text.rows) if place not in others],
-        row_numbers=[number for place, number in enumerate(text.row_numbers) if place not in others],
+        rows=[row for place, row in enumerate(text.rows) if place not in dropped],
+        row_numbers=[number for place, number in enumerate(text.row_numbers) if place not in dropped],
     )
+    if not sheet.text.rows:
+        raise InputError("Every row is left out.")
     if not (layout.tool or sheet.grid or sheet.null or sheet.is_matrix) or choices.blanks:
         sheet = shapes.with_merged_cells_filled(sheet, targets, choices.blanks)
-    return sheet, targets, {text.row_numbers[place]: "a summary or a note" for place in sorted(others)}
+    return sheet, targets, {text.row_numbers[place]: dropped[place] for place in sorted(dropped)}
 
 
-def _decimal_mark(text: TextTable) -> str | None:
-    """That of the other columns, for scores that are all whole."""
-    cells = {quantities.split(cell).number for row in text.rows[:1000] for cell in row}
-    return parsing.decimal_mark_of(list(cells))
-
-
-def _states(layout: Layout, status: str | None, target: str, found: scores.Scores) -> list[tuple[State, str]]:
-    """A tool leaves a failed run's score blank. A row with none of its other cells is yet to run."""
-    states = scores.states(layout.table, status, target, found)
-    own = [
-        layout.table.column(name) for name, mark in layout.marks().items() if mark < 0 and name != "params"
-    ]
-    return [
-        ("failed", note) if note == "no score" and any(cells[place] for cells in own) else (state, note)
-        for place, (state, note) in enumerate(states)
-    ]
-
-
-def _columns(layout: Layout, status: str | None, scored: np.ndarray, mark: str | None) -> dict[str, Column]:
+def _columns(layout: Layout, scored: np.ndarray, mark: str | None) -> dict[str, Column]:
     text, columns = layout.table, {}
     for name, cells in zip(text.columns, np.array(text.rows, object).T, strict=True):
-        if name != status:
-            cells = np.array(layout.cells(name), object) if layout.has_params else cells
-            columns[name] = Column.of(name, cells[scored].tolist(), cells[~scored].tolist(), mark)
+        cells = np.array(layout.cells(name), object) if layout.has_params else cells
+        columns[name] = Column.of(name, cells[scored].tolist(), cells[~scored].tolist(), mark)
     return columns
 
 
 def _descriptors(decided: Mapping[str, Role], columns: Mapping[str, Column]) -> dict[str, list[str]]:
     """By axis. A number orders itself, so only an axis of names gains from them."""
     described = collections.defaultdict(list)
-    for name, (kind, sources) in decided.items():
+    for name, (kind, sources, _) in decided.items():
         if kind == "descriptor" and columns[name].is_numeric and not columns[sources[0]].is_numeric:
             described[sources[0]].append(name)
     return described

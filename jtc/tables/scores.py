@@ -1,7 +1,5 @@
-"""Which rows of a table are scores, and what each of the others is."""
+"""A target's cells as numbers in one unit, or as limits."""
 
-import collections
-import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,34 +9,10 @@ import numpy as np
 from jtc.errors import InputError
 from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
-from jtc.tables import names
-from jtc.tables.runs import State
+from jtc.tables import statuses
 
-# The first that matches says what a status, or a word in place of a score, means.
-_STATES: Sequence[tuple[State, re.Pattern[str]]] = (
-    ("done", re.compile(r"early.?stop|stopped.early|no.errors?")),
-    ("pruned", re.compile(r"prun")),
-    ("planned", re.compile(r"to.?do|planned|^tb[acd]$|not (yet )?(run|started|tested)|untested|^skip")),
-    (
-        "running",
-        re.compile(r"running|waiting|pending|schedul|queue|paused|progress|staged|candidate|ongoing"),
-    ),
-    (
-        "failed",
-        re.compile(
-            r"fail|err|exception|crash|kill|cancel|abort|abandon|time.?d?.?out|\boom\b|memory|diverg"
-            r"|invalid|preempt|interrupt|stopped|unfinished|incomplete|not (finish|complete)|unsuccess"
-            r"|(?<!de)fault"
-            r"|overflow|explod|blew|hung|\bdn[fc]\b|^#[a-z/0]+[!?]$|^[x✗✘❌]$|^-{2,3}$|^—$"
-        ),
-    ),
-    ("done", re.compile(r"complete|finish|terminated|succe|done|\bok\b|^pass|converged|correct|[✓✔✅]")),
-)
 _UNDETECTED = re.compile(r"traces?|tr\.?|n\.?[dr]\.?|bdl|<\s?lo[dq]|not detected|no reaction")
 _LIMIT = re.compile(r"([<>≤≥])=?\s?(.+)")
-_TOTAL = re.compile(r"(.* )?(sub|grand )?(totals?|averages?|avg)|overall")
-_STATISTIC = re.compile(r"sum|mean|median|max(imum)?|min(imum)?|best|worst|std(ev)?")
-_LAST_ROWS = 12
 
 
 class Scores(NamedTuple):
@@ -47,6 +21,7 @@ class Scores(NamedTuple):
     values: np.ndarray
     sides: np.ndarray  # -1 where the score lies below the value, and 1 where above.
     notes: list[str]
+    unread: set[str]  # The cells that are no number, nor a known word in place of one.
 
     @property
     def stand_ins(self) -> np.ndarray:
@@ -56,83 +31,30 @@ class Scores(NamedTuple):
 
 def is_verdict(cell: str) -> bool:
     """Whether it is something that people write in place of a score."""
-    word = cell.casefold()
-    return (
-        parsing.is_missing(cell)
-        or _state(cell) is not None
-        or bool(_UNDETECTED.fullmatch(word) or _LIMIT.match(word))
-    )
+    return _is_word(cell) or bool(_LIMIT.match(cell))
 
 
-def is_summary(label: str) -> bool:
-    word = label.casefold().rstrip(":.")
-    return bool(_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
+def _is_word(cell: str) -> bool:
+    return parsing.is_missing(cell) or bool(statuses.meaning(cell) or _UNDETECTED.fullmatch(cell.casefold()))
 
 
-def state_column(table: TextTable) -> str | None:
-    for name in table.columns:
-        if names.words(name)[-1:] in (("state",), ("status",)) and table.columns.count(name) == 1:
-            counts = collections.Counter(filter(None, table.column(name)))
-            known = sum(count for word, count in counts.items() if _state(word))
-            if known > (counts.total() / 2 if "state" in names.words(name) else 0):
-                return name
-    return next((name for name in table.columns if _flag_of_failure(table, name)), None)
+def decimal_mark(table: TextTable, target: str) -> str | None:
+    """The one that the target's cells show, or else the other columns'.
+
+    A comma there may as well part a list, as in 64,32. So it counts only after a 0, or where it is no
+    separator and the scores do not look like 950 beside 1,200.
+    """
+    own = {quantities.split(cell).number for cell in set(table.column(target))}
+    if mark := parsing.decimal_mark_of([*own]):
+        return mark
+    others = {quantities.split(cell).number for row in table.rows[:1000] for cell in row}
+    has_thousands = any("," in cell for cell in own) and any(re.fullmatch(r"\d{2,3}", cell) for cell in own)
+    if table.separator == "," or has_thousands:
+        others = {cell for cell in others if "," not in cell or re.match(r"-?0,", cell)}
+    return parsing.decimal_mark_of([*others])
 
 
-def summary_rows(table: TextTable, targets: Sequence[str]) -> set[int]:
-    """The places of totals, averages and notes. They leave blank what runs fill in."""
-    columns = [
-        cells
-        for name, cells in zip(table.columns, zip(*table.rows, strict=True), strict=False)
-        if name not in targets
-    ]
-    labels = {cell for cells in columns[:3] for cell in set(cells) if " " in cell or is_summary(cell)}
-    counts = [collections.Counter(cells) for cells in columns]
-    found = {place for place, row in enumerate(table.rows) if len(row) > 1 and _is_rule(row)}
-    for place, row in enumerate(table.rows if labels else ()):
-        others = [cells[place] for cells in columns]
-        first = next((number for number, cell in enumerate(others) if cell), 0)
-        if (label := others[first]) not in labels:
-            continue
-        is_last = place >= len(table.rows) - _LAST_ROWS and counts[first][label] == 1 and place > 0
-        factors = [
-            cell for cell, seen in zip(others, counts, strict=True) if len(seen) <= len(table.rows) / 2 + 2
-        ]
-        is_bare = len(others) > 1 and sum(map(bool, factors)) <= 1 and "" in others
-        is_total = bool(_TOTAL.fullmatch(label.casefold().rstrip(":.")))
-        if is_summary(label):
-            is_no_run = ("" in others and (is_total or is_bare)) or (is_total and is_last)
-        else:
-            is_no_run = sum(map(bool, row)) == 1 and len(others) > 1 and counts[first][label] == 1
-        if is_no_run:
-            found.add(place)
-    return found
-
-
-def _is_rule(row: Sequence[str]) -> bool:
-    """Whether it has only marks, such as dashes under the header."""
-    return not any(any(map(str.isalnum, cell)) for cell in row)
-
-
-def states(table: TextTable, column: str | None, target: str, scores: Scores) -> list[tuple[State, str]]:
-    """Each row's state, and its own word for that."""
-    words = table.column(column) if column else [""] * len(table.rows)
-    failure = column and _flag_of_failure(table, column)
-    by_word = {word: "failed" if word.casefold() == failure else _state(word) for word in set(words)}
-    found: list[tuple[State, str]] = []
-    for word, cell, value, side in zip(words, table.column(target), scores.values, scores.sides, strict=True):
-        if (state := by_word[word]) not in (None, "done"):
-            found.append((state, f"{column} {word}" if failure else word))
-        elif not math.isnan(value):
-            found.append(("censored", cell) if side else ("done", ""))
-        elif cell:
-            found.append((said if (said := _state(cell)) and said != "done" else "failed", f"score {cell}"))
-        else:
-            found.append(("failed" if state else "planned", "no score"))
-    return found
-
-
-def read(table: TextTable, target: str, status: str | None, mark: str | None) -> Scores:
+def read(table: TextTable, target: str, mark: str | None) -> Scores:
     cells = table.column(target)
     limits = {cell: None if parsing.is_missing(cell) else _LIMIT.fullmatch(cell) for cell in set(cells)}
     parts = {cell: quantities.split(limit[2] if limit else cell) for cell, limit in limits.items()}
@@ -142,18 +64,7 @@ def read(table: TextTable, target: str, status: str | None, mark: str | None) ->
     if mark is None and table.separator == ";" and any(map(str.isdecimal, written)):
         mark = parsing.EITHER_MARK
     numbers = parsing.numbers(written, mark, target)
-    words = table.column(status) if status else [""] * len(cells)
-    for row, cell, number, word in zip(table.row_numbers, cells, numbers, words, strict=True):
-        is_word = (
-            is_verdict(cell) and not (limits[cell] and not _UNDETECTED.fullmatch(cell.casefold()))
-            if number is None
-            else True
-        )
-        if not is_word and _state(word) in (None, "done"):
-            raise InputError(
-                f"Row {row} has the {target} {cell[:60]!r}, which is not a number. "
-                "If that run failed, write 'failed'."
-            )
+    unread = {cell for cell, number in zip(cells, numbers, strict=True) if number is None}
     values = np.array(numbers, float)
     values[~np.isfinite(values)] = np.nan
     notes = _to_one_unit(table, target, values, [parts[cell] for cell in cells])
@@ -168,7 +79,7 @@ def read(table: TextTable, target: str, status: str | None, mark: str | None) ->
             (stated if len(stated) else values[values > 0]).min(),
             -1,
         )
-    return Scores(values, np.where(np.isnan(values), 0, sides), notes)
+    return Scores(values, np.where(np.isnan(values), 0, sides), notes, unread - {*filter(_is_word, unread)})
 
 
 def _to_one_unit(
@@ -193,16 +104,3 @@ def _to_one_unit(
     values[rows] *= [scales[unit] for unit in units]
     notes = ["Percentages are read as fractions: 93% is 0.93."] * is_percent
     return notes + [f"{target} is in {units[0]}."] * bool(units[0])
-
-
-def _state(word: str) -> State | None:
-    folded = word[:200].casefold()
-    return next((state for state, pattern in _STATES if pattern.search(folded)), None)
-
-
-def _flag_of_failure(table: TextTable, name: str) -> str | None:
-    """In a column of truth values such as `success` or `failed`, the value that marks a failure."""
-    failure = {"success": "false", "succeeded": "false", "failed": "true", "crashed": "true"}.get(
-        name.casefold()
-    )
-    return failure if failure and {*map(str.casefold, table.column(name))} <= {"true", "false", ""} else None

@@ -9,28 +9,18 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from jtc.doubts import Doubt
 from jtc.errors import InputError, listing
 from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
-from jtc.tables import names, records, scores
+from jtc.tables import names, records, scores, summaries
 from jtc.tables.sheet import Cells, Sheet
 
-MARKED = 12.0  # Log odds that no evidence outweighs.
-_MOST_NESTING, _SAMPLED_ROWS = 4, 50
-_METRIC_HEADS = {
-    "metric",
-    "measure",
-    "measurement",
-    "variable",
-    "key",
-    "statistic",
-    "quantity",
-    "name",
-    "tag",
-}
+_MOST_NESTING, _SAMPLED_ROWS, _MOST_OFFERED = 4, 50, 12
+_METRIC_HEADS = names.vocabulary("metric measure measurement variable key statistic quantity name tag")
 
 
-def with_one_header(sheet: Sheet) -> Sheet:
+def with_one_header(sheet: Sheet, targets: Sequence[str]) -> Sheet:
     """Takes in a second header row: names under their groups, or units or types under the names."""
     text = sheet.text
     if len(text.rows) < 3:
@@ -44,13 +34,16 @@ def with_one_header(sheet: Sheet) -> Sheet:
     above_numbers = [second[place] for place in numeric]
     said = [cell for cell in above_numbers if not scores.is_verdict(cell)]
     # A run may lack a number in a column or two, as with max_depth=None, but not in all of them.
-    if not said or any(map(_is_number, above_numbers)):
-        return sheet
-    if any(cell and cell == row[place] for row in body for place, cell in enumerate(second)):
+    is_run = not said or any(map(_is_number, above_numbers))
+    is_run = is_run or any(cell and cell == row[place] for row in body for place, cell in enumerate(second))
+    if is_run:
         return sheet
     rest: dict[str, Any] = {"rows": text.rows[1:], "row_numbers": text.row_numbers[1:]}
     groups = [*text.columns]
-    if len(set(filter(None, groups))) == len([*filter(None, groups)]) and "params" not in groups:
+    # A row that has the target is no row of units. Above it is a title with commas, or the groups.
+    has_target = {*map(str.casefold, targets)} & ({*map(str.casefold, second)} - {*map(str.casefold, groups)})
+    is_distinct = len(set(filter(None, groups))) == len([*filter(None, groups)]) and "params" not in groups
+    if is_distinct and not has_target:
         reshaped = sheet.reshaped(f"Row {text.row_numbers[0]} holds units or types.", **rest)
         return dataclasses.replace(reshaped, units=dict(zip(text.columns, second, strict=True)))
     is_optuna = "params" in groups and "state" in groups
@@ -58,7 +51,9 @@ def with_one_header(sheet: Sheet) -> Sheet:
         f"{group}_{name}" if name and (is_optuna or second.count(name) > 1) else name or group
         for group, name in zip(groups, second, strict=True)
     ]
-    marks = {name: 4.0 for name, group in zip(columns, groups, strict=True) if names.groups_parameters(group)}
+    marks = {
+        name: True for name, group in zip(columns, groups, strict=True) if names.groups_parameters(group)
+    }
     reshaped = sheet.reshaped("The header has two rows.", columns=columns, **rest)
     return dataclasses.replace(reshaped, header=columns, marks={**sheet.marks, **marks})
 
@@ -107,12 +102,10 @@ def _spread(sheet: Sheet, name: str) -> Sheet:
             for row in text.rows
         ],
     )
-    mark = sheet.marks.get(name) or (
-        MARKED if names.groups_parameters(name) else -6 * (names.lean(name) <= -4)
-    )
-    return dataclasses.replace(
-        spread, marks={**sheet.marks, **dict.fromkeys(columns.values() if mark else (), mark)}
-    )
+    is_known = names.groups_parameters(name) or names.hint(name) == names.Hint.RESULT
+    mark = sheet.marks.get(name, names.groups_parameters(name) if is_known else None)
+    marks = {} if mark is None else dict.fromkeys(columns.values(), mark)
+    return dataclasses.replace(spread, marks={**sheet.marks, **marks})
 
 
 def looks_like_matrix(text: TextTable) -> bool:
@@ -133,12 +126,12 @@ def from_matrix(sheet: Sheet, across: str | None, target: str | None) -> Sheet:
         raise InputError(
             f"A matrix's axes and target need different names, not {listing([*side, across, target])}."
         )
-    kept = [(place, level) for place, level in enumerate(top, len(side)) if not scores.is_summary(level)]
+    kept = [(place, level) for place, level in enumerate(top, len(side)) if not summaries.is_summary(level)]
     cells = [
         (number, [*row[: len(side)], level, row[place]])
         for number, row in zip(text.row_numbers, text.rows, strict=True)
         for place, level in kept
-        if not scores.is_summary(row[0])
+        if not summaries.is_summary(row[0])
     ]
 
     matrix = sheet.reshaped(
@@ -148,7 +141,7 @@ def from_matrix(sheet: Sheet, across: str | None, target: str | None) -> Sheet:
         rows=[row for _, row in cells],
         row_numbers=[number for number, _ in cells],
     )
-    return dataclasses.replace(matrix, marks=dict.fromkeys([*side, across], MARKED), is_matrix=True)
+    return dataclasses.replace(matrix, marks=dict.fromkeys([*side, across], True), is_matrix=True)
 
 
 def _side(text: TextTable, by_cells: bool) -> list[str]:
@@ -182,12 +175,13 @@ def from_long_form(sheet: Sheet, targets: Sequence[str], axes: Sequence[str]) ->
         if (
             is_pooled
             and len(metrics) <= len(text.rows) / 2
-            and 2 * sum(names.lean(x) < 0 for x in metrics) >= len(metrics)
+            and 2 * sum(names.hint(x) < 0 for x in metrics) >= len(metrics)
         ):
-            raise InputError(
+            raise Doubt(
                 f"The column {head} shows that {targets[0]} holds several metrics, which cannot be pooled. "
-                f"Name one as the target, as in --target={metrics[0]}. They are: {listing(metrics)}. "
-                f"If {head} is a parameter, name it in --axes."
+                f"Which is the target? If {head} is a parameter, name it in --axes.",
+                {f"it is {metric}": {"target": [metric]} for metric in metrics[:_MOST_OFFERED]},
+                is_even=True,
             )
     return sheet
 
@@ -207,7 +201,7 @@ def _pivoted(sheet: Sheet, head: str, metrics: Sequence[str]) -> Sheet:
         seen = collections.defaultdict(set)
         for metric, cell in zip(metric_of, cells[name], strict=True):
             seen[metric].add(cell)
-        is_result = name in numeric and names.lean(name) <= -4
+        is_result = name in numeric and names.hint(name) == names.Hint.RESULT
         return not is_result and len(set(cells[name])) <= 1.2 * max(map(len, seen.values()))
 
     keys = [name for name in others if name != holder and is_shared(name)]
@@ -234,7 +228,8 @@ def with_columns_once(sheet: Sheet, ignored: Sequence[str], targets: Sequence[st
     columns: dict[str, tuple[str, ...]] = {}
     for name, cells in zip(text.columns, zip(*text.rows, strict=True), strict=True):
         is_first = columns.setdefault(name, cells) == cells
-        if not (is_first or names.is_remark(name) or (names.lean(name) <= -4 and name not in targets)):
+        is_result = names.hint(name) == names.Hint.RESULT and name not in targets
+        if not (is_first or is_result or names.is_remark(name)):
             text.find(name)  # Which says that there are two.
     for name in ignored:
         if name in targets:
@@ -273,10 +268,8 @@ def with_merged_cells_filled(sheet: Sheet, targets: Sequence[str], blanks: str |
     if blanks is None and not as_saved < as_filled == len(text.rows):
         if any(place not in merged for place in range(min(merged)) if place in factors):
             return sheet  # After another factor, a blank is more likely a parameter that does not apply.
-        raise InputError(
-            f"Do the blanks in {listed} repeat the cell above, as merged cells do? "
-            "Add --blanks=above if they do, or --blanks=empty."
-        )
+        answers = {"they do": {"blanks": "above"}, "they are empty": {"blanks": "empty"}}
+        raise Doubt(f"Do the blanks in {listed} repeat the cell above, as merged cells do?", answers, True)
     rows = [
         [merged[place][number] if place in merged else cell for place, cell in enumerate(row)]
         for number, row in enumerate(text.rows)

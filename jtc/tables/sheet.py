@@ -16,7 +16,7 @@ class Sheet:
     header: the columns as the source has them, which `text` may have reshaped.
     restore: from a new row of `text` to the rows that the source would need for it.
     null: the cell that stands for no value, if the source has no blanks.
-    marks: the log odds of being a parameter, for columns whose source says something of that.
+    marks: whether a column is a parameter, where the source says.
     units: those of a row under the header.
     grid, maximize: the space and the targets' directions, which a study knows.
     """
@@ -26,7 +26,7 @@ class Sheet:
     header: Sequence[str] = ()
     restore: Callable[[Cells], list[Cells]] = lambda cells: [cells]
     notes: Sequence[str] = ()
-    marks: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    marks: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     units: Mapping[str, str] = dataclasses.field(default_factory=dict)
     grid: Any = None
     maximize: Mapping[str, bool] = dataclasses.field(default_factory=dict)

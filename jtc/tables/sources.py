@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from jtc import study_database
+from jtc.doubts import Doubt
 from jtc.errors import InputError, check_choice, listing
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
@@ -20,7 +21,6 @@ from jtc.space.grid import Grid
 from jtc.space.levels import is_inactive
 from jtc.space.ranges import Range
 from jtc.tables import records
-from jtc.tables.shapes import MARKED
 from jtc.tables.sheet import Sheet
 
 MAX_COLUMNS = 5000
@@ -145,7 +145,7 @@ class Speller:
             TextTable(["state", *grid.names, *measured], rows, [trial.number for trial in trials]),
             notes=[f"The study's limits on {listing(target['limits'])} are not applied."]
             * bool(target["limits"]),
-            marks=dict.fromkeys(measured, -MARKED),
+            marks=dict.fromkeys(measured, False),
             grid=grid,
             maximize={name: way == "max" for name, way in target["objectives"].items()},
         )
@@ -156,6 +156,7 @@ def _workbook(path: Path, targets: Sequence[str], name: str | None) -> Sheet:
     if name is None:
         name = _sheet_with(path, sheets, targets)
     check_choice("sheet", name, sheets)
+    workbook.check_calculated(path, sheets[name])
     table = delimited.table_of(path, sheets[name], ",")
     return Sheet(table, sheets[name], notes=[f"The sheet is {name}."] * (len(sheets) > 1))
 
@@ -168,9 +169,8 @@ def _sheet_with(path: Path, sheets: Mapping[str, Sequence[Row]], targets: Sequen
         name for name, rows in sheets.items() if any(wanted <= {*map(str.casefold, x)} for _, x in rows[:20])
     ]
     if len(holding or sheets) > 1:
-        raise InputError(
-            f"Which sheet of {path} has the runs? Add --sheet=NAME, one of: {listing(holding or sheets)}."
-        )
+        answers = {f"they are in {name}": {"sheet": name} for name in holding or sheets}
+        raise Doubt(f"Which sheet of {path} has the runs?", answers, is_even=True)
     return next(iter(holding or sheets))
 
 

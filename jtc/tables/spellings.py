@@ -1,5 +1,6 @@
 """What the cells of a parameter stand for, and how a new value is written among them."""
 
+import collections
 import dataclasses
 import math
 import re
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from jtc.doubts import Doubt
 from jtc.io import parsing
 from jtc.space.levels import INACTIVE, is_inactive, is_number
 from jtc.tables import names
@@ -65,6 +67,19 @@ class Reading:
         if number is None or math.isnan(number) or re.match(r"0\d", cell):  # 007 is a name.
             return unicodedata.normalize("NFC", " ".join(cell.split()))
         return int(cell) if re.fullmatch(r"[-+]?[0-9]{1,100}", cell) else number
+
+
+def unified(name: str, cells: Sequence[str], spellings: str | None) -> list[str]:
+    """THF and thf may be one level, and Co and CO two. If they are the "same", the commonest stays."""
+    usual: dict[str, str] = {}
+    for cell, _ in collections.Counter(cells).most_common():
+        other = usual.setdefault(parsing.outline(cell), cell)
+        if spellings is None and other != cell:
+            levels = Reading(".", False, {}).levels(name, [other, cell])
+            if levels[other] != levels[cell]:
+                answers = {"they are": {"spellings": "same"}, "they differ": {"spellings": "different"}}
+                raise Doubt(f"Are {other[:60]!r} and {cell[:60]!r} the same {name}?", answers)
+    return [usual[parsing.outline(cell)] for cell in cells] if spellings == "same" else list(cells)
 
 
 def rank(level: Any) -> tuple[Any, ...]:

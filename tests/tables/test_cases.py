@@ -30,7 +30,7 @@ def test_a_case_has_its_axes_rows_and_direction(file):
 
 
 def test_two_metrics_are_never_pooled():
-    with pytest.raises(InputError, match=r"cannot be pooled.*--target=accuracy"):
+    with pytest.raises(InputError, match=r"(?s)cannot be pooled.*--target=accuracy"):
         read("tidymodels_long.csv")
     table = tables.read(FOLDER / "tidymodels_long.csv", "accuracy")
     assert (table.grid.shape, len(table.observations)) == ((3, 3, 1), 9)
@@ -83,8 +83,9 @@ def test_a_stray_or_unfinished_row_costs_no_axis(row, tmp_path):
     assert read("seed_column.csv", tmp_path).grid.axes == read("seed_column.csv").grid.axes
 
 
-def test_levels_that_differ_only_in_case_are_named():
-    table = tables.read(
-        {"solvent": ["THF", "thf", "DMF", "DMF"], "heat": [1, 2, 1, 2], "y": [1, 2, 3, 4]}, "y"
-    )
-    assert "THF and thf look alike" in str(table)
+def test_levels_that_differ_only_in_case_are_asked_about():
+    runs = {"solvent": ["THF", "thf", "THF", "DMF", "DMF"], "heat": [1, 2, 3, 1, 2], "y": [1, 2, 3, 4, 5]}
+    with pytest.raises(InputError, match=r"(?s)'THF' and 'thf'.*--spellings=same.*--spellings=different"):
+        tables.read(runs, "y")
+    assert tables.read(runs, "y", spellings="same").grid.axes["solvent"] == ("DMF", "THF")
+    assert tables.read(runs, "y", spellings="different").grid.axes["solvent"] == ("DMF", "THF", "thf")

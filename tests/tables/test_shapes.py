@@ -97,13 +97,13 @@ def test_a_workbook_with_a_title_merged_cells_and_other_sheets(tmp_path):
 
 def test_two_sheets_of_runs_need_a_choice(tmp_path):
     workbook(tmp_path / "t.xlsx", May=ROWS[:3], June=ROWS)
-    with pytest.raises(InputError, match="--sheet=NAME, one of: May, June"):
+    with pytest.raises(InputError, match=r"(?s)--sheet=May .*--sheet=June "):
         tables.read(tmp_path / "t.xlsx", "loss")
     assert_is_plain(tables.read(tmp_path / "t.xlsx", "loss", sheet="June"))
 
 
 @pytest.mark.parametrize(
-    ("cell", "warns"),
+    ("cell", "is_bare"),
     [
         ('<c r="A1"><f>Runs!D2*2</f><v></v></c>', True),
         ('<c r="A1" s="0"><f>Runs!D2*2</f><v /></c>', True),
@@ -112,13 +112,37 @@ def test_two_sheets_of_runs_need_a_choice(tmp_path):
         ('<c r="A1" t="str"><f>""</f><v></v></c>', False),
     ],
 )
-def test_a_formula_with_no_saved_value_is_named(tmp_path, recwarn, cell, warns):
-    workbook(tmp_path / "plain.xlsx", Runs=ROWS, Sums=[[7]])
+def test_a_formula_with_no_saved_value_is_refused_in_the_sheet_of_runs(tmp_path, cell, is_bare):
+    workbook(tmp_path / "plain.xlsx", Runs=ROWS, Sums=[[7, "depth"], [1, 2], [3, 4]])
     with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as copy:
         for name in plain.namelist():
             copy.writestr(name, plain.read(name).replace(b'<c r="A1" t="n"><v>7</v></c>', cell.encode()))
     assert_is_plain(tables.read(tmp_path / "t.xlsx", "loss"))
-    assert any("formulas with no saved value (1 in all)" in str(each.message) for each in recwarn) == warns
+    with pytest.raises(InputError, match="Row 1 .* no saved value" if is_bare else "no column 'loss'"):
+        tables.read(tmp_path / "t.xlsx", "loss", sheet="Sums")
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#VALUE!", "#NUM!", "#REF!"])
+def test_an_error_cell_in_a_workbook_is_a_failure_as_it_is_in_csv(tmp_path, error):
+    rows = [["depth", "kind", "accuracy"], [2, "a", 0.7], [2, "b", 0.8], [4, "a", 0.9], [4, "b", error]]
+    assert workbook(tmp_path / "t.xlsx", Runs=rows)["Runs"]["C5"].data_type == "e"
+    (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    assert tables.read(tmp_path / "t.csv", "accuracy").failed == [(1, 1)]
+    assert tables.read(tmp_path / "t.xlsx", "accuracy").failed == [(1, 1)]
+
+
+@pytest.mark.parametrize(
+    "above",
+    ["Sweep of May, rig 2, night shift, dry air", "Sweep, May, 2031", "# a; b; c\n# d, e, f, g, h\n#", "# "],
+)
+def test_a_title_or_a_comment_with_separators_is_not_the_header(tmp_path, above):
+    (tmp_path / "t.csv").write_text(f"{above}\n{FRAME.to_csv(index=False)}")
+    assert_is_plain(tables.read(tmp_path / "t.csv", "loss"))
+
+
+def test_a_header_may_begin_with_a_hash(tmp_path):
+    (tmp_path / "t.csv").write_text("# May, rig 2, night, dry, new\n" + FRAME.to_csv(index_label="#"))
+    assert_is_plain(tables.read(tmp_path / "t.csv", "loss"))
 
 
 def test_a_damaged_or_oversized_workbook_is_refused(tmp_path, monkeypatch):
