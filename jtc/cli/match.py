@@ -9,11 +9,12 @@ An example, on a small synthetic table that comes with jtc:
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jtc
+from jtc import doubts
 from jtc.cli.command import Actions, Command, Given, Option
 from jtc.errors import InputError, check_count
 from jtc.io import archive
@@ -51,9 +52,7 @@ def _fit(given: Given) -> None:
     sources = filter(None, [*given.file, given.literals, given.types])
     if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"--out would overwrite the input {given.out}.")
-    matcher = jtc.graph.fit(
-        _described(_read(given, *given.file)), relation=given.relation, **_settings(given)
-    )
+    matcher = jtc.graph.fit(_read(given, given.file)[0], relation=given.relation, **_settings(given))
     matcher.save(given.out)
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
 
@@ -92,39 +91,26 @@ def _top(given: Given) -> None:
 def _evaluate(given: Given) -> None:
     """Measures a saved matcher on held-out links, beside popularity."""
     matcher = jtc.graph.load(given.matcher)
-    test, *known = (_read(given, path) for path in (given.test, *given.known))
+    test, *known = _read(given, *([path] for path in (given.test, *given.known)))
     _show(jtc.graph.evaluate(matcher, test, known=known, ends=given.ends or "both", k=given.k))
 
 
 def _validate(given: Given) -> None:
     """Cross-validates on a graph, beside popularity."""
     options = {option.name: getattr(given, option.name) for option in _VALIDATE}
-    _show(jtc.graph.cross_validate(_described(_read(given, *given.file)), **options, **_settings(given)))
+    _show(jtc.graph.cross_validate(_read(given, given.file)[0], **options, **_settings(given)))
 
 
-def _read(given: Given, *paths: str) -> "Graph":
-    extras: dict[str, Any] = {name: getattr(given, name, None) for name in ("literals", "types")}
-    graph = jtc.graph.read(
-        *paths,
-        subject=given.subject_column,
-        columns=dict(given.column),
-        merge_names=given.merge_names,
-        **extras,
-    )
-    for spelling, kept in graph.merges:
-        print(f"Merged {spelling!r} into {kept!r}", file=sys.stderr)
-    return graph
+def _read(given: Given, *groups: Sequence[str]) -> list["Graph"]:
+    from jtc.graph.readers import reading
 
-
-def _described(graph: "Graph") -> "Graph":
-    """Says how the files were understood."""
-    from jtc.graph.names import Names
-
-    attributes = Names("attribute", dict.fromkeys(literal.attribute for literal in graph.literals))
-    print(f"{graph}\nRelations: {graph.relations.sample()}", file=sys.stderr)
-    if attributes:
-        print(f"Attributes: {attributes.sample()}", file=sys.stderr)
-    return graph
+    options = {name: getattr(given, name, None) for name in ("literals", "types", "merge_names", "read_as")}
+    graphs = reading.read_each(groups, subject=given.subject_column, columns=dict(given.column), **options)
+    for graph in graphs:
+        for spelling, kept in graph.merges if given.merge_names else ():
+            print(f"Merged {spelling!r} into {kept!r}", file=sys.stderr)
+        print(reading.described(graph), file=sys.stderr)
+    return graphs
 
 
 def _settings(given: Given) -> dict[str, Any]:
@@ -170,8 +156,9 @@ _K = Option("--k=N", "how many matches count, also written -k N", int, 10)
 _ENDS = Option("--ends=END", "what to predict: object, subject or both")
 _READING = [
     Option("--subject-column=COLUMN", "read a plain table, about this column"),
-    Option("--column=COLUMN=KIND", "link, number, text, date, weight or ignore", _pair, repeatable=True),
+    Option("--column=COLUMN=KIND", "link, id, number, text, date, weight or ignore", _pair, repeatable=True),
     Option("--merge-names", "join names that differ only in case, spacing, punctuation or a legal suffix"),
+    Option("--read-as=FILE:NUMBER=KIND,...", "answers about a file's lines and columns", doubts.names),
 ]
 _FIT = [
     Option("--relation=NAME", "choose the settings for ranking this relation's objects; default: all links"),

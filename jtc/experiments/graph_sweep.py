@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from jtc.doubts import Doubts
 from jtc.errors import InputError, check_choice, check_count
 from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import alternatives, combinations, is_sweep, with_defaults
-from jtc.graph import read, split
+from jtc.graph import split
 from jtc.graph.batching import fit_many
 from jtc.graph.evaluation.measures import check_options, default_ends
 from jtc.graph.evaluation.validation import Fold
+from jtc.graph.readers.reading import read_each
 from jtc.graph.settings import AUTO, Settings
 from jtc.report import tables
 
@@ -31,6 +33,7 @@ _DEFAULTS: dict[str, Any] = {
     "seeds": 1,
     "model": {},
 }
+_READING = ("subject", "columns", "literals", "types", "merge_names", "read_as")
 # These take a sequence as one value.
 _NEVER_SWEPT = ("terms", "similar")
 
@@ -96,17 +99,21 @@ class GraphSweep:
 def _folds(config: dict[str, Any]) -> list[Fold]:
     reading = config["read"]
     for name in reading:
-        check_choice("field of read:", name, ["subject", "columns", "literals", "types", "merge_names"])
+        check_choice("field of read:", name, _READING)
     if not alternatives(config["graph"]):
         raise InputError("The config's graph must name a file.")
-    graph = read(*alternatives(config["graph"]), **reading)
-    known = [read(path, **reading) for path in alternatives(config["known"])]
+    others = [[path] for path in (*alternatives(config["known"]), config["test"]) if path]
+    try:
+        graph, *known = read_each([alternatives(config["graph"]), *others], **reading)
+    except Doubts as asked:  # A sweep has no flag for the answers.
+        answered = {**reading, **next(asked.proposals())[1]}
+        raise InputError(f"{asked}\n\nIf that is right, set the config's read to {answered}.") from None
     if config["test"]:
         if config["relation"] or config["by_time"] or config["new_subjects"]:
             raise InputError(
                 "A test file takes the place of relation, by_time and new_subjects. Clear those."
             )
-        return [Fold(graph, read(config["test"], **reading), known=known)]
+        return [Fold(graph, known[-1], known=known[:-1])]
     options = {name: config[name] for name in ("by_time", "new_subjects")}
     pairs = split(graph, config["relation"] or None, config["folds"], **options)
     return [Fold(train, test, config["new_subjects"], known) for train, test in pairs]

@@ -1,5 +1,6 @@
 """Names and their positions."""
 
+import decimal
 import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,12 +15,14 @@ _FEW = 12
 _NEAR = 60  # Of 100.
 _SHORTEST_PART = 3
 _PART_TRUST = 0.85  # So that a whole name with one slip comes before a part with none.
+# As programs write a whole number that went through a float. 2.000 may be two thousand.
+_FLOAT = re.compile(r"-?(0|[1-9]\d{0,18})[.,](0|00|0{4,})|-?\d(\.\d+)?e\+[01]\d", re.ASCII)
 
 
 class Names:
     """The names of one kind of thing, in order. An IRI also answers to its last part, if no other does.
 
-    `aliases` maps each spelling that was merged away to the name that was kept.
+    2 answers to 2.0, and the reverse. `aliases` maps each spelling that was merged away to the one kept.
     """
 
     def __init__(self, kind: str, names: Iterable[str], aliases: Mapping[str, str] | None = None) -> None:
@@ -37,7 +40,7 @@ class Names:
         return self._names[position]
 
     def __contains__(self, name: object) -> bool:
-        return name in self.positions or name in self.aliases
+        return name in self.positions or name in self.aliases or whole(str(name)) in self.by_number
 
     def __repr__(self) -> str:
         return f"Names({self.sample()})"
@@ -49,10 +52,17 @@ class Names:
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self._names)}
 
+    @functools.cached_property
+    def by_number(self) -> dict[str, str]:
+        """The shortest spelling of each name that ends in a digit."""
+        numbered = (name for name in self._names if name[-1:].isdigit())
+        return {whole(name): name for name in sorted(numbered, key=len, reverse=True)}
+
     def find(self, name: str) -> int:
         """The position of `name`, or -1."""
         if name in self:
-            return self.positions[self.aliases.get(name, name)]
+            kept = self.aliases.get(name, name)
+            return self.positions[kept if kept in self.positions else self.by_number[whole(name)]]
         sharing = self._by_short_name.get(name, [])
         return self.positions[sharing[0]] if len(sharing) == 1 else -1
 
@@ -104,6 +114,12 @@ class Names:
             for other in sorted(likeness, key=lambda other: -likeness[other])
             if likeness[other] >= least
         ][:3]
+
+
+def whole(name: str) -> str:
+    """2 for 2.0 or 2e+00. Any other name stays as it is."""
+    number = decimal.Decimal(name.replace(",", ".")) if _FLOAT.fullmatch(name) else None
+    return str(int(number)) if number is not None and number == int(number) else name
 
 
 def short(name: str) -> str:

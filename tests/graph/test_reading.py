@@ -103,15 +103,10 @@ def test_bad_files_are_named(write, name, text, message):
         jtc.graph.read(write(name, text))
 
 
-def test_an_unknown_column_is_passed_over_and_pointed_out(write):
-    with pytest.warns(UserWarning, match="Did you mean weight"):
-        graph = jtc.graph.read(write("a.csv", "subject,relation,object,wieght\na,r,b,5\n"))
+def test_a_column_with_no_role_is_passed_over_and_pointed_out(write):
+    with pytest.warns(UserWarning, match="passing over the column (note|id)"):
+        graph = jtc.graph.read(write("a.csv", "id,subject,relation,object,note\n7,a,r,b,checked\n"))
     assert contents(graph) == {("a", "r", "b"): (1, None)}
-
-
-def test_an_unknown_header_is_pointed_out(write):
-    with pytest.warns(UserWarning, match="looks like a header"):
-        jtc.graph.read(write("a.csv", "who,how,whom\n" + "".join(f"a{number},r,b\n" for number in range(30))))
 
 
 def test_files_of_literals_and_types(write):
@@ -282,27 +277,6 @@ def test_a_header_says_what_the_columns_are(write, text, expected):
     assert {" ".join(triple): weight for triple, (weight, _) in found.items()} == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("Ann,Bo,2\nBo,Cy,1\nCy,Ann,3\n", "looks like an edge list"),
-        ("Ann,Bo,2024-01-05\nBo,Cy,2024-01-06\nCy,Ann,2024-01-07\n", "looks like an edge list"),
-        ("1,2,0.5\n2,3,0.25\n3,1,0.75\n", "looks like an edge list"),
-        ("user,film,stars\nAnn,Up,5\nBo,Jaws,5\nBo,Heat,4\n", "looks like an edge list"),
-        ("who,how,whom\nAnn,knows,Bo\nBo,knows,Cy\n", "looks like a header"),
-        ("left,relation,right\nAnn,knows,Bo\n", "looks like a header"),
-    ],
-)
-def test_columns_that_may_be_misread_are_pointed_out(write, text, message):
-    with pytest.warns(UserWarning, match=message):
-        jtc.graph.read(write("a.csv", text))
-
-
-def test_an_unknown_header_of_literals_is_pointed_out(write):
-    with pytest.warns(UserWarning, match="read as a literal"):
-        jtc.graph.read(write("a.csv", "a,r,b\n"), literals=write("l.csv", "id,key,val\na,size,1\nb,size,2\n"))
-
-
 def test_a_class_that_is_an_entity_keeps_all_but_its_schema(write):
     text = """:Eagle a owl:Class, :Species ; rdfs:subClassOf :Bird ; :eats :Mouse ; rdfs:label "eagle" .
         :Bird a owl:Class ; :definition "bird" . :about a owl:Ontology ; :by :someone ."""
@@ -339,21 +313,6 @@ def test_a_subproperty_inherits_its_range_and_implied_links_are_pointed_out(writ
     with pytest.warns(UserWarning, match=r"won \(subPropertyOf\).*near \(SymmetricProperty\)"):
         graph = jtc.graph.read(write("a.ttl", PREFIXES + text))
     assert graph.ranges == {"http://example.org/won": ["http://example.org/Firm"]}
-
-
-@pytest.mark.parametrize(
-    ("line", "warning"),
-    [
-        ("ACME,firm", "'ACME' looks like 'Acme', but is not in the graph"),
-        ("Cafe\u0301,firm", "looks like 'Café', but is not in the graph"),
-        ("Acme,Firm.", "'Firm.' looks like 'firm', but is a type of its own"),
-    ],
-)
-def test_another_spelling_in_a_file_of_types_is_named(write, line, warning):
-    links = write("links.csv", "subject,relation,object\nC1,by,Acme\nC2,by,Café\nC3,by,Bolt\n")
-    with pytest.warns(UserWarning, match=warning):
-        graph = jtc.graph.read(links, types=write("types.csv", f"entity,type\nBolt,firm\n{line}\n"))
-    assert [graph.entities[member] for member in graph.types["firm"]] == ["Bolt"]
 
 
 def test_a_table_whose_last_column_is_blank_is_told_the_way_in(write):

@@ -1,4 +1,4 @@
-"""Numbers and dates as people write them."""
+"""Numbers, dates, headings and totals as people write them."""
 
 import datetime
 import functools
@@ -26,6 +26,37 @@ _ISO_DATE = re.compile(
     rf"(?:T(?P<time>(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?|24:00:00(?:\.0+)?))?{ZONE}",
     re.ASCII,
 )
+ID_HEADING = re.compile(r"(?i:(^|[\W_])(id|code|key|zip|sku)$|^id[\W_])|[a-z](Id|ID|Code|Key)$")
+_FIGURE = re.compile(r"[-+]?[$€£¥]? ?[.,]?\d[\d.,'’\s]*(e[-+]?\d+|[%$€£¥]|[A-Z]{3})?")
+_TOTAL = re.compile(r"(.* )?(sub-?)?totals?\b.*|sum|summe|gesamt|celkem|totale|average|mean", re.IGNORECASE)
+
+
+def plain(row: Sequence[str]) -> list[str]:
+    return [cell.lower().replace(" ", "").replace("_", "").replace("-", "") for cell in row]
+
+
+def names_total(row: Sequence[str]) -> bool:
+    """Whether a row has only figures and a label such as Total, which is also the name of a firm."""
+    if not any(map(_TOTAL.match, row)):
+        return False
+    labels = [
+        cell for cell in row if not (parsing.is_missing(cell) or cell.lower() == "all" or is_figure(cell))
+    ]
+    is_bare = len(labels) == 1 or (len(labels) == 2 and "" in row)  # A subtotal also names its group.
+    return (
+        is_bare and any(_TOTAL.fullmatch(label.rstrip(":")) for label in labels) and any(map(is_figure, row))
+    )
+
+
+def is_figure(text: str) -> bool:
+    return bool(_FIGURE.fullmatch(text))
+
+
+def role(column: Sequence[str]) -> str:
+    """What a column beside a link's two ends would hold."""
+    if any(map(looks_like_date, column)):
+        return "date"
+    return "weight" if all(is_figure(text) or parsing.is_missing(text) for text in column) else "relation"
 
 
 def amounts(column: Sequence[str], decimal_mark: str | None = None) -> list[float | None]:

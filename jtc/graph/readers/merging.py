@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, Literal
-from jtc.graph.names import Names
+from jtc.graph.names import Names, whole
 
 _LEGAL_FORMS = (
     *("inc", "incorporated", "ltd", "limited", "ltée", "ltee", "corp", "corporation", "co", "company", "llc"),
@@ -30,7 +30,7 @@ def essence(name: str) -> str:
         return name
     if "://" in name:
         return name.casefold()
-    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("&", " and ").split())
+    plain = " ".join(unicodedata.normalize("NFKC", whole(name)).casefold().replace("&", " and ").split())
     if plain.isalnum():
         return plain
     parts = _MEANINGFUL.split(_LEGAL_SUFFIX.sub("", plain))
@@ -54,13 +54,15 @@ def warn_of_lookalikes(graph: Graph) -> None:
             warnings.warn(
                 f"Names that look alike are kept apart, such as {alike[0][1]!r} and {alike[0][0]!r} "
                 f"({len(alike):,} in all). To merge them, give --merge-names, or merge_names=True in Python.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
 
-def merged(graph: Graph) -> Graph:
-    """The graph with one entity, or relation, for each set of lookalikes. The other spellings are aliases."""
-    keepers = _keepers(graph)
+def merged(graph: Graph, merge_names: bool) -> Graph:
+    """The graph with one entity, or relation, for each set of lookalikes, or else only for 2 and 2.0."""
+    keepers = _keepers(graph) if merge_names else (_numbers(graph.entities), _numbers(graph.relations))
+    if all((kept == np.arange(len(kept))).all() for kept in keepers):
+        return graph
     entities, relations = map(_merged_names, (graph.entities, graph.relations), keepers)
     entity_of, relation_of = (np.unique(kept, return_inverse=True)[1] for kept in keepers)
     subject, relation, object_ = graph.links.T
@@ -80,6 +82,10 @@ def merged(graph: Graph) -> Graph:
         domains=renamed(graph.domains),
         ranges=renamed(graph.ranges),
     )
+
+
+def _numbers(names: Names) -> np.ndarray:
+    return np.array([names.positions[names.by_number.get(whole(name), name)] for name in names])
 
 
 def _keepers(graph: Graph) -> tuple[np.ndarray, np.ndarray]:

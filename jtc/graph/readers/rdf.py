@@ -84,7 +84,7 @@ def _warn_of_implied_links(statements: Sequence[Statement], builder: Builder) ->
     if unused:
         warnings.warn(
             f"Only stated links are read, not those that the schema implies for: {listing(unused, 5)}",
-            stacklevel=4,
+            stacklevel=9,
         )
 
 

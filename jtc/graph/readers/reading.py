@@ -1,13 +1,17 @@
 """Reads files into a graph, each by its kind."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from jtc import doubts
 from jtc.errors import InputError, check_flag
 from jtc.graph.graph import Builder, Graph
-from jtc.graph.readers import merging, table, triples
-from jtc.io import delimited, files
+from jtc.graph.names import Names
+from jtc.graph.readers import layout, merging, table, triples
+from jtc.graph.readers.source import Source
+from jtc.io import files
 from jtc.io.files import PathLike
 
 EXAMPLE = "synthetic_awards"
@@ -22,38 +26,62 @@ def read(
     literals: PathLike | None = None,
     types: PathLike | None = None,
     merge_names: bool = False,
+    read_as: Sequence[str] = (),
 ) -> Graph:
     """One graph from files of triples, of RDF (.ttl, .nt) or of plain tables.
 
     A file is a plain table if `subject` or `columns` is given, or if it has more than five columns. Its
     `subject` column, by default the first, is linked to the others. `columns` overrides how each is read:
-    as "link", "number", "text", "date", "weight" or "ignore".
+    as "link", "id", "number", "text", "date", "weight" or "ignore".
     `literals` is a file of (entity, attribute, value) and `types` a file of (entity, type).
     `merge_names` joins names that differ only in case, spacing, punctuation or a legal suffix. The graph's
     `merges` lists them.
+    Where a file is in doubt, the error proposes `read_as`: a list of answers, such as "links.csv:1=skip".
     """
-    check_flag("merge_names", merge_names)
-    builder, paths, in_rdf = Builder(), [*map(_found, (path, *more))], []
+    options = {"subject": subject, "columns": columns, "literals": literals, "types": types}
+    return read_each([(path, *more)], **options, merge_names=merge_names, read_as=read_as)[0]
+
+
+def read_each(groups: Sequence[Sequence[PathLike]], **options: Any) -> list[Graph]:
+    """A graph from each group of files, with the options of `read`. It asks once about them all."""
+    check_flag("merge_names", options.get("merge_names", False))
+    graphs = doubts.settle(
+        lambda answers: [_graph([*map(_found, paths)], {**options, **answers}) for paths in groups],
+        lambda graphs: "\n".join(map(described, graphs)),
+    )
+    for graph in () if options.get("merge_names") else graphs:
+        merging.warn_of_lookalikes(graph)
+    return graphs
+
+
+def described(graph: Graph) -> str:
+    """How the files were understood."""
+    attributes = Names("attribute", dict.fromkeys(literal.attribute for literal in graph.literals))
+    return f"{graph}\nRelations: {graph.relations.sample()}" + f"\nAttributes: {attributes.sample()}" * bool(
+        attributes
+    )
+
+
+def _graph(paths: list[Path], options: doubts.Options) -> Graph:
+    builder, in_rdf, read_as = Builder(), [], options.get("read_as") or ()
+    subject, columns, merge_names = map(options.get, ("subject", "columns", "merge_names"))
     for file in paths:
         if file.suffix.lower() in (".ttl", ".nt"):
             in_rdf.append(file)
-        elif subject is None and not columns and not triples.is_wide(file):
-            triples.add_links(builder, file)
+        elif subject is None and not columns and not layout.is_wide(file):
+            triples.add_links(builder, Source(file, read_as))
         else:
-            table.add(builder, file, delimited.read_table(file), subject, columns or {})
+            table.add(builder, Source(file, read_as), subject, columns or {})
     if in_rdf:
         from jtc.graph.readers import rdf
 
         rdf.add(builder, in_rdf)
-    if literals is not None:
-        triples.add_literals(builder, Path(literals))
-    if types is not None:
-        triples.add_types(builder, Path(types))
-    graph = builder.build(f"The graph in {', '.join(map(str, paths))}")
-    if merge_names:
-        return merging.merged(graph)
-    merging.warn_of_lookalikes(graph)
-    return graph
+    if options.get("literals") is not None:
+        triples.add_literals(builder, Source(options["literals"], read_as))
+    if options.get("types") is not None:
+        triples.add_types(builder, Source(options["types"], read_as), bool(merge_names))
+    graph = merging.merged(builder.build(f"The graph in {', '.join(map(str, paths))}"), merge_names=False)
+    return merging.merged(graph, merge_names=True) if merge_names else graph
 
 
 def _found(given: PathLike) -> Path:
