@@ -16,7 +16,7 @@ _NEAR = 60  # Of 100.
 _SHORTEST_PART = 3
 _PART_TRUST = 0.85  # So that a whole name with one slip comes before a part with none.
 # As programs write a whole number that went through a float. 2.000 may be two thousand.
-_FLOAT = re.compile(r"-?(0|[1-9]\d{0,18})[.,](0|00|0{4,})|-?\d(\.\d+)?e\+[01]\d", re.ASCII)
+_FLOAT = re.compile(r"-?(0|[1-9]\d{0,18})[.,](0|00|0{4,})|-?\d(\.\d+)?[eE]\+[01]\d", re.ASCII)
 
 
 class Names:

@@ -89,7 +89,7 @@ HEADER = "contract,buyer,supplier_id,amount\n"
 
 
 @pytest.mark.parametrize(
-    "line", ["Total,,,936", "GRAND TOTAL:,,,$936.00", ",,Sum,936", "Total,,3,936", HEADER.upper()]
+    "line", ["Total,,,936", "GRAND TOTAL:,,,$936.00", ",,Sum,936", "Total,,3,9.36E+02", HEADER.upper()]
 )
 def test_a_certain_total_or_a_repeated_header_leaves_a_table_as_it_is(line):
     clean, found = (read(HEADER + AWARDS + end, subject="contract") for end in ("", line))
@@ -177,7 +177,7 @@ def test_equal_ids_of_two_columns_are_not_taken_for_one_thing():
 def test_the_spelling_of_whole_numbers_changes_no_graph(seed):
     draw = np.random.default_rng(seed)
     pairs = draw.integers(0, 12, (30, 2))
-    forms = draw.choice(["{:d}", "{:.1f}", "{:.2f}", "{:f}", "{:e}"], pairs.shape)
+    forms = draw.choice(["{:d}", "{:.1f}", "{:.2f}", "{:f}", "{:e}", "{:E}"], pairs.shape)
     rows = [",".join(map(str.format, form, pair)) for form, pair in zip(forms, pairs.tolist(), strict=True)]
     Path("t.csv").write_text("".join(f"{number}.0,node\n" for number in range(12)))
     found = read("\n".join(["source,target", *rows]), types="t.csv")

@@ -27,7 +27,7 @@ _ISO_DATE = re.compile(
     re.ASCII,
 )
 ID_HEADING = re.compile(r"(?i:(^|[\W_])(id|code|key|zip|sku)$|^id[\W_])|[a-z](Id|ID|Code|Key)$")
-_FIGURE = re.compile(r"[-+]?[$€£¥]? ?[.,]?\d[\d.,'’\s]*(e[-+]?\d+|[%$€£¥]|[A-Z]{3})?")
+_FIGURE = re.compile(r"[-+]?[$€£¥]? ?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+|[%$€£¥]|[A-Z]{3})?")
 _TOTAL = re.compile(r"(.* )?(sub-?)?totals?\b.*|sum|summe|gesamt|celkem|totale|average|mean", re.IGNORECASE)
 
 

@@ -20,7 +20,7 @@ _MOSTLY = 0.8
 _MOST_WORDS_IN_A_NAME = 6
 _QUANTITY = re.compile(
     r"(?i)(amount|price|cost|value|total|budget|revenue|salary|count|quantity|qty|size|area|length|weight"
-    r"|population|(?<![a-z])age|year|days|hours|duration|score|rating)s?(?![a-z])|^(n|num|number.of)[ _]"
+    r"|population|(?<![a-z])age|year|date|time|days|hours|duration|score|rating)s?(?![a-z])|^(n|num|number.of)[ _]"
 )
 
 
