@@ -163,9 +163,11 @@ def test_a_heading_that_names_ids_makes_a_relation(heading):
     assert set(links(found)) == {f"C1 {heading} 7", f"C3 {heading} 7"}
 
 
-def test_whole_numbers_that_may_be_ids_are_asked_about():
-    found = answered("contract,buyer,supplier,amount\n" + AWARDS, "numbers in supplier", subject="contract")
-    assert list(found.relations) == ["buyer", "supplier"]
+@pytest.mark.parametrize("ids", ["supplier", "account", "candidate", "cost_centre"])
+@pytest.mark.parametrize("quantity", ["netAmount", "Value (EUR)", "n_bids"])
+def test_whole_numbers_that_may_be_ids_are_asked_about(ids, quantity):
+    text = f"contract,buyer,{ids},{quantity}\nC1,North,7,5\nC2,North,7,5\n"
+    assert list(answered(text, f"numbers in {ids}", subject="contract").relations) == ["buyer", ids]
 
 
 def test_equal_ids_of_two_columns_are_not_taken_for_one_thing():

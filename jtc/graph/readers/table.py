@@ -19,8 +19,9 @@ KINDS = ("link", "id", "number", "text", "date", "weight", "ignore")
 _MOSTLY = 0.8
 _MOST_WORDS_IN_A_NAME = 6
 _QUANTITY = re.compile(
-    r"(?i)(amount|price|cost|value|total|budget|revenue|salary|count|quantity|qty|size|area|length|weight"
-    r"|population|(?<![a-z])age|year|date|time|days|hours|duration|score|rating)s?(?![a-z])|^(n|num|number.of)[ _]"
+    r"(^|[\W_]|(?=[A-Z][a-z]))(?i:(amount|price|cost|value|total|budget|revenue|salary|usd|eur"
+    r"|count|quantity|qty|size|area|length|weight|population|age|year|date|time|days|hours|duration|score"
+    r"|rating)s?( ?\(.*\))?$)|^(?i:n|num|number.of)[ _]"
 )
 
 
