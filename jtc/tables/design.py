@@ -81,7 +81,8 @@ class Design:
         before = columns[: columns.index(self.targets[0])]
         self.first = [x for x in before if x in self.candidates][:1]
         typed = [*marked, *filter(_looks_typed, self.open)]
-        self.swept = [x for x in self.first or self.candidates[:1] if x.is_swept and not {*typed} & {*before}]
+        self.swept = [x for x in (self.first if before else self.candidates[:1]) if x.is_swept]
+        self.swept = [] if {*typed} & {*before} else self.swept
         typed = typed if marked or not (self.swept and self.first) else []
         recurring = [x for x in self.open if x not in typed and _keeps_recurring(x, typed[:_MOST_COMPARED])]
         likely = sorted([*typed, *recurring], key=self._unlikeliness)
