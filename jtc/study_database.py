@@ -3,14 +3,16 @@
 import contextlib
 import dataclasses
 import json
+import math
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from jtc.errors import InputError, check_format
-from jtc.io.files import Closing
+from jtc.errors import InputError, check_choice, check_format
+from jtc.io.files import Closing, naming_errors
+from jtc.space.grid import Grid
 from jtc.space.levels import decode, encode
 
 State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
@@ -59,7 +61,9 @@ class Database(Closing):
     def __init__(self, folder: Path, create: bool) -> None:
         self.path = folder / FILE
         self._lock = threading.RLock()
-        self._absent = InputError(f"There is no study in {folder}. `jtc tune` makes one.")
+        self._absent = InputError(
+            f"There is no study in {folder}: {FILE} is missing or empty. `jtc tune` makes one."
+        )
         if not (create or self.path.is_file()):
             raise self._absent
         with self._explained():
@@ -97,10 +101,17 @@ class Database(Closing):
             "SELECT * FROM trials WHERE revision > ? ORDER BY revision", [revision]
         )
         for number, changed, state, holder, attempts, text in rows.fetchall():
-            content = json.loads(text)
-            params = {name: decode(level) for name, level in content["params"].items()}
-            told = content["values"], content["note"], content["details"]
-            yield changed, Record(number, params, state, *told, holder, attempts)
+            with naming_errors(f"trial {number} of {self.path}", "trial"):
+                content = json.loads(text)
+                params = {name: decode(level) for name, level in content["params"].items()}
+                values, note = content["values"], content["note"]
+                check_choice("state", state, get_args(State))
+                if not all(map(math.isfinite, [changed, attempts, *values.values()])) or not isinstance(
+                    note, str | None
+                ):
+                    raise ValueError("it needs finite numbers and a note of text")
+                record = Record(number, params, state, values, note, content["details"], holder, attempts)
+            yield changed, record
 
     def put(self, record: Record) -> None:
         params = {name: encode(level) for name, level in record.params.items()}
@@ -132,7 +143,10 @@ class Database(Closing):
             if self._connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise InputError(f"{self.path} is not a study of jtc.")
             check_format(self.path, self._connection.execute("PRAGMA user_version").fetchone()[0], FORMAT)
-            if not (create or self.settings()):
+            if settings := self.settings():
+                with naming_errors(self.path, "study"):
+                    _check(settings)
+            elif not create:
                 raise self._absent
 
     @contextlib.contextmanager
@@ -151,3 +165,11 @@ class Database(Closing):
             raise InputError(
                 f"{self.path} is damaged: {error}. It was left as it is, and trials.csv has the results."
             ) from error
+
+
+def _check(settings: Mapping[str, Any]) -> None:
+    Grid.from_json(settings["space"])
+    match {"table": ["", 0], "next": 0, **settings}:
+        case {"target": {"objectives": dict(), "limits": dict()}, "table": [str(), int()], "next": int()}:
+            return
+    raise ValueError("its settings are not whole")

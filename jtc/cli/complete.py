@@ -43,11 +43,9 @@ def _complete(given: Given) -> None:
     # No earlier file is replaced until all are written.
     with contextlib.ExitStack() as drafts:
         for path, text in {completed: summary.completed_csv(), report: page.render(summary)}.items():
-            draft = drafts.enter_context(files.replacing(path))
-            draft.write(text.encode())
-            draft.flush()
+            drafts.enter_context(files.output(path)).write_bytes(text.encode())
         for path, outcome in zip(saved, outcomes, strict=True):
-            outcome.completion.save(path)
+            outcome.completion.save(drafts.enter_context(files.output(path)))
     print(summary.text(), end="\n\n")
     if summary.is_large:
         print(f"The grid is too large to list, so {completed} has only its best cells.")

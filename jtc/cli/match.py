@@ -10,13 +10,12 @@ An example, on a small synthetic table that comes with jtc:
 
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jtc
 from jtc.cli.command import Actions, Command, Given, Option
 from jtc.errors import InputError, check_count
-from jtc.io import archive
+from jtc.io import archive, files
 
 if TYPE_CHECKING:
     from jtc.graph import Graph
@@ -47,14 +46,14 @@ def _fit(given: Given) -> None:
 
     Unless a solver is named, the settings that are not given are chosen on held-out links.
     """
-    archive.check_target(given.out)
-    sources = filter(None, [*given.file, given.literals, given.types])
-    if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
-        raise InputError(f"--out would overwrite the input {given.out}.")
+    from jtc.graph.storage import KIND
+
+    archive.check_output(given.out, KIND)
     matcher = jtc.graph.fit(
         _described(_read(given, *given.file)), relation=given.relation, **_settings(given)
     )
-    matcher.save(given.out)
+    with files.output(given.out) as draft:
+        matcher.save(draft)
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
 
 

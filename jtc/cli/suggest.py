@@ -45,9 +45,7 @@ def _suggest(given: Given) -> None:
         runs = [
             *zip((x.written for x in suggestions), grid.nearest(grid.as_rows(cells)).tolist(), strict=True)
         ]
-        copy = copies.extended(Path(given.file), given.out, details, runs)
-        with files.replacing(given.out) as file:
-            file.write(copy)
+        files.write_output(given.out, copies.extended(Path(given.file), given.out, details, runs))
 
     header, rows = [*grid.names], [[*suggestion.written] for suggestion in suggestions]
     if given.explain:

@@ -256,7 +256,7 @@ class Completion:
 
 def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) -> Completion:
     """A completion that `Completion.save` wrote. One of a forked model needs that class in `models`."""
-    return Completion(**storage.read(path, models))
+    return storage.read(path, models, Completion)
 
 
 # For the report. These are not methods, which would be public.

@@ -27,8 +27,9 @@ from jtc.io import archive
 from jtc.models import Model, registry
 from jtc.space.grid import Grid
 from jtc.space.observations import Observations
+from jtc.space.region import Region
 
-KIND = archive.Kind("saved completion", "jtc_completion", 2)
+KIND = archive.Kind("saved completion", "jtc_completion", 2, has_checksum=True)
 
 
 class Record(NamedTuple):
@@ -111,8 +112,8 @@ def write(path: str | os.PathLike[str], attributes: Mapping[str, Any]) -> None:
     archive.write(path, KIND, {"content": content}, dict(arrays.values()))
 
 
-def read(path: str | os.PathLike[str], forks: Iterable[type[Model]]) -> dict[str, Any]:
-    """The arguments of the stored `Completion`."""
+def read(path: str | os.PathLike[str], forks: Iterable[type[Model]], make: Callable[..., Any]) -> Any:
+    """The completion that `make` builds from the stored attributes."""
     fork_classes = {fork.__name__: fork for fork in forks}
 
     def build(record: Record, fields: Mapping[str, Any]) -> Any:
@@ -150,7 +151,17 @@ def read(path: str | os.PathLike[str], forks: Iterable[type[Model]]) -> dict[str
 
     with archive.read(path, KIND) as (about, stored_arrays):
         arrays, content = dict(stored_arrays), about["content"]
-        return build(COMPLETION, content["dict"] if about[KIND.key] == 1 else content)
+        completion = make(**build(COMPLETION, content["dict"] if about[KIND.key] == 1 else content))
+        if "checksum" not in about:  # Then damage shows only in use.
+            _try_out(completion)
+        return completion
+
+
+def _try_out(completion: Any) -> None:
+    cells = Region.of(completion.grid).sample(64, np.random.default_rng(0))
+    Observations.from_cells(cells, completion.interval(0.9, cells)[0], completion.grid.shape)
+    Observations.from_cells(completion.observed.index, completion.held_out, completion.grid.shape)
+    completion.trust()
 
 
 def _known(table: Mapping[str, Any], name: str) -> Any:

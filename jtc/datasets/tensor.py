@@ -11,7 +11,7 @@ import numpy as np
 
 from jtc.datasets import torch_file
 from jtc.errors import InputError
-from jtc.io import archive
+from jtc.io import archive, files
 from jtc.space.bounds import OPEN, Bounds, checked_bounds, limits
 from jtc.space.grid import Grid
 from jtc.space.observations import real_array
@@ -73,7 +73,7 @@ def first_outside(values: np.ndarray, bounds: Bounds) -> tuple[int, ...] | None:
 
 def read(path: Path) -> Tensor:
     if path.suffix.lower() in (".npy", ".pt"):
-        with archive.naming_errors(path, KIND), path.open("rb") as file:
+        with files.naming_errors(files.existing(path), KIND.name), path.open("rb") as file:
             if path.suffix.lower() == ".pt":
                 return _tensor(path.stem, torch_file.read(path), {})
             return _tensor(path.stem, np.lib.format.read_array(file, allow_pickle=False), {})

@@ -63,18 +63,18 @@ def run(sweep: Sweep, folder: str | None, name: str) -> None:
     with _open_journal(sweep, workdir) as journal:
         print(f"Work folder: {workdir}", file=sys.stderr)
         about = {**sweep.about, "versions": _versions()}
-        files.write_text(workdir / "config.json", json.dumps(about, indent=2) + "\n")
+        files.write_output(workdir / "config.json", json.dumps(about, indent=2) + "\n")
         _run_blocks(sweep, journal)
         jax.distributed.shutdown()  # The others would not wait long for the figure to be drawn.
         results = sweep.results(journal.records)
-        files.write_text(workdir / "results.csv", tables.to_csv(results.rows))
-        files.write_text(workdir / "results.md", results.markdown + "\n")
+        files.write_output(workdir / "results.csv", tables.to_csv(results.rows))
+        files.write_output(workdir / "results.md", results.markdown + "\n")
         if results.losses:
-            files.write_text(workdir / "losses.csv", tables.to_csv(results.losses))
+            files.write_output(workdir / "losses.csv", tables.to_csv(results.losses))
         for file_name, figure in (("figure.png", results.figure), ("losses.png", results.losses_figure)):
             if figure:
-                with files.replacing(workdir / file_name) as file:
-                    figure.savefig(file, format="png", dpi=120)
+                with files.output(workdir / file_name) as draft:
+                    figure.savefig(draft, format="png", dpi=120)
     print(f"{results.markdown}\n\nResults: {workdir / 'results.csv'}")
 
 
@@ -102,7 +102,7 @@ def _new_workdir(name: str) -> Path:
 
 def _open_journal(sweep: Sweep, workdir: Path) -> Journal:
     path = workdir / "journal.jsonl"
-    for name in () if path.exists() else _OUTPUTS:
+    for name in () if files.has_content(path) else _OUTPUTS:
         if (workdir / name).exists():
             raise InputError(f"{workdir} already holds another run's {name}. Choose another --workdir.")
     identity, defaults = json.loads(json.dumps([sweep.identity, sweep.defaults]))

@@ -17,7 +17,7 @@ from jtc.graph.settings import Rule, Settings
 from jtc.graph.solvers.problem import Factors
 from jtc.io import archive
 
-KIND = archive.Kind("saved matcher", "jtc_matcher", 2, compressed=False, max_bytes=0)
+KIND = archive.Kind("saved matcher", "jtc_matcher", 2, compressed=False, max_bytes=0, has_checksum=True)
 # The attribute of `Settings` for each stored name. A stored name never changes.
 SETTINGS = {
     name: name

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ class Kind(NamedTuple):
     compressed: bool = True
     max_bytes: float = 2**32  # What a smaller file may unpack to.
     needs_about: bool = True
+    has_checksum: bool = False
 
 
 def check_target(path: str | os.PathLike[str]) -> None:
@@ -35,13 +37,23 @@ def check_target(path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot save {path}: it is a folder.")
 
 
+def check_output(path: str, kind: Kind) -> None:
+    """Stops a command before its work, if its --out names a file that is no earlier result."""
+    check_target(path)
+    if files.has_content(Path(path)) and not _holds(Path(path), kind):
+        raise InputError(f"--out would overwrite {path}, which is not a {kind.name}. Choose another name.")
+
+
 def write(
     path: str | os.PathLike[str], kind: Kind, about: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
-    """Writes the file whole or not at all."""
+    """Writes the file whole or not at all. Only an earlier archive of this kind is replaced."""
     check_target(path)
     text = json.dumps({kind.key: kind.version, **about}, default=lambda number: number.item())
-    with files.replacing(path) as file:
+    if kind.has_checksum:
+        plain = json.loads(text)
+        text = json.dumps(plain | {"checksum": _checksum(plain, arrays)})
+    with files.replacing(Path(path), lambda old: _holds(old, kind)) as draft, draft.open("xb") as file:
         if kind.compressed:
             np.savez_compressed(file, allow_pickle=False, about=text, **arrays)
         else:  # NumPy's text would take four bytes for a character.
@@ -51,7 +63,8 @@ def write(
 @contextlib.contextmanager
 def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
     """Gives `about` and the arrays. Decode them inside the block, whose errors then name the file too."""
-    with naming_errors(path, kind), Path(path).open("rb") as file:
+    files.existing(path)
+    with files.naming_errors(path, kind.name), Path(path).open("rb") as file:
         arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
         sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(file).infolist()}
         limit = max(kind.max_bytes, Path(path).stat().st_size)
@@ -64,16 +77,21 @@ def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, A
             check_format("It", about[kind.key], kind.version)
         if sum(sizes.values()) > limit:
             raise InputError(f"It unpacks to more than the limit of {limit:,} bytes.")
+        if "checksum" in about and about["checksum"] != _checksum(about, arrays):
+            raise ValueError("it has changed since it was saved")
         yield about, arrays
 
 
-@contextlib.contextmanager
-def naming_errors(path: str | os.PathLike[str], kind: Kind) -> Iterator[None]:
-    """Turns whatever goes wrong in reading `path` into an `InputError` that names it."""
-    files.existing(path)
-    try:
-        yield
-    except (InputError, PermissionError, MemoryError) as error:
-        raise InputError(f"Cannot read {path}. {error}") from error
-    except Exception as error:  # A damaged file can fail anywhere in zipfile, NumPy or json.
-        raise InputError(f"Cannot read {path}. It is damaged, or is not a {kind.name}: {error}") from error
+def _holds(path: Path, kind: Kind) -> bool:
+    with contextlib.suppress(InputError), read(path, kind) as (about, _):
+        return kind.key in about
+    return False
+
+
+def _checksum(about: Mapping[str, Any], arrays: Mapping[str, Any]) -> int:
+    """The zip's own checksums miss an entry that a program dropped or rewrote."""
+    total = zlib.crc32(json.dumps({**about, "checksum": None}, sort_keys=True).encode())
+    for name in sorted(set(arrays) - {"about"}):
+        array = np.asarray(arrays[name], order="C")
+        total = zlib.crc32(array, zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), total))
+    return total

@@ -1,15 +1,22 @@
-"""How files are found, closed, and replaced whole or not at all."""
+"""How files are found, closed and replaced.
+
+A file is replaced only if it is byte for byte what jtc wrote, or nothing in it would be lost.
+"""
 
 import contextlib
+import hashlib
+import itertools
 import os
 import uuid
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
 from jtc.errors import InputError
 
 PathLike = str | os.PathLike[str]
+LEDGER = ".jtc-written"  # The checksums of what commands wrote in its folder.
 
 
 class Closing:
@@ -39,20 +46,71 @@ def bundled(folder: str) -> Path:
 
 
 @contextlib.contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends without an error."""
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
+def naming_errors(path: PathLike, kind: str) -> Iterator[None]:
+    """Turns whatever goes wrong in decoding `path` into an `InputError` that names it."""
     try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
+        yield
+    except (InputError, PermissionError, MemoryError) as error:
+        raise InputError(f"Cannot read {path}. {error}") from error
+    except Exception as error:  # A damaged file can fail anywhere in the code that decodes it.
+        raise InputError(f"Cannot read {path}. It is damaged, or is not a {kind}: {error}") from error
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def is_own(path: Path) -> bool:
+    """Whether it is, byte for byte, an `output`."""
+    ledger = path.with_name(LEDGER)
+    return ledger.is_file() and checksum(path).encode() in ledger.read_bytes()
+
+
+@contextlib.contextmanager
+def replacing(path: Path, is_spare: Callable[[Path], bool] = is_own) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only if the block ends without an error.
+
+    The earlier file is moved aside with a warning, unless it `is_spare` or the draft has all its bytes.
+    """
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        yield draft
+        with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        draft.replace(target)
+        if has_content(path) and not (is_spare(path) or draft.read_bytes().startswith(path.read_bytes())):
+            kept = path.replace(_free_name(path))
+            warnings.warn(
+                f"{path} may hold what its new version lacks, so it is kept as {kept}.", stacklevel=1
+            )
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode())
+@contextlib.contextmanager
+def output(path: PathLike) -> Iterator[Path]:
+    """`replacing`, for a file that a later command must know as its own."""
+    with replacing(Path(path)) as draft:
+        yield draft
+        # The ledger comes first and only grows, so neither a kill nor a second writer leaves a file unknown.
+        with contextlib.suppress(PermissionError), draft.with_name(LEDGER).open("a") as ledger:
+            ledger.write(f"{checksum(draft)}\n")
+
+
+def write_output(path: Path, content: str | bytes) -> None:
+    with output(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _free_name(path: Path) -> Path:
+    """Such as results.kept-1.csv. The file is made, so that no other process takes the name."""
+    for number in itertools.count(1):
+        with contextlib.suppress(FileExistsError):
+            (name := path.with_stem(f"{path.stem}.kept-{number}")).touch(exist_ok=False)
+            break
+    return name

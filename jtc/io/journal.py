@@ -56,11 +56,9 @@ class Journal(files.Closing):
         self._lock.release()
 
     def _read(self, job: dict[str, Any]) -> list[dict[str, Any]]:
-        if not self.path.exists() or self.path.stat().st_size == 0:
-            files.write_text(self.path, json.dumps({"jtc_journal": self._version, "job": job}) + "\n")
-        *lines, _torn = self.path.read_bytes().split(b"\n")
-        self._whole_bytes = sum(len(line) + 1 for line in lines)
-
+        header = json.dumps({"jtc_journal": self._version, "job": job}).encode() + b"\n"
+        content = self.path.read_bytes() if self.path.exists() else b""
+        *lines, torn = (content or header).split(b"\n")
         recorded = _job(self.path, lines)
         # Compared as text, in which 1, 1.0 and True differ.
         differing = [
@@ -73,7 +71,12 @@ class Journal(files.Closing):
                 f"{self.path} belongs to another job, which differs in: {', '.join(differing)}. "
                 "It was left as it is; choose another place for this job."
             )
-        return _records(self.path, lines)
+        records, whole = _records(self.path, lines), b"\n".join([*lines, b""])
+        if torn or not content:  # A last line with no end may have been typed, so the old file is kept.
+            with files.replacing(self.path) as draft:
+                draft.write_bytes(whole)
+        self._whole_bytes = len(whole)
+        return records
 
 
 def read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jtc.errors import InputError
+from jtc.io import files
 from jtc.io.text import inert
 from jtc.tables import reader, records
 from jtc.tables.choices import Choices
@@ -25,14 +26,14 @@ def check_destination(source: Path, out: Path, details: Details) -> None:
     allowed = records.SUFFIXES if source.suffix.lower() in records.SUFFIXES else (".csv", ".tsv", ".txt")
     if out.suffix.lower() not in allowed:
         raise InputError(f"A copy of {source.name} is saved as {' or '.join(allowed)}, so rename {out.name}.")
-    if out.is_file() and out.stat().st_size and not _has_no_news(out, details):
+    if files.has_content(out) and not (files.is_own(out) or _has_no_news(out, details)):
         raise InputError(
             f"{out} exists, and may hold results that {source.name} lacks. Choose another --out."
         )
 
 
 def _has_no_news(copy: Path, details: Details) -> bool:
-    """Whether it is an earlier copy whose new rows nobody has filled in."""
+    """Whether it is an earlier copy whose new rows have no scores. Whatever else was typed is kept aside."""
     try:
         runs = reader.interpret(copy, list(details.targets), Choices(details.columns))[1].runs
     except InputError:

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from jtc.datasets.tensor import PresumedBounds, Tensor
 from jtc.errors import InputError, check_choice, check_count, check_seed
+from jtc.io import files
 from jtc.search.journal_store import open_store
 from jtc.search.stores import Store
 from jtc.search.trial import Trial
@@ -70,7 +71,8 @@ def generate(
         bounds = PresumedBounds(getattr(task, "bounds", None) or OPEN)
         tensor = Tensor(Path(out or "tensor").stem, values, task.grid, task.kind, task.description, bounds)
         if out is not None:
-            tensor.save(out)
+            with files.output(out) as draft:
+                tensor.save(draft)
     return tensor
 
 
@@ -104,7 +106,7 @@ def journal_beside(out: Path) -> Path:
     if out.suffix != ".npz":
         raise InputError(f"The output must be a .npz file, not {out}.")
     journal = out.with_suffix(".journal")
-    if out.exists() and not journal.exists():
+    if out.exists() and not files.has_content(journal):
         raise InputError(f"{out} exists already. Choose another name, or remove it.")
     return journal
 

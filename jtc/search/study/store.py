@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
+import re
 import sys
 import time
 import warnings
@@ -12,6 +14,7 @@ from typing import Any
 
 from jtc import study_database
 from jtc.errors import InputError
+from jtc.io import files
 from jtc.io.files import PathLike
 from jtc.search.stores import Store
 from jtc.search.study import table
@@ -54,15 +57,14 @@ class SharedStore(Store):
         self.folder = self.folder.absolute()  # The user's function may change the working directory.
         try:
             with self._database.transaction(write=definition is not None):
-                settings = self._database.settings()
-                earlier = Definition.from_settings(settings) if settings else None
+                earlier = _definition_in(self._database)
                 if definition is not None:
                     definition = self._define(definition, earlier, force, old_values or {})
             self.definition: Definition = definition or earlier  # type: ignore[assignment]
             self.grid, self._view = self.definition.grid, View(self.definition)
-            self.resumed = len(self.records())
-            if definition is not None:
-                self.export()
+            with self._reading():
+                self.resumed, self._is_export_due = len(self._listed()), not self._is_table_own()
+            self.export(if_due=definition is None)
         except BaseException:
             self._database.close()
             raise
@@ -84,7 +86,7 @@ class SharedStore(Store):
     def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
         started = []
         with self._writing():
-            holder, number = self._holders.enter() if self._holds else None, len(self._view.records)
+            holder, numbers = self._holders.enter() if self._holds else None, self._free_numbers()
             for cell in dict.fromkeys(cells):
                 earlier = self._view.on(cell)
                 if waiting := [record for record in earlier if record.state == "interrupted"]:
@@ -92,7 +94,7 @@ class SharedStore(Store):
                 elif earlier:
                     continue
                 else:
-                    record, number = Record(number, self.grid.params_of(cell)), number + 1
+                    record = Record(next(numbers), self.grid.params_of(cell))
                 attempts = record.attempts + 1
                 self._database.put(
                     dataclasses.replace(record, state="running", holder=holder, attempts=attempts)
@@ -103,7 +105,7 @@ class SharedStore(Store):
     def finish(self, trial: Trial) -> None:
         with self._writing():
             started = [record for record in self._view.on(trial.cell) if not record.has_ended]
-            added = Record(len(self._view.records), self.grid.params_of(trial.cell))
+            added = Record(next(self._free_numbers()), self.grid.params_of(trial.cell))
             self._database.put(_ended(started[0] if started else added, trial))
 
     def finish_number(self, number: int, trial: Trial, *, replace: bool = False) -> None:
@@ -148,12 +150,11 @@ class SharedStore(Store):
         try:
             with self._database.transaction(write=True):  # So that an older copy never replaces a newer.
                 self._view.refresh(self._database, self._holders)
-                table.write(self.folder, self._listed(), self.grid.names, self.definition.goal.names)
+                self._write_table()
                 self._is_export_due, self._exported = False, time.monotonic()
-        except OSError as error:
-            message = (
-                f"Cannot write {self.folder / table.FILE}: {error.strerror}. The study keeps its trials."
-            )
+        except (OSError, InputError) as error:
+            cause = getattr(error, "strerror", error)
+            message = f"Cannot write {self.folder / table.FILE}: {cause}. The study keeps its trials."
             if not if_due:
                 raise InputError(message) from error
             warnings.warn(message, stacklevel=2)
@@ -196,6 +197,31 @@ class SharedStore(Store):
             self._is_export_due = True
         self.export(if_due=True)
 
+    def _write_table(self) -> None:
+        path, names = self.folder / table.FILE, (self.grid.names, self.definition.goal.names)
+        rows = table.rows_of(self._listed(), *names)
+        news = [] if self._is_table_own() else table.news(path, rows)
+        checksum = table.write(path, rows, is_spare=not news)
+        if commands := "".join(f"\n  {line}" for line in table.tell_commands(self.folder, news, *names)):
+            warnings.warn(
+                f"The study lacks results that {table.FILE} had. To record them:{commands}", stacklevel=1
+            )
+        listed = (
+            int(trial) + 1 for row, _ in news if re.fullmatch(r"\d{1,9}", trial := row.get("trial", ""))
+        )
+        following = max([next(self._free_numbers()), *listed])
+        self._database.put_settings({"table": [checksum, len(self._view.records)], "next": following})
+
+    def _is_table_own(self) -> bool:
+        """Whether this very study.db wrote trials.csv as it is, and has lost no trial since."""
+        path, (checksum, count) = self.folder / table.FILE, self._database.settings().get("table", ("", 0))
+        return path.is_file() and files.checksum(path) == checksum and count <= len(self._view.records)
+
+    def _free_numbers(self) -> Iterator[int]:
+        """A trial that study.db has lost may still have a row in trials.csv, or a log."""
+        first = max(self._database.settings().get("next", 0), max(self._view.records, default=-1) + 1)
+        return (number for number in itertools.count(first) if not log_of(self.folder, number).exists())
+
     def _listed(self) -> list[Record]:
         records, trials = self._view.records, self._view.trials
         return [
@@ -234,16 +260,26 @@ def stored_definition(folder: PathLike) -> Definition | None:
     if not Path(folder, study_database.FILE).is_file():
         return None
     with Database(Path(folder), create=True) as stored, stored.transaction():  # It may be half made.
-        settings = stored.settings()
-    return Definition.from_settings(settings) if settings else None
+        return _definition_in(stored)
+
+
+def log_of(folder: Path, number: int) -> Path:
+    return folder / "logs" / f"{number}.log"
+
+
+def _definition_in(database: Database) -> Definition | None:
+    settings = database.settings()
+    with files.naming_errors(database.path, "study"):
+        return Definition.from_settings(settings) if settings else None
 
 
 def _make_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. A study needs a folder.")
-    if (folder / table.FILE).exists() and not (folder / study_database.FILE).exists():
+    if (folder / table.FILE).exists() and stored_definition(folder) is None:
         raise InputError(
-            f"{folder} has a {table.FILE} but no study, which would replace it. Choose another folder."
+            f"{folder} has a {table.FILE} but no study: its {study_database.FILE} is missing or empty. "
+            f"Restore that, or choose another folder. `jtc suggest` can go on from {table.FILE}."
         )
     folder.mkdir(parents=True, exist_ok=True)
 
