@@ -3,16 +3,14 @@
 import contextlib
 import dataclasses
 import json
-import math
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from jtc.errors import InputError, check_choice, check_format
+from jtc.errors import InputError, check_format
 from jtc.io.files import Closing, naming_errors
-from jtc.space.grid import Grid
 from jtc.space.levels import decode, encode
 
 State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
@@ -61,9 +59,7 @@ class Database(Closing):
     def __init__(self, folder: Path, create: bool) -> None:
         self.path = folder / FILE
         self._lock = threading.RLock()
-        self._absent = InputError(
-            f"There is no study in {folder}: {FILE} is missing or empty. `jtc tune` makes one."
-        )
+        self._absent = InputError(f"There is no study in {folder}. `jtc tune` makes one.")
         if not (create or self.path.is_file()):
             raise self._absent
         with self._explained():
@@ -104,14 +100,12 @@ class Database(Closing):
             with naming_errors(f"trial {number} of {self.path}", "trial"):
                 content = json.loads(text)
                 params = {name: decode(level) for name, level in content["params"].items()}
-                values, note = content["values"], content["note"]
-                check_choice("state", state, get_args(State))
-                if not all(map(math.isfinite, [changed, attempts, *values.values()])) or not isinstance(
-                    note, str | None
-                ):
-                    raise ValueError("it needs finite numbers and a note of text")
-                record = Record(number, params, state, values, note, content["details"], holder, attempts)
-            yield changed, record
+                told = values, note, _ = content["values"], content["note"], content["details"]
+                are_numbers = all(isinstance(x, int | float) for x in (changed, attempts, *values.values()))
+                are_texts = all(isinstance(x, str | None) for x in (note, holder))
+                if not (are_numbers and are_texts and state in get_args(State)):
+                    raise ValueError("its state, a number or a text is of the wrong kind")
+            yield changed, Record(number, params, state, *told, holder, attempts)
 
     def put(self, record: Record) -> None:
         params = {name: encode(level) for name, level in record.params.items()}
@@ -143,10 +137,7 @@ class Database(Closing):
             if self._connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise InputError(f"{self.path} is not a study of jtc.")
             check_format(self.path, self._connection.execute("PRAGMA user_version").fetchone()[0], FORMAT)
-            if settings := self.settings():
-                with naming_errors(self.path, "study"):
-                    _check(settings)
-            elif not create:
+            if not (create or self.settings()):
                 raise self._absent
 
     @contextlib.contextmanager
@@ -156,20 +147,10 @@ class Database(Closing):
         except sqlite3.ProgrammingError as error:
             raise InputError(f"The study in {self.path.parent} is closed.") from error
         except sqlite3.OperationalError as error:
-            is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-            cause = (
-                "Is another process that uses it suspended?" if is_busy else "Is the disk full or read-only?"
-            )
+            is_busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            cause = "Is a process that uses it suspended?" if is_busy else "Is the disk full or read-only?"
             raise InputError(f"Cannot use {self.path}: {error}. {cause} {NOTHING_LOST}") from error
-        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeError) as error:
             raise InputError(
                 f"{self.path} is damaged: {error}. It was left as it is, and trials.csv has the results."
             ) from error
-
-
-def _check(settings: Mapping[str, Any]) -> None:
-    Grid.from_json(settings["space"])
-    match {"table": ["", 0], "next": 0, **settings}:
-        case {"target": {"objectives": dict(), "limits": dict()}, "table": [str(), int()], "next": int()}:
-            return
-    raise ValueError("its settings are not whole")

@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any
 
 from jtc import cardinality
-from jtc.cardinality.storage import KIND
 from jtc.cli import configs
 from jtc.cli.command import CONFIG, Actions, Command, Given, Option
 from jtc.cli.generate import to_task
@@ -40,14 +39,14 @@ def _learn(given: Given) -> None:
         given.out or f"{Path(not_address(given.log[0])).stem}_model.npz", [*given.log, *given.source]
     )
     model = cardinality.learn(given.log, _source(given.source), seed=given.seed)
-    _save(model, target)
+    files.write_output(target, model.save)
     print(f"{model.summary}\nWrote {target}.")
 
 
 def _update(given: Given) -> None:
     """Learns from more queries, and saves the model again."""
     model, target = _log_model(given.model), _target(given.out or given.model, [*given.log, *given.source])
-    _save(model.update(given.log, _source(given.source)), target)
+    files.write_output(target, model.update(given.log, _source(given.source)).save)
     print(f"{model.summary}\nWrote {target}.")
 
 
@@ -64,17 +63,12 @@ def _source(given: Sequence[str]) -> Any:
 
 def _target(path: str, inputs: Sequence[str]) -> str:
     """Checked before the work starts."""
-    if Path(not_address(path)).exists() and any(
+    archive.check_target(not_address(path))
+    if Path(path).exists() and any(
         not is_address(each) and Path(each).exists() and Path(path).samefile(each) for each in inputs
     ):
         raise InputError(f"--out would replace {path}, which is an input.")
-    archive.check_output(path, KIND)
     return path
-
-
-def _save(model: "cardinality.LogModel | cardinality.Estimator", path: files.PathLike) -> None:
-    with files.output(path) as draft:
-        model.save(draft)
 
 
 def _log_model(path: str) -> "cardinality.LogModel":
@@ -102,7 +96,7 @@ def _fit(given: Given) -> None:
     with to_task(config) as task:
         print(task.description, file=sys.stderr)
         model = cardinality.fit(task, given.fraction, seed=given.seed, journal=journal, progress=True)
-    _save(model, target)
+    files.write_output(target, model.save)
     for name, predicate in model.predicates.items():
         print(f"{name} {' or '.join(predicate.comparisons)} {', '.join(map(str, predicate.thresholds))}")
     print(f"Wrote {target}: {model.counts.size:,} cells from {model.queries:,} queries.")

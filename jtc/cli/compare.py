@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jtc.cli.command import Command, Given, Option
 from jtc.experiments.finished import FinishedRun, compare
+from jtc.io.files import naming_errors
 from jtc.report.comparison import PAIRED_MEASURES
 
 
@@ -13,7 +14,11 @@ def _compare(given: Given) -> None:
     Each method of B is compared with the method of the same label in A. If A has none, it is
     compared with A's CPD-S of rank 3, or else with A's first method.
     """
-    print(compare(FinishedRun.read(given.a), FinishedRun.read(given.b), given.measure, given.baseline or ""))
+    with naming_errors(f"the journal.jsonl of {given.a} or {given.b}", "finished run's journal", lead=""):
+        text = compare(
+            FinishedRun.read(given.a), FinishedRun.read(given.b), given.measure, given.baseline or ""
+        )
+    print(text)
 
 
 COMMAND = Command(

@@ -10,6 +10,7 @@ An example, on a small synthetic table that comes with jtc:
 
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jtc
@@ -46,14 +47,14 @@ def _fit(given: Given) -> None:
 
     Unless a solver is named, the settings that are not given are chosen on held-out links.
     """
-    from jtc.graph.storage import KIND
-
-    archive.check_output(given.out, KIND)
+    archive.check_target(given.out)
+    sources = filter(None, [*given.file, given.literals, given.types])
+    if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
+        raise InputError(f"--out would overwrite the input {given.out}.")
     matcher = jtc.graph.fit(
         _described(_read(given, *given.file)), relation=given.relation, **_settings(given)
     )
-    with files.output(given.out) as draft:
-        matcher.save(draft)
+    files.write_output(given.out, matcher.save)
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
 
 

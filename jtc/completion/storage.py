@@ -29,7 +29,7 @@ from jtc.space.grid import Grid
 from jtc.space.observations import Observations
 from jtc.space.region import Region
 
-KIND = archive.Kind("saved completion", "jtc_completion", 2, has_checksum=True)
+KIND = archive.Kind("saved completion", "jtc_completion", 2)
 
 
 class Record(NamedTuple):

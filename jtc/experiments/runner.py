@@ -66,7 +66,8 @@ def run(sweep: Sweep, folder: str | None, name: str) -> None:
         files.write_output(workdir / "config.json", json.dumps(about, indent=2) + "\n")
         _run_blocks(sweep, journal)
         jax.distributed.shutdown()  # The others would not wait long for the figure to be drawn.
-        results = sweep.results(journal.records)
+        with files.naming_errors(journal.path, "sweep's journal", lead=""):
+            results = sweep.results(journal.records)
         files.write_output(workdir / "results.csv", tables.to_csv(results.rows))
         files.write_output(workdir / "results.md", results.markdown + "\n")
         if results.losses:
@@ -81,8 +82,9 @@ def run(sweep: Sweep, folder: str | None, name: str) -> None:
 def _run_blocks(sweep: Sweep, journal: Journal | None) -> None:
     """Each round, every process takes a block, and the one with the journal keeps all their records."""
     records = journal.records if journal else []
-    blocks = hosts.gather(sweep.blocks(records) if journal else None)[0]
-    done = sum(map(sweep.fits_in, records))
+    with files.naming_errors(journal.path if journal else "", "sweep's journal", lead=""):
+        blocks, done = sweep.blocks(records) if journal else [], sum(map(sweep.fits_in, records))
+    blocks = hosts.gather(blocks)[0]
     with tqdm(total=sweep.fit_count, initial=done, unit="fit", desc="Training", disable=not journal) as bar:
         for first in range(0, len(blocks), jax.process_count()):
             number = first + jax.process_index()

@@ -17,7 +17,7 @@ from jtc.graph.settings import Rule, Settings
 from jtc.graph.solvers.problem import Factors
 from jtc.io import archive
 
-KIND = archive.Kind("saved matcher", "jtc_matcher", 2, compressed=False, max_bytes=0, has_checksum=True)
+KIND = archive.Kind("saved matcher", "jtc_matcher", 2, compressed=False, max_bytes=0)
 # The attribute of `Settings` for each stored name. A stored name never changes.
 SETTINGS = {
     name: name
@@ -83,13 +83,15 @@ def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
     graph = dataclasses.replace(
         Graph.from_arrays(*names, arrays["links"], arrays["weights"], arrays["dates"]),
         literals=tuple(Literal(*literal) for literal in about["literals"]),
-        types=about["types"],
-        domains=about["domains"],
-        ranges=about["ranges"],
+        types={name: list(map(int, entities)) for name, entities in about["types"].items()},
+        domains=dict(about["domains"]),
+        ranges=dict(about["ranges"]),
     )
     given = {SETTINGS[name]: value for name, value in about["settings"].items() if name != "rules"}
     settings, words = Settings(**given).for_graph(graph), about["vocabulary"]
-    vocabulary = Vocabulary(list(map(tuple, words["terms"])), words["rarity"], words["edges"])
+    rarity = np.array(words["rarity"], float).reshape(len(words["terms"])).tolist()
+    edges = {field: list(map(float, cuts)) for field, cuts in words["edges"].items()}
+    vocabulary = Vocabulary([(field, term) for field, term in words["terms"]], rarity, edges)
     factors = Factors(arrays["A"], arrays["R"], arrays["V"], arrays["loops"])
     rank, relations = settings.rank, len(graph.relations)
     shapes = [
@@ -98,7 +100,7 @@ def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
         (len(vocabulary.terms), rank),
         (relations,),
     ]
-    if [factor.shape for factor in factors] != shapes:
+    if [factor.shape for factor in factors if factor.dtype.kind == "f"] != shapes:
         raise ValueError("its factors do not fit its graph")
     blend = choice = None
     if stored := about.get("blend"):

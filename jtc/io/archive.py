@@ -26,8 +26,7 @@ class Kind(NamedTuple):
     version: int
     compressed: bool = True
     max_bytes: float = 2**32  # What a smaller file may unpack to.
-    needs_about: bool = True
-    has_checksum: bool = False
+    needs_about: bool = True  # If not, users make and edit such files too, so they get no checksum.
 
 
 def check_target(path: str | os.PathLike[str]) -> None:
@@ -37,20 +36,13 @@ def check_target(path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot save {path}: it is a folder.")
 
 
-def check_output(path: str, kind: Kind) -> None:
-    """Stops a command before its work, if its --out names a file that is no earlier result."""
-    check_target(path)
-    if files.has_content(Path(path)) and not _holds(Path(path), kind):
-        raise InputError(f"--out would overwrite {path}, which is not a {kind.name}. Choose another name.")
-
-
 def write(
     path: str | os.PathLike[str], kind: Kind, about: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
     """Writes the file whole or not at all. Only an earlier archive of this kind is replaced."""
     check_target(path)
     text = json.dumps({kind.key: kind.version, **about}, default=lambda number: number.item())
-    if kind.has_checksum:
+    if kind.needs_about:
         plain = json.loads(text)
         text = json.dumps(plain | {"checksum": _checksum(plain, arrays)})
     with files.replacing(Path(path), lambda old: _holds(old, kind)) as draft, draft.open("xb") as file:
@@ -63,9 +55,8 @@ def write(
 @contextlib.contextmanager
 def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
     """Gives `about` and the arrays. Decode them inside the block, whose errors then name the file too."""
-    files.existing(path)
-    with files.naming_errors(path, kind.name), Path(path).open("rb") as file:
-        arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+    with files.naming_errors(files.existing(path), kind.name), Path(path).open("rb") as file:
+        arrays: Mapping[str, Any] = np.lib.npyio.NpzFile(file, allow_pickle=False)
         sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(file).infolist()}
         limit = max(kind.max_bytes, Path(path).stat().st_size)
         about = {}
@@ -77,7 +68,7 @@ def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, A
             check_format("It", about[kind.key], kind.version)
         if sum(sizes.values()) > limit:
             raise InputError(f"It unpacks to more than the limit of {limit:,} bytes.")
-        if "checksum" in about and about["checksum"] != _checksum(about, arrays):
+        if "checksum" in about and about["checksum"] != _checksum(about, arrays := dict(arrays)):
             raise ValueError("it has changed since it was saved")
         yield about, arrays
 

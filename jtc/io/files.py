@@ -46,12 +46,12 @@ def bundled(folder: str) -> Path:
 
 
 @contextlib.contextmanager
-def naming_errors(path: PathLike, kind: str) -> Iterator[None]:
-    """Turns whatever goes wrong in decoding `path` into an `InputError` that names it."""
+def naming_errors(path: PathLike, kind: str, lead: str = "Cannot read {}. ") -> Iterator[None]:
+    """Turns whatever goes wrong in decoding `path` into an `InputError`. A clear error gets only a `lead`."""
     try:
         yield
     except (InputError, PermissionError, MemoryError) as error:
-        raise InputError(f"Cannot read {path}. {error}") from error
+        raise InputError(f"{lead.format(path)}{error}") from error
     except Exception as error:  # A damaged file can fail anywhere in the code that decodes it.
         raise InputError(f"Cannot read {path}. It is damaged, or is not a {kind}: {error}") from error
 
@@ -75,18 +75,17 @@ def is_own(path: Path) -> bool:
 def replacing(path: Path, is_spare: Callable[[Path], bool] = is_own) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only if the block ends without an error.
 
-    The earlier file is moved aside with a warning, unless it `is_spare` or the draft has all its bytes.
+    The earlier file is moved aside with a warning, unless it `is_spare` or equals the draft.
     """
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        if has_content(path) and not (is_spare(path) or draft.read_bytes().startswith(path.read_bytes())):
-            kept = path.replace(_free_name(path))
-            warnings.warn(
-                f"{path} may hold what its new version lacks, so it is kept as {kept}.", stacklevel=1
-            )
+        if has_content(path) and not (is_spare(path) or checksum(path) == checksum(draft)):
+            names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
+            kept = path.replace(next(name for name in names if not name.exists()))
+            warnings.warn(f"{path} may hold your changes, so it is kept as {kept}.", stacklevel=1)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -102,15 +101,10 @@ def output(path: PathLike) -> Iterator[Path]:
             ledger.write(f"{checksum(draft)}\n")
 
 
-def write_output(path: Path, content: str | bytes) -> None:
+def write_output(path: PathLike, content: str | bytes | Callable[[Path], object]) -> None:
+    """`content` may be a function that writes it, such as a model's `save`."""
     with output(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def _free_name(path: Path) -> Path:
-    """Such as results.kept-1.csv. The file is made, so that no other process takes the name."""
-    for number in itertools.count(1):
-        with contextlib.suppress(FileExistsError):
-            (name := path.with_stem(f"{path.stem}.kept-{number}")).touch(exist_ok=False)
-            break
-    return name
+        if callable(content):
+            content(draft)
+        else:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)

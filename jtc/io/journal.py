@@ -73,7 +73,7 @@ class Journal(files.Closing):
             )
         records, whole = _records(self.path, lines), b"\n".join([*lines, b""])
         if torn or not content:  # A last line with no end may have been typed, so the old file is kept.
-            with files.replacing(self.path) as draft:
+            with files.replacing(self.path.resolve()) as draft:
                 draft.write_bytes(whole)
         self._whole_bytes = len(whole)
         return records

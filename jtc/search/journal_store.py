@@ -153,14 +153,9 @@ def _close(writer: journal.Journal, running: set[Cell]) -> None:
 
 
 def _ended(cell: Cell, record: Mapping[str, Any]) -> Trial:
+    note = record.get("error") and str(record["error"])
     if "values" in record:
         values = {name: float(value) for name, value in dict(record["values"]).items()}
-        return Trial(
-            cell,
-            "failed" if "error" in record else "done",
-            values,
-            record.get("error"),
-            record.get("details"),
-        )
+        return Trial(cell, "failed" if "error" in record else "done", values, note, record.get("details"))
     value = math.nan if record["value"] is None else float(record["value"])
-    return Trial.ended(cell, value, record.get("error"), record.get("details"))
+    return Trial.ended(cell, value, note, record.get("details"))

@@ -6,14 +6,12 @@ import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from jtc.errors import InputError
 from jtc.io import files
 from jtc.io.text import inert
 from jtc.tables import reader, records
 from jtc.tables.choices import Choices
-from jtc.tables.runs import Run
 from jtc.tables.sheet import Cells
 from jtc.tables.table import Details
 
@@ -33,16 +31,17 @@ def check_destination(source: Path, out: Path, details: Details) -> None:
 
 
 def _has_no_news(copy: Path, details: Details) -> bool:
-    """Whether it is an earlier copy whose new rows have no scores. Whatever else was typed is kept aside."""
+    """Whether the table has each cell of `copy`, but for those that jtc fills in a new row."""
     try:
-        runs = reader.interpret(copy, list(details.targets), Choices(details.columns))[1].runs
+        sheet = reader.interpret(copy, list(details.targets), Choices(details.columns))[1].sheet
     except InputError:
         return False
-    return _outcomes(runs) <= _outcomes(details.runs)
-
-
-def _outcomes(runs: Sequence[Run]) -> collections.Counter[Any]:
-    return collections.Counter((run.written, *run.values.values()) for run in runs if run.state != "planned")
+    filled = {*details.columns, *details.constants, *details.implied}
+    theirs, ours = (
+        collections.Counter(pair for row in text.rows for pair in zip(text.columns, row, strict=True))
+        for text in (sheet.text, details.sheet.text)
+    )
+    return all(name in filled or not cell for name, cell in theirs - ours)
 
 
 def extended(

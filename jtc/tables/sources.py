@@ -14,6 +14,7 @@ from jtc import study_database
 from jtc.errors import InputError, check_choice, listing
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
+from jtc.io.files import naming_errors
 from jtc.io.text import unquoted
 from jtc.space import ranges
 from jtc.space.grid import Grid
@@ -128,10 +129,10 @@ class Speller:
                 database.settings(),
                 sorted((x for _, x in database.since(0)), key=lambda x: x.number),
             )
-        grid, target = Grid.from_json(settings["space"]), settings["target"]
-        outcomes = dict.fromkeys(
-            [*target["objectives"], *(name for trial in trials for name in trial.values)]
-        )
+        with naming_errors(database.path, "study"):
+            grid, target = Grid.from_json(settings["space"]), settings["target"]
+            ways, limits = dict(target["objectives"]), dict(target["limits"])
+        outcomes = dict.fromkeys([*ways, *(name for trial in trials for name in trial.values)])
         measured = [name for name in outcomes if name not in ("state", *grid.names)]
         rows = [
             [
@@ -143,11 +144,10 @@ class Speller:
         ]
         return Sheet(
             TextTable(["state", *grid.names, *measured], rows, [trial.number for trial in trials]),
-            notes=[f"The study's limits on {listing(target['limits'])} are not applied."]
-            * bool(target["limits"]),
+            notes=[f"The study's limits on {listing(limits)} are not applied."] * bool(limits),
             marks=dict.fromkeys(measured, -MARKED),
             grid=grid,
-            maximize={name: way == "max" for name, way in target["objectives"].items()},
+            maximize={name: way == "max" for name, way in ways.items()},
         )
 
 

@@ -71,8 +71,7 @@ def generate(
         bounds = PresumedBounds(getattr(task, "bounds", None) or OPEN)
         tensor = Tensor(Path(out or "tensor").stem, values, task.grid, task.kind, task.description, bounds)
         if out is not None:
-            with files.output(out) as draft:
-                tensor.save(draft)
+            files.write_output(out, tensor.save)
     return tensor
 
 

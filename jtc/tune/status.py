@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from jtc.io.text import printable
 from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore, log_of
+from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
 from jtc.tune.progress import pairs, shown
-from jtc.tune.tuner import open_search
+from jtc.tune.tuner import log_of, open_search
 
 _BEST_ROWS, _FRONT_ROWS, _LISTED_TRIALS, _FAILURES = 5, 20, 10, 3
 _LEAST_TO_MODEL = 5

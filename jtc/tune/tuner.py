@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jtc.errors import InputError
-from jtc.search.study.store import SharedStore, log_of
+from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
 from jtc.study_database import NOTHING_LOST, Record
 from jtc.tune import results
@@ -157,6 +157,10 @@ class Tuner:
         finally:
             for number, handler in earlier.items():
                 signal.signal(number, handler)
+
+
+def log_of(folder: Path, number: int) -> Path:
+    return folder / "logs" / f"{number}.log"
 
 
 def open_search(store: SharedStore, seed: int = 0) -> "Search":

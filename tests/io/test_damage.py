@@ -56,7 +56,8 @@ def check(content, write, load, use, name):
                 assert name in str(error)
                 refused += 1
                 continue
-            use(loaded)
+            with contextlib.suppress(jtc.InputError):  # Such as for a column that has lost its name.
+                use(loaded)
         except (Exception, SystemExit) as error:
             late[where] = repr(error)[:90]
     assert not late, "\n".join(map(str, late.items()))
@@ -87,13 +88,23 @@ def use_matcher(matcher):
     entity, relation = next(iter(matcher.graph.entities)), next(iter(matcher.graph.relations))
     for other, _ in matcher.top(entity, relation):
         matcher.reasons(entity, relation, other, 2)
-    matcher.fold_in("new", [("new", relation, entity)], {"about": "pumping", "price": 30.0}).top(
-        "new", relation
-    )
+    matcher.fold_in("new", [("new", relation, entity)], {"about": "pumping"}).top("new", relation)
     return repr(matcher), str(matcher.choice), matcher.save("again.jtc")
 
 
+def use_grid_model(model):
+    query = {name: (each.comparisons[0], each.thresholds[1]) for name, each in model.predicates.items()}
+    return model.estimate(query), repr(model), model.save("again.npz")
+
+
+def use_log_model(model):
+    return model.estimate("age > 40 AND city = 'Cádiz'"), model.summary, model.save("again.npz")
+
+
 ARCHIVES = {
+    "cardinality_format_1.npz": (jtc.cardinality.load, use_grid_model),
+    "cardinality_grid_format_2.npz": (jtc.cardinality.load, use_grid_model),
+    "cardinality_log_format_2.npz": (jtc.cardinality.load, use_log_model),
     **{
         path.name: (jtc.load, use_completion)
         for path in sorted(FIXTURES.glob("completion_*"))

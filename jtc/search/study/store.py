@@ -2,9 +2,7 @@
 
 import contextlib
 import dataclasses
-import itertools
 import math
-import re
 import sys
 import time
 import warnings
@@ -14,8 +12,7 @@ from typing import Any
 
 from jtc import study_database
 from jtc.errors import InputError
-from jtc.io import files
-from jtc.io.files import PathLike
+from jtc.io.files import PathLike, checksum, naming_errors
 from jtc.search.stores import Store
 from jtc.search.study import table
 from jtc.search.study.definition import Definition
@@ -63,7 +60,9 @@ class SharedStore(Store):
             self.definition: Definition = definition or earlier  # type: ignore[assignment]
             self.grid, self._view = self.definition.grid, View(self.definition)
             with self._reading():
-                self.resumed, self._is_export_due = len(self._listed()), not self._is_table_own()
+                news = table.news(self.folder / table.FILE, self._rows())
+                self.resumed, self._is_export_due = len(self._listed()), bool(news)
+                table.check_none_lost(self.folder, news, self._view.records)
             self.export(if_due=definition is None)
         except BaseException:
             self._database.close()
@@ -86,7 +85,7 @@ class SharedStore(Store):
     def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
         started = []
         with self._writing():
-            holder, numbers = self._holders.enter() if self._holds else None, self._free_numbers()
+            holder, number = self._holders.enter() if self._holds else None, self._view.next_number
             for cell in dict.fromkeys(cells):
                 earlier = self._view.on(cell)
                 if waiting := [record for record in earlier if record.state == "interrupted"]:
@@ -94,7 +93,7 @@ class SharedStore(Store):
                 elif earlier:
                     continue
                 else:
-                    record = Record(next(numbers), self.grid.params_of(cell))
+                    record, number = Record(number, self.grid.params_of(cell)), number + 1
                 attempts = record.attempts + 1
                 self._database.put(
                     dataclasses.replace(record, state="running", holder=holder, attempts=attempts)
@@ -105,7 +104,7 @@ class SharedStore(Store):
     def finish(self, trial: Trial) -> None:
         with self._writing():
             started = [record for record in self._view.on(trial.cell) if not record.has_ended]
-            added = Record(next(self._free_numbers()), self.grid.params_of(trial.cell))
+            added = Record(self._view.next_number, self.grid.params_of(trial.cell))
             self._database.put(_ended(started[0] if started else added, trial))
 
     def finish_number(self, number: int, trial: Trial, *, replace: bool = False) -> None:
@@ -197,30 +196,17 @@ class SharedStore(Store):
             self._is_export_due = True
         self.export(if_due=True)
 
+    def _rows(self) -> list[list[str]]:
+        return table.rows_of(self._listed(), self.grid.names, self.definition.goal.names)
+
     def _write_table(self) -> None:
+        """The checksum is in study.db, so that an older study.db never takes a newer table for its own."""
         path, names = self.folder / table.FILE, (self.grid.names, self.definition.goal.names)
-        rows = table.rows_of(self._listed(), *names)
-        news = [] if self._is_table_own() else table.news(path, rows)
-        checksum = table.write(path, rows, is_spare=not news)
+        is_own = path.is_file() and checksum(path) == self._database.settings().get("table")
+        news = [] if is_own else table.news(path, self._rows())
+        self._database.put_settings({"table": table.write(path, self._rows(), is_spare=not news)})
         if commands := "".join(f"\n  {line}" for line in table.tell_commands(self.folder, news, *names)):
-            warnings.warn(
-                f"The study lacks results that {table.FILE} had. To record them:{commands}", stacklevel=1
-            )
-        listed = (
-            int(trial) + 1 for row, _ in news if re.fullmatch(r"\d{1,9}", trial := row.get("trial", ""))
-        )
-        following = max([next(self._free_numbers()), *listed])
-        self._database.put_settings({"table": [checksum, len(self._view.records)], "next": following})
-
-    def _is_table_own(self) -> bool:
-        """Whether this very study.db wrote trials.csv as it is, and has lost no trial since."""
-        path, (checksum, count) = self.folder / table.FILE, self._database.settings().get("table", ("", 0))
-        return path.is_file() and files.checksum(path) == checksum and count <= len(self._view.records)
-
-    def _free_numbers(self) -> Iterator[int]:
-        """A trial that study.db has lost may still have a row in trials.csv, or a log."""
-        first = max(self._database.settings().get("next", 0), max(self._view.records, default=-1) + 1)
-        return (number for number in itertools.count(first) if not log_of(self.folder, number).exists())
+            warnings.warn(f"To record the results that were typed into {table.FILE}:{commands}", stacklevel=1)
 
     def _listed(self) -> list[Record]:
         records, trials = self._view.records, self._view.trials
@@ -263,23 +249,18 @@ def stored_definition(folder: PathLike) -> Definition | None:
         return _definition_in(stored)
 
 
-def log_of(folder: Path, number: int) -> Path:
-    return folder / "logs" / f"{number}.log"
-
-
 def _definition_in(database: Database) -> Definition | None:
     settings = database.settings()
-    with files.naming_errors(database.path, "study"):
+    with naming_errors(database.path, "study"):
         return Definition.from_settings(settings) if settings else None
 
 
 def _make_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. A study needs a folder.")
-    if (folder / table.FILE).exists() and stored_definition(folder) is None:
+    if (folder / table.FILE).exists() and not (folder / study_database.FILE).exists():
         raise InputError(
-            f"{folder} has a {table.FILE} but no study: its {study_database.FILE} is missing or empty. "
-            f"Restore that, or choose another folder. `jtc suggest` can go on from {table.FILE}."
+            f"{folder} has a {table.FILE} but no study, which would replace it. Choose another folder."
         )
     folder.mkdir(parents=True, exist_ok=True)
 

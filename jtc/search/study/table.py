@@ -5,10 +5,11 @@ import itertools
 import json
 import math
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from jtc.errors import InputError
 from jtc.io import delimited, files
 from jtc.io.text import inert, printable
 from jtc.study_database import Record
@@ -17,7 +18,7 @@ FILE = "trials.csv"
 FIRST_COLUMNS = ("trial", "state")
 _WAITING = "It waits to be run again."
 _MOST_VALUE_COLUMNS = 200  # A command may report under new names in every trial.
-Row = dict[str, str]
+News = list[tuple[dict[str, str], dict[str, str]]]  # A row of the file, and the study's row of that trial.
 
 
 def spelt(level: Any) -> str:
@@ -62,39 +63,46 @@ def write(path: Path, rows: Iterable[Sequence[str]], is_spare: bool) -> str:
         return files.checksum(draft)
 
 
-def news(path: Path, fresh: Sequence[list[str]]) -> list[tuple[Row, Row]]:
-    """The file's rows that have a cell which the `fresh` ones lack, each with the fresh row of its trial."""
+def news(path: Path, fresh: Sequence[list[str]]) -> News:
+    """The file's rows that have a cell which the `fresh` ones lack."""
     try:
         header, *rows = (cells for _, cells in delimited.read_rows(path)[0])
     except ValueError:  # Absent, empty or not a table: all of it is news.
         return [({}, {})]
     by_trial = {row[0]: dict(zip(fresh[0], row, strict=True)) for row in fresh[1:]}
-    found: list[tuple[Row, Row]] = [] if len({*header} & {*fresh[0]}) == len(header) else [({}, {})]
+    outdated = {("state", "running"), (fresh[0][-1], _WAITING)}
+    found: News = [] if len({*header} & {*fresh[0]}) == len(header) else [({}, {})]
     for row in rows:
-        theirs = dict(itertools.zip_longest(header, row, fillvalue=""))
-        ours = by_trial.get(theirs.get("trial", ""), {})
-        outdated = {("state", "running"), (fresh[0][-1], _WAITING)}
-        if any(cell not in ("", ours.get(name, "").strip()) for name, cell in theirs.items() - outdated):
-            found.append((theirs, ours))
+        cells = [*itertools.zip_longest(header, row, fillvalue="")]
+        ours = by_trial.get(dict(cells).get("trial", ""), {})
+        if any(cell not in ("", ours.get(name, "").strip()) for name, cell in {*cells} - outdated):
+            found.append((dict(cells), ours))
     return found
 
 
+def check_none_lost(folder: Path, changed: News, known: Container[int]) -> None:
+    """Going on would run a lost trial again, and might give its number to another."""
+    for number in (row.get("trial", "") for row, _ in changed):
+        if number.isdecimal() and int(number) not in known:
+            raise InputError(
+                f"{folder / FILE} has trial {number}, which study.db lacks. Restore study.db, or rename "
+                f"{FILE} to go on without that trial. `jtc suggest` can also go on from {FILE} itself."
+            )
+
+
 def tell_commands(
-    folder: Path, changed: Iterable[tuple[Row, Row]], params: Sequence[str], outcomes: Sequence[str]
+    folder: Path, changed: News, params: Sequence[str], outcomes: Sequence[str]
 ) -> Iterator[str]:
     """What records the results among the `news`. A row with other parameters is not its trial's result."""
     for theirs, ours in changed:
-        differing = {name for name in ours if not _is_alike(theirs.get(name, ""), ours[name])}
-        told = [f"{name}={theirs.get(name) or 'VALUE'}" for name in outcomes]
-        if theirs.get("state", "").lower() == "failed" and "state" in differing:
-            told = ["--failed=by hand"]
-        elif not any(theirs.get(name) for name in differing & {*outcomes}):
-            continue
-        if differing.isdisjoint(params):
-            force = ["--force"] * (ours["state"] != "running")
-            yield printable(
-                shlex.join(["jtc", "tell", str(folder), f"--trial={ours['trial']}", *force, *told])
+        typed = {name for name in ours if theirs.get(name) and not _is_alike(theirs[name], ours[name])}
+        if typed & {*outcomes} and typed.isdisjoint(params):
+            flags = [f"--trial={ours['trial']}", *["--force"] * (ours["state"] != "running")]
+            names = (
+                name for name in [*ours][2:-1] if name in outcomes or (ours[name] and name not in params)
             )
+            told = (f"{name}={theirs.get(name) or ours[name] or 'VALUE'}" for name in names)
+            yield printable(shlex.join(["jtc", "tell", str(folder), *flags, *told]))
 
 
 def _is_alike(cell: str, ours: str) -> bool:

@@ -25,7 +25,7 @@ class View:
         self.trials: dict[int, Trial] = {}
         self._definition = definition
         self._numbers_on: dict[Cell, set[int]] = collections.defaultdict(set)
-        self._revision = 0
+        self._revision, self.next_number = 0, 0
 
     def refresh(self, database: Database, holders: Holders) -> None:
         """A dead holder's trials need no write to be freed, so a reader sees them as a writer does."""
@@ -44,7 +44,7 @@ class View:
         return [self.records[number] for number in sorted(self._numbers_on.get(cell, ()))]
 
     def _put(self, record: Record) -> None:
-        number = record.number
+        number, self.next_number = record.number, max(self.next_number, record.number + 1)
         self.records.pop(number, None)
         self.records[number] = record
         if earlier := self.trials.pop(number, None):
