@@ -72,7 +72,7 @@ def grid(about: About, stored: Arrays) -> tuple[Any, ...]:
     }
     *by_cell, surprises = (stored[name] for name in _GRID_ARRAYS)
     shape = tuple(len(predicate.levels) for predicate in predicates.values())
-    if any(array.shape != shape for array in by_cell):
+    if surprises.ndim != 1 or any(array.shape != shape for array in by_cell):
         raise ValueError("its axes do not match its counts")
     beyond = None
     if "where" in about:
@@ -116,7 +116,7 @@ def log(about: About, stored: Arrays) -> tuple["Fitted", "History"]:
         Relation(tuple(each["tables"]), tuple(tuple(map(tuple, keys)) for keys in each["equal"]))
         for each in about["relations"]
     ]
-    if len(relations) != len(mixture.sizes):
+    if stored["surprises"].ndim != 1 or len(relations) != len(mixture.sizes):
         raise ValueError("its tables do not match its classes")
     text, ends = stored["log_text"].tobytes(), stored["log_ends"].tolist()
     texts = [

@@ -109,4 +109,5 @@ def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
     if stored := about.get("choice"):
         stored["trials"] = list(map(tuple, stored["trials"]))
         choice = Choice(**{attribute: stored[name] for name, attribute in CHOICE.items()})
+        str(choice)  # Fails here, and not in use, if it lacks a measure.
     return graph, settings, vocabulary, factors, arrays["losses"], blend, choice

@@ -16,7 +16,9 @@ import jtc
 from jtc.cli import main
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-TRIES = int(os.environ.get("JTC_FUZZ_TRIES", "25"))  # Of each file's several hundred.
+TRIES = int(os.environ.get("JTC_FUZZ_TRIES", "12"))  # For each file.
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is kept as")
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +32,9 @@ def damaged(value, place=()):
     yield (*place, "retyped"), 7 if isinstance(value, str) else "x"
     if isinstance(value, np.ndarray):
         yield (*place, "as text"), value.astype(str)
-        yield from (
-            [((*place, "cut"), value[:1]), ((*place, "narrowed"), value[..., :-1])] if value.ndim else ()
-        )
+        if value.ndim and value.size > 1:
+            yield (*place, "cut"), value[:-1]
+            yield (*place, "narrowed"), value[..., :-1]
     elif isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value))[:2]:
             rest = copy.copy(value)
@@ -44,10 +46,27 @@ def damaged(value, place=()):
                 yield where, changed
 
 
-def check(content, write, load, use, name):
+def some_damaged(content, retypes=True):
     cases = [case for case in damaged(content) if len(case[0]) > 1]
+    cases = [case for case in cases if retypes or case[0][-1] not in ("retyped", "as text")]
+    return random.Random(0).sample(cases, min(TRIES, len(cases)))
+
+
+def some_garbled(path):
+    """Copies of a file that are cut short, or have flipped bytes."""
+    whole, rng = Path(path).read_bytes(), random.Random(0)
+    used = [place for place, byte in enumerate(whole) if byte]  # Most of a small database is zeros.
+    for _ in range(TRIES):
+        garbled, places = bytearray(whole), rng.sample(used, rng.choice([1, 1, 8]))
+        for place in places:
+            garbled[place] ^= rng.choice([1, 16, 128, 255])
+        yield (places, "flipped"), garbled
+    yield from (((end, "cut"), whole[:end]) for end in (30, len(whole) // 2, len(whole) - 9))
+
+
+def check(cases, write, load, use, name):
     late, refused = {}, 0
-    for where, changed in random.Random(0).sample(cases, min(TRIES, len(cases))):
+    for where, changed in cases:
         write(changed)
         try:
             try:
@@ -106,9 +125,8 @@ ARCHIVES = {
     "cardinality_grid_format_2.npz": (jtc.cardinality.load, use_grid_model),
     "cardinality_log_format_2.npz": (jtc.cardinality.load, use_log_model),
     **{
-        path.name: (jtc.load, use_completion)
-        for path in sorted(FIXTURES.glob("completion_*"))
-        if "fork" not in path.name
+        f"completion_{name}.jtc": (jtc.load, use_completion)
+        for name in ("auto_format_1", "censored_format_2", "finetuned_format_2")
     },
     "matcher_format_1.jtc": (jtc.graph.load, use_matcher),
     "matcher_chosen_format_2.jtc": (jtc.graph.load, use_matcher),
@@ -117,17 +135,24 @@ ARCHIVES = {
 
 
 @pytest.mark.parametrize("name", ARCHIVES)
-def test_an_archive_of_an_earlier_release(name):
+def test_an_archive_without_a_checksum_that_lacks_a_part(name):
     load, use = ARCHIVES[name]
-    check(unpacked(FIXTURES / name), pack, lambda: load("damaged.npz"), use, "damaged.npz")
+    cases = some_damaged(unpacked(FIXTURES / name), retypes=False)
+    check(cases, pack, lambda: load("damaged.npz"), use, "damaged.npz")
 
 
-@pytest.mark.parametrize("name", ["completion_auto_format_2.jtc", "matcher_chosen_format_2.jtc"])
-def test_any_damage_to_an_archive_saved_today_is_refused(name):
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_with_garbled_bytes(name):
+    load, use = ARCHIVES[name]
+    write = Path("damaged.npz").write_bytes
+    check(some_garbled(FIXTURES / name), write, lambda: load("damaged.npz"), use, "damaged.npz")
+
+
+@pytest.mark.parametrize("name", [name for name in ARCHIVES if not name.startswith("tensor")])
+def test_any_change_to_an_archive_with_a_checksum_is_refused(name):
     load = ARCHIVES[name][0]
     load(FIXTURES / name).save("whole.jtc")
-    cases = [case for case in damaged(unpacked("whole.jtc")) if len(case[0]) > 1]
-    for where, changed in random.Random(0).sample(cases, min(TRIES, len(cases))):
+    for where, changed in some_damaged(unpacked("whole.jtc")):
         pack(changed)
         if where != ("about", "checksum", "dropped"):
             with pytest.raises(jtc.InputError, match=r"damaged\.npz"):
@@ -144,14 +169,17 @@ def test_a_completion_with_a_shortened_array_gives_an_error_that_names_it():
         jtc.load("damaged.npz").trust()
 
 
-def lines_of(name):
-    return dict(enumerate(map(json.loads, (FIXTURES / name).read_text().splitlines())))
+def damaged_journals(name):
+    lines = dict(enumerate(map(json.loads, (FIXTURES / name).read_text().splitlines())))
+    for where, changed in some_damaged(lines):
+        yield where, "".join(json.dumps(line) + "\n" for line in changed.values()).encode()
+    yield from some_garbled(FIXTURES / name)
 
 
-def write_lines(lines):
+def write_journal(content):
     shutil.rmtree("work", ignore_errors=True)
     Path("work").mkdir()
-    Path("work/journal.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines.values()))
+    Path("work/journal.jsonl").write_bytes(content)
 
 
 @pytest.mark.parametrize("how", ["journal", "warm_start"])
@@ -167,7 +195,9 @@ def test_a_searchs_journal(version, how):
         with search:
             return search.ask(), search.results, search.front, repr(search.store.trials())
 
-    check(lines_of(f"search_format_{version}.jsonl"), write_lines, load, use, "journal.jsonl")
+    # A warm start may be any file, so one that has lost its header is taken for a table.
+    name = "journal.jsonl" if how == "journal" else ""
+    check(damaged_journals(f"search_format_{version}.jsonl"), write_journal, load, use, name)
 
 
 @pytest.mark.parametrize("kind", ["experiment", "graph"])
@@ -175,20 +205,15 @@ def test_a_work_folder_that_is_resumed(kind):
     for path in FIXTURES.glob("sweep_*"):
         shutil.copy(path, ".")
     run = ["run", f"--config={FIXTURES / f'{kind}_config.py'}", "--workdir=work"]
-    check(
-        lines_of(f"journal_{kind}_sweep_format_1.jsonl"),
-        write_lines,
-        lambda: main(run),
-        repr,
-        "journal.jsonl",
-    )
+    cases = damaged_journals(f"journal_{kind}_sweep_format_1.jsonl")
+    check(cases, write_journal, lambda: main(run), repr, "journal.jsonl")
 
 
 def test_a_work_folder_that_is_compared():
-    lines = lines_of("finished_experiment_format_1.jsonl")
-    write_lines(lines)
+    write_journal((FIXTURES / "finished_experiment_format_1.jsonl").read_bytes())
     Path("work").rename("whole")
-    check(lines, write_lines, lambda: main(["compare", "whole", "work"]), repr, "work")
+    cases = damaged_journals("finished_experiment_format_1.jsonl")
+    check(cases, write_journal, lambda: main(["compare", "whole", "work"]), repr, "work")
 
 
 @pytest.mark.parametrize("command", [["status", "study", "--brief"], ["ask", "study"], None])
@@ -200,7 +225,10 @@ def test_a_study(command):
     def write(content):
         shutil.rmtree("study", ignore_errors=True)
         Path("study").mkdir()
-        path = shutil.copy("study_format_1.db", "study/study.db")
+        path = Path(shutil.copy("study_format_1.db", "study/study.db"))
+        if not isinstance(content, dict):
+            path.write_bytes(content)
+            return
         with contextlib.closing(sqlite3.connect(path)) as database, database:
             database.execute("DELETE FROM settings")
             for key, value in content.items():
@@ -213,6 +241,7 @@ def test_a_study(command):
     def read_as_table():
         with contextlib.suppress(jtc.InputError):  # It has too few trials, if nothing else.
             jtc.tables.read("study", "loss")
-        main(["tell", "study", "--trial=2", "loss=1", "size=1"])
+        main(["tell", "study", "--trial=2", "--failed=spilt"])
 
-    check(settings | trials, write, lambda: main(command) if command else read_as_table(), repr, "study")
+    cases = [*some_damaged(settings | trials), *some_garbled("study_format_1.db")]
+    check(cases, write, lambda: main(command) if command else read_as_table(), repr, "study")

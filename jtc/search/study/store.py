@@ -252,6 +252,8 @@ def stored_definition(folder: PathLike) -> Definition | None:
 def _definition_in(database: Database) -> Definition | None:
     settings = database.settings()
     with naming_errors(database.path, "study"):
+        if settings and not {"objectives", "limits"} <= settings["target"].keys():
+            raise ValueError("its target is not whole")  # The defaults would hide that.
         return Definition.from_settings(settings) if settings else None
 
 
