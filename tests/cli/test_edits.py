@@ -182,7 +182,7 @@ def test_the_commands_that_are_shown_record_typed_scores(encoding, separator):
     for row, score in zip(rows, ["1.5", "0.123456789", "2.5", "", "3.5"], strict=True):
         row[2:5] = f"{float(row[2]):.9G}", row[3].upper(), score  # As a spreadsheet saves them.
     rows[4][2] = "99"  # So it is not that trial's result.
-    save([header, *reversed(rows)], encoding=encoding, delimiter=separator)
+    save([["Runs of May"], map(str.title, header), *reversed(rows)], encoding=encoding, delimiter=separator)
     typed = Path("out/trials.csv").read_bytes()
     said = jtc("status out --brief")[0]
     prepare(line.removeprefix("  jtc ") for line in said.splitlines() if line.startswith("  jtc tell"))

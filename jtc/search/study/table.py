@@ -66,14 +66,17 @@ def write(path: Path, rows: Iterable[Sequence[str]], is_spare: bool) -> str:
 def news(path: Path, fresh: Sequence[list[str]]) -> News:
     """The file's rows that have a cell which the `fresh` ones lack."""
     try:
-        header, *rows = (cells for _, cells in delimited.read_rows(path)[0])
-    except ValueError:  # Absent, empty or not a table: all of it is news.
+        rows = [cells for _, cells in delimited.read_rows(path)[0]]
+        header = rows.pop(["trial" in map(str.lower, row) for row in rows].index(True))
+    except ValueError:  # Absent, empty or not this table: all of it is news.
         return [({}, {})]
+    spellings = {name.lower(): name for name in fresh[0]} | {name: name for name in fresh[0]}
+    names = [spellings.get(name) or spellings.get(name.lower(), name) for name in header]
     by_trial = {row[0]: dict(zip(fresh[0], row, strict=True)) for row in fresh[1:]}
     outdated = {("state", "running"), (fresh[0][-1], _WAITING)}
     found: News = [] if len({*header} & {*fresh[0]}) == len(header) else [({}, {})]
     for row in rows:
-        cells = [*itertools.zip_longest(header, row, fillvalue="")]
+        cells = [*itertools.zip_longest(names, row, fillvalue="")]
         ours = by_trial.get(dict(cells).get("trial", ""), {})
         if any(cell not in ("", ours.get(name, "").strip()) for name, cell in {*cells} - outdated):
             found.append((dict(cells), ours))
