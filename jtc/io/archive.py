@@ -68,9 +68,10 @@ def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, A
             check_format("It", about[kind.key], kind.version)
         if sum(sizes.values()) > limit:
             raise InputError(f"It unpacks to more than the limit of {limit:,} bytes.")
-        if "checksum" in about and about["checksum"] != _checksum(about, arrays := dict(arrays)):
-            raise ValueError("it has changed since it was saved")
+        has_changed = "checksum" in about and about["checksum"] != _checksum(about, arrays := dict(arrays))
         yield about, arrays
+        if has_changed:  # Last, since the block's own errors say more.
+            raise ValueError("it has changed since it was saved")
 
 
 def _holds(path: Path, kind: Kind) -> bool:
@@ -84,5 +85,5 @@ def _checksum(about: Mapping[str, Any], arrays: Mapping[str, Any]) -> int:
     total = zlib.crc32(json.dumps({**about, "checksum": None}, sort_keys=True).encode())
     for name in sorted(set(arrays) - {"about"}):
         array = np.asarray(arrays[name], order="C")
-        total = zlib.crc32(array, zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), total))
+        total = zlib.crc32(array.data, zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), total))
     return total
