@@ -7,10 +7,10 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from jtc.errors import InputError, check_format
-from jtc.io.files import Closing
+from jtc.io.files import Closing, naming_errors
 from jtc.space.levels import decode, encode
 
 State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
@@ -97,9 +97,14 @@ class Database(Closing):
             "SELECT * FROM trials WHERE revision > ? ORDER BY revision", [revision]
         )
         for number, changed, state, holder, attempts, text in rows.fetchall():
-            content = json.loads(text)
-            params = {name: decode(level) for name, level in content["params"].items()}
-            told = content["values"], content["note"], content["details"]
+            with naming_errors(f"trial {number} of {self.path}", "trial"):
+                content = json.loads(text)
+                params = {name: decode(level) for name, level in content["params"].items()}
+                told = values, note, _ = content["values"], content["note"], content["details"]
+                are_numbers = all(isinstance(x, int | float) for x in (changed, attempts, *values.values()))
+                are_texts = all(isinstance(x, str | None) for x in (note, holder))
+                if not (are_numbers and are_texts and state in get_args(State)):
+                    raise ValueError("its state, a number or a text is of the wrong kind")
             yield changed, Record(number, params, state, *told, holder, attempts)
 
     def put(self, record: Record) -> None:
@@ -142,12 +147,10 @@ class Database(Closing):
         except sqlite3.ProgrammingError as error:
             raise InputError(f"The study in {self.path.parent} is closed.") from error
         except sqlite3.OperationalError as error:
-            is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-            cause = (
-                "Is another process that uses it suspended?" if is_busy else "Is the disk full or read-only?"
-            )
+            is_busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            cause = "Is a process that uses it suspended?" if is_busy else "Is the disk full or read-only?"
             raise InputError(f"Cannot use {self.path}: {error}. {cause} {NOTHING_LOST}") from error
-        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeError) as error:
             raise InputError(
                 f"{self.path} is damaged: {error}. It was left as it is, and trials.csv has the results."
             ) from error

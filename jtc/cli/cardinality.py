@@ -24,7 +24,7 @@ from jtc.cli import configs
 from jtc.cli.command import CONFIG, Actions, Command, Given, Option
 from jtc.cli.generate import to_task
 from jtc.errors import InputError, check_choice
-from jtc.io import archive, delimited, parsing
+from jtc.io import archive, delimited, files, parsing
 from jtc.tasks.generation import journal_beside
 from jtc.tasks.sql import formula
 from jtc.tasks.sql.postgres import is_address, not_address
@@ -39,14 +39,14 @@ def _learn(given: Given) -> None:
         given.out or f"{Path(not_address(given.log[0])).stem}_model.npz", [*given.log, *given.source]
     )
     model = cardinality.learn(given.log, _source(given.source), seed=given.seed)
-    model.save(target)
+    files.write_output(target, model.save)
     print(f"{model.summary}\nWrote {target}.")
 
 
 def _update(given: Given) -> None:
     """Learns from more queries, and saves the model again."""
     model, target = _log_model(given.model), _target(given.out or given.model, [*given.log, *given.source])
-    model.update(given.log, _source(given.source)).save(target)
+    files.write_output(target, model.update(given.log, _source(given.source)).save)
     print(f"{model.summary}\nWrote {target}.")
 
 
@@ -96,7 +96,7 @@ def _fit(given: Given) -> None:
     with to_task(config) as task:
         print(task.description, file=sys.stderr)
         model = cardinality.fit(task, given.fraction, seed=given.seed, journal=journal, progress=True)
-    model.save(target)
+    files.write_output(target, model.save)
     for name, predicate in model.predicates.items():
         print(f"{name} {' or '.join(predicate.comparisons)} {', '.join(map(str, predicate.thresholds))}")
     print(f"Wrote {target}: {model.counts.size:,} cells from {model.queries:,} queries.")

@@ -17,7 +17,7 @@ import jtc
 from jtc import doubts
 from jtc.cli.command import Actions, Command, Given, Option
 from jtc.errors import InputError, check_count
-from jtc.io import archive
+from jtc.io import archive, files
 
 if TYPE_CHECKING:
     from jtc.graph import Graph
@@ -53,7 +53,7 @@ def _fit(given: Given) -> None:
     if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"--out would overwrite the input {given.out}.")
     matcher = jtc.graph.fit(_read(given, given.file)[0], relation=given.relation, **_settings(given))
-    matcher.save(given.out)
+    files.write_output(given.out, matcher.save)
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
 
 

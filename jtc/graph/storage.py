@@ -83,13 +83,15 @@ def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
     graph = dataclasses.replace(
         Graph.from_arrays(*names, arrays["links"], arrays["weights"], arrays["dates"]),
         literals=tuple(Literal(*literal) for literal in about["literals"]),
-        types=about["types"],
-        domains=about["domains"],
-        ranges=about["ranges"],
+        types={name: list(map(int, entities)) for name, entities in about["types"].items()},
+        domains=dict(about["domains"]),
+        ranges=dict(about["ranges"]),
     )
     given = {SETTINGS[name]: value for name, value in about["settings"].items() if name != "rules"}
     settings, words = Settings(**given).for_graph(graph), about["vocabulary"]
-    vocabulary = Vocabulary(list(map(tuple, words["terms"])), words["rarity"], words["edges"])
+    rarity = np.array(words["rarity"], float).reshape(len(words["terms"])).tolist()
+    edges = {field: list(map(float, cuts)) for field, cuts in words["edges"].items()}
+    vocabulary = Vocabulary([(field, term) for field, term in words["terms"]], rarity, edges)
     factors = Factors(arrays["A"], arrays["R"], arrays["V"], arrays["loops"])
     rank, relations = settings.rank, len(graph.relations)
     shapes = [
@@ -98,7 +100,7 @@ def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
         (len(vocabulary.terms), rank),
         (relations,),
     ]
-    if [factor.shape for factor in factors] != shapes:
+    if [factor.shape for factor in factors if factor.dtype.kind == "f"] != shapes:
         raise ValueError("its factors do not fit its graph")
     blend = choice = None
     if stored := about.get("blend"):
@@ -107,4 +109,5 @@ def _parts(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Parts:
     if stored := about.get("choice"):
         stored["trials"] = list(map(tuple, stored["trials"]))
         choice = Choice(**{attribute: stored[name] for name, attribute in CHOICE.items()})
+        str(choice)  # Fails here, and not in use, if it lacks a measure.
     return graph, settings, vocabulary, factors, arrays["losses"], blend, choice

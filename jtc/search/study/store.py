@@ -12,7 +12,7 @@ from typing import Any
 
 from jtc import study_database
 from jtc.errors import InputError
-from jtc.io.files import PathLike
+from jtc.io.files import PathLike, checksum, naming_errors
 from jtc.search.stores import Store
 from jtc.search.study import table
 from jtc.search.study.definition import Definition
@@ -54,15 +54,16 @@ class SharedStore(Store):
         self.folder = self.folder.absolute()  # The user's function may change the working directory.
         try:
             with self._database.transaction(write=definition is not None):
-                settings = self._database.settings()
-                earlier = Definition.from_settings(settings) if settings else None
+                earlier = _definition_in(self._database)
                 if definition is not None:
                     definition = self._define(definition, earlier, force, old_values or {})
             self.definition: Definition = definition or earlier  # type: ignore[assignment]
             self.grid, self._view = self.definition.grid, View(self.definition)
-            self.resumed = len(self.records())
-            if definition is not None:
-                self.export()
+            with self._reading():
+                news = table.news(self.folder / table.FILE, self._rows())
+                self.resumed, self._is_export_due = len(self._listed()), bool(news)
+                table.check_none_lost(self.folder, news, self._view.records)
+            self.export(if_due=definition is None)
         except BaseException:
             self._database.close()
             raise
@@ -84,7 +85,7 @@ class SharedStore(Store):
     def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
         started = []
         with self._writing():
-            holder, number = self._holders.enter() if self._holds else None, len(self._view.records)
+            holder, number = self._holders.enter() if self._holds else None, self._view.next_number
             for cell in dict.fromkeys(cells):
                 earlier = self._view.on(cell)
                 if waiting := [record for record in earlier if record.state == "interrupted"]:
@@ -103,7 +104,7 @@ class SharedStore(Store):
     def finish(self, trial: Trial) -> None:
         with self._writing():
             started = [record for record in self._view.on(trial.cell) if not record.has_ended]
-            added = Record(len(self._view.records), self.grid.params_of(trial.cell))
+            added = Record(self._view.next_number, self.grid.params_of(trial.cell))
             self._database.put(_ended(started[0] if started else added, trial))
 
     def finish_number(self, number: int, trial: Trial, *, replace: bool = False) -> None:
@@ -148,12 +149,11 @@ class SharedStore(Store):
         try:
             with self._database.transaction(write=True):  # So that an older copy never replaces a newer.
                 self._view.refresh(self._database, self._holders)
-                table.write(self.folder, self._listed(), self.grid.names, self.definition.goal.names)
+                self._write_table()
                 self._is_export_due, self._exported = False, time.monotonic()
-        except OSError as error:
-            message = (
-                f"Cannot write {self.folder / table.FILE}: {error.strerror}. The study keeps its trials."
-            )
+        except (OSError, InputError) as error:
+            cause = getattr(error, "strerror", error)
+            message = f"Cannot write {self.folder / table.FILE}: {cause}. The study keeps its trials."
             if not if_due:
                 raise InputError(message) from error
             warnings.warn(message, stacklevel=2)
@@ -196,6 +196,18 @@ class SharedStore(Store):
             self._is_export_due = True
         self.export(if_due=True)
 
+    def _rows(self) -> list[list[str]]:
+        return table.rows_of(self._listed(), self.grid.names, self.definition.goal.names)
+
+    def _write_table(self) -> None:
+        """The checksum is in study.db, so that an older study.db never takes a newer table for its own."""
+        path, names = self.folder / table.FILE, (self.grid.names, self.definition.goal.names)
+        is_own = path.is_file() and checksum(path) == self._database.settings().get("table")
+        news = [] if is_own else table.news(path, self._rows())
+        self._database.put_settings({"table": table.write(path, self._rows(), is_spare=not news)})
+        if commands := "".join(f"\n  {line}" for line in table.tell_commands(self.folder, news, *names)):
+            warnings.warn(f"To record the results that were typed into {table.FILE}:{commands}", stacklevel=1)
+
     def _listed(self) -> list[Record]:
         records, trials = self._view.records, self._view.trials
         return [
@@ -234,8 +246,15 @@ def stored_definition(folder: PathLike) -> Definition | None:
     if not Path(folder, study_database.FILE).is_file():
         return None
     with Database(Path(folder), create=True) as stored, stored.transaction():  # It may be half made.
-        settings = stored.settings()
-    return Definition.from_settings(settings) if settings else None
+        return _definition_in(stored)
+
+
+def _definition_in(database: Database) -> Definition | None:
+    settings = database.settings()
+    with naming_errors(database.path, "study"):
+        if settings and not {"objectives", "limits"} <= settings["target"].keys():
+            raise ValueError("its target is not whole")  # The defaults would hide that.
+        return Definition.from_settings(settings) if settings else None
 
 
 def _make_folder(folder: Path) -> None:
