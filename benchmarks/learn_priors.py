@@ -64,7 +64,7 @@ def fit(name: str, prior: priors.Prior) -> tuple[float, dict[tuple[str, str], li
             else:
                 by_axis = zip(view.data.axes, drawn.by_axis[part][firsts], strict=True)
                 draws[group, part] += [value for axis, value in by_axis if axis.nature == group]
-    return field.error(predicted.clip(given.value.min(), given.value.max()), rows), draws
+    return field.error(predicted, rows), draws
 
 
 def main() -> None:

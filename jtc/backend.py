@@ -6,9 +6,12 @@ import os
 from typing import Any
 
 import jax
+import numpy as np
 
 _PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 _MEMORY_CHOICES = (_PREALLOCATE, "XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION")
+# A decorator. The models count on underflow to 0, whatever `np.seterr` the user's program has set.
+usual_float_errors = np.errstate(all="warn", under="ignore")
 
 
 @functools.cache

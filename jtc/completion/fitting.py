@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from jtc.backend import usual_float_errors
 from jtc.bayes import pooling
 from jtc.bayes.problem import Problem
 from jtc.completion import calibrated, inputs, outcome, transfer
@@ -23,6 +24,7 @@ from jtc.space.observations import Observations
 _QUIET_SECONDS = 10
 
 
+@usual_float_errors
 def complete(
     values: Any,
     model: str | Model | Ensemble = "auto",
@@ -30,7 +32,7 @@ def complete(
     grid: Grid | Mapping[str, Iterable[Any]] | None = None,
     seed: int = 0,
     history: Sequence[Any] = (),
-    clip: bool = True,
+    clip: bool | None = None,
     training: Training | None = None,
     bounds: tuple[float | None, float | None] | None = None,
     scale: str = "auto",
@@ -46,7 +48,7 @@ def complete(
       model: "auto", a model's name, or a model or ensemble object.
       grid: the axes' names and levels, which are ordered or categorical, and their descriptors.
       history: earlier tensors on the same grid, each given like `values`. They join as a dataset mode.
-      clip: hold point values to the observed range. Rankings and intervals are never clipped.
+      clip: hold point values to the observed range. By default only a named model is, as in the paper.
       training: settings for a model other than "auto".
       bounds: (low, high), with None for an open end. Without them, values of one sign are taken to keep it.
       scale: "log", "linear", or "auto", with which the default model learns the scale.
@@ -57,7 +59,7 @@ def complete(
     if model == "auto":
         if training is not None:
             raise InputError("The default model takes no training settings. Name a model, such as 'cpds'.")
-        return complete_many([job], clip, progress)[0]
+        return complete_many([job], bool(clip), progress)[0]
 
     problem = job.problem
     if problem.below or problem.above:
@@ -68,9 +70,8 @@ def complete(
     )
     settings = _settings(training, job.stated_bounds)
     predictor, held_out = calibrated.fit(ensemble, settings, problem.cells, seed, stacked, scale == "log")
-    return Completion(
-        problem.grid, job.named, job.observed, held_out, predictor, bool(clip), np.zeros(len(held_out), bool)
-    )
+    is_clipped, is_wild = clip is None or bool(clip), np.zeros(len(held_out), bool)
+    return Completion(problem.grid, job.named, job.observed, held_out, predictor, is_clipped, is_wild)
 
 
 class Job(NamedTuple):
@@ -108,8 +109,9 @@ def prepare(
     return Job(problem, observed, grid is not None, stated)
 
 
+@usual_float_errors
 def complete_many(
-    jobs: Sequence[Job], clip: bool = True, progress: bool = False, quiet_seconds: float | None = None
+    jobs: Sequence[Job], clip: bool = False, progress: bool = False, quiet_seconds: float | None = None
 ) -> list[Completion]:
     """The default model on each job, with all their chains in one batch."""
     delay = _QUIET_SECONDS if quiet_seconds is None else quiet_seconds
@@ -131,7 +133,7 @@ def complete_many(
             job.observed,
             fit.held_out,
             fit.posterior,
-            bool(clip),
+            clip,
             fit.is_wild,
             job.problem.below,
             job.problem.above,

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from jtc.backend import usual_float_errors
 from jtc.bayes.posterior import Posterior
 from jtc.completion import inputs, notebook, storage, surfaces
 from jtc.completion.design import Design
@@ -96,7 +97,7 @@ class Completion:
         fixed: Mapping[str, Any] | None = None,
         where: Callable[[Any], object] | None = None,
     ) -> list[tuple[Cell, float]]:
-        """The best `k` (cell, value) pairs, best first, ranked before clipping.
+        """The best `k` (cell, value) pairs, best first.
 
         `fixed` holds axes at given levels, and `where(cell)` rules out the cells for which it is false.
         Among more than 250,000 cells the answer is approximate, and a warning says so.
@@ -201,6 +202,7 @@ class Completion:
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())
 
+    @usual_float_errors
     def _point(self, index: np.ndarray) -> np.ndarray:
         rows = self.observed.find(index)
         values = self.observed.value[rows]
@@ -225,9 +227,10 @@ class Completion:
         point = self.values[tuple(index.T)] if "values" in vars(self) else self._clipped(self._point(index))
         shares = 0.5 + np.array([-level, level]) / 2
         bounds[:, rows < 0] = self._quantiles(index[rows < 0], shares, point[rows < 0])
-        # Clipping can move the point value out of the model's interval.
+        # A point value that was clipped can lie outside the model's interval.
         return np.array([point, np.minimum(bounds[0], point), np.maximum(bounds[1], point)])
 
+    @usual_float_errors
     def _quantiles(self, index: np.ndarray, shares: np.ndarray, point: np.ndarray) -> np.ndarray:
         model = self._predictor
         quantiles = model.quantiles(index, shares)
@@ -272,6 +275,7 @@ def unclipped(result: Completion, index: np.ndarray) -> np.ndarray:
     return result._point(index)  # noqa: SLF001
 
 
+@usual_float_errors
 def joint_draws(result: Completion, index: np.ndarray, count: int) -> np.ndarray:
     """(about `count`, cells): what measuring all these cells might give. No rows without a posterior."""
     model = result._predictor  # noqa: SLF001

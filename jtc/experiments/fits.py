@@ -14,6 +14,7 @@ from jtc.ensemble.tensemble import predict_cautiously
 from jtc.experiments.measures import Outcome
 from jtc.experiments.plan import Method
 from jtc.experiments.problems import Problem
+from jtc.space.bounds import limits
 from jtc.space.observations import Observations, unstack
 
 _count_parameters = functools.lru_cache(maxsize=1024)(count_parameters)
@@ -74,14 +75,14 @@ def _defaults(problem: Problem, cases: Sequence[Case], progress: Progress | None
     for case in cases:
         observed, *history = unstack(case.observed) if problem.history else [case.observed]
         jobs.append(fitting.prepare(observed, tensor.grid, case.seed, history))
-    known, results = np.argwhere(~np.isnan(tensor.values)), fitting.complete_many(jobs, clip=False)
+    known, results = np.argwhere(~np.isnan(tensor.values)), fitting.complete_many(jobs)
     while results:
         result = results.pop(0)
-        predicted, seen = result.predict(known), result.observed.value
+        predicted = result.predict(known)
         if progress:
             progress(1)
         yield Outcome(
-            predicted.clip(seen.min(), seen.max()),
+            predicted.clip(*limits(tensor.bounds)),
             unclipped=functools.partial(np.asarray, predicted),
             ranking=lambda _, scores=predicted: scores,  # type: ignore[misc]
             interval=lambda level, fitted=result: np.array(fitted.interval(level, known)),  # type: ignore[misc]

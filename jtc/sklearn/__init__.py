@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import check_random_state, parallel
 from sklearn.utils.validation import check_is_fitted
 
@@ -27,7 +27,7 @@ from jtc.sklearn import fingerprints
 from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold
 from jtc.sklearn.space import Space
 from jtc.space import levels
-from jtc.space.grid import Cell, Grid
+from jtc.space.grid import Cell
 from jtc.space.region import Region
 
 __all__ = ["CompletionSearchCV"]
@@ -110,8 +110,22 @@ class CompletionSearchCV(BudgetedSearchCV):
         trials = sorted(store.results(), key=lambda trial: space.place(trial.cell))
         candidates = [space.params(trial.cell) for trial in trials]
         measured = [(space.index(trial.cell), trial.value) for trial in trials]
-        self._surface = _Surface(space.real_grid, measured, seed)
+        scores, bounds = [trial.value for trial in trials if trial.state == "done"], None
+        if scores and self._has_top_score_of_one() and max(scores) <= 1:
+            bounds = (0 if min(scores) >= 0 else None, 1)
+        self._surface = _Surface(measured, {"grid": space.real_grid, "seed": seed, "bounds": bounds})
         return candidates, [fold for trial in trials for fold in trial.details]
+
+    def _has_top_score_of_one(self) -> bool:
+        metric = self.scoring
+        if isinstance(metric, list | tuple | dict):
+            name = self.refit if self.refit in metric else next(iter(metric))
+            metric = metric[name] if isinstance(metric, dict) else name
+        if metric is None:  # Accuracy or R².
+            return is_classifier(self.estimator) or is_regressor(self.estimator)
+        return isinstance(metric, str) and not metric.startswith(
+            ("neg_", "mutual_info", "positive_likelihood")
+        )
 
     def _job(self, data: Any, splits: Sequence[Any], journal: Path) -> dict[str, Any]:
         """All that decides a candidate's record, but for the grid."""
@@ -172,12 +186,12 @@ class CompletionSearchCV(BudgetedSearchCV):
 
 
 class _Surface:
-    def __init__(self, grid: Grid, measured: list[tuple[Cell, float]], seed: int) -> None:
-        self._grid, self._measured, self._seed = grid, measured, seed
+    def __init__(self, measured: list[tuple[Cell, float]], options: Mapping[str, Any]) -> None:
+        self._measured, self._options = measured, options
 
     @functools.cached_property
     def completion(self) -> Completion:
-        return complete(self._measured, grid=self._grid, seed=self._seed)
+        return complete(self._measured, **self._options)
 
 
 def _plain(entry: Any) -> Any:

@@ -79,9 +79,9 @@ def test_replicates_are_averaged(given):
 
 
 def test_the_top_is_a_full_sort_of_the_unclipped_values(result, given):
-    values = jtc.complete(given, grid=AXES, clip=False).values
-    assert np.array_equal(values.clip(np.nanmin(given), np.nanmax(given)), result.values)
-    assert not np.array_equal(values, result.values)
+    values, clipped = result.values, jtc.complete(given, grid=AXES, clip=True).values
+    assert np.array_equal(values.clip(np.nanmin(given), np.nanmax(given)), clipped)
+    assert not np.array_equal(values, clipped)
     ranked = [
         result.grid.params(np.unravel_index(flat, values.shape)) for flat in np.argsort(-values, axis=None)
     ]
@@ -155,7 +155,7 @@ def test_history_helps_in_any_units_and_shuffled_history_is_outvoted(truth):
     related = [hide(truth * (0.9 + 0.05 * past), 20, seed=past + 1) for past in range(4)]
     unrelated = [hide(random.permuted(truth, axis=None), 20, seed=seed) for seed in range(1, 5)]
     alone, helped, percent, misled = (
-        np.abs(jtc.complete(given, history=history, clip=False).values - truth).mean()
+        np.abs(jtc.complete(given, history=history).values - truth).mean()
         for history in ((), related, [100 * past for past in related], unrelated)
     )
     assert max(helped, percent) < 0.75 * alone

@@ -22,7 +22,7 @@ def test_a_power_law_is_found_without_being_told_the_scale():
     grid = jtc.Grid({"rows": [1, 2, 5, 20, 30, 1000], "cores": [1, 2, 3, 16, 64], "passes": [1, 2, 3, 10]})
     rows, cores, passes = np.meshgrid(*grid.axes.values(), indexing="ij")
     truth = rows * passes / cores**0.8
-    result = jtc.complete(hidden(truth), grid=grid, clip=False)
+    result = jtc.complete(hidden(truth), grid=grid)
     assert np.abs(np.log(result.values / truth))[~SEEN].mean() < 0.05
     assert result.interval(0.999)[0].min() > 0
 
@@ -42,7 +42,7 @@ def test_a_stated_log_scale_gives_relative_errors(model):
 
 
 def test_piles_on_both_bounds_are_predicted_on_them():
-    result = jtc.complete(hidden(YIELD), bounds=(0, 100), clip=False)
+    result = jtc.complete(hidden(YIELD), bounds=(0, 100))
     answers = np.array([result.values, *result.interval(0.99)])
     assert (answers.min(), answers.max()) == (0, 100)
     for bound in (0, 100):
@@ -60,13 +60,11 @@ def test_censored_cells_are_evidence(tmp_path):
     is_cut = SEEN & (A > 0.5)
     measured = np.where(SEEN & ~is_cut, np.minimum(truth, -1.0 - A), np.nan)
     limits = np.where(is_cut, truth - 0.5, np.nan)
-    without, result = (jtc.complete(measured, above=given, clip=False) for given in (None, limits))
+    without, result = (jtc.complete(measured, above=given) for given in (None, limits))
     beyond = ~SEEN & (A > 0.5)
     assert np.abs(result.values - truth)[beyond].mean() < 0.5 * np.abs(without.values - truth)[beyond].mean()
     assert (result.interval()[0][is_cut] >= limits[is_cut]).all()
-    np.testing.assert_allclose(
-        jtc.complete(-measured, below=-limits, clip=False).values, -result.values, atol=1e-6
-    )
+    np.testing.assert_allclose(jtc.complete(-measured, below=-limits).values, -result.values, atol=1e-6)
     result.save(tmp_path / "censored.jtc")
     assert np.array_equal(jtc.load(tmp_path / "censored.jtc").interval(), result.interval())
 
@@ -108,7 +106,7 @@ def test_a_zero_does_not_make_the_largest_of_many_decades_an_outlier():
 def test_a_wild_value_in_the_history_does_little_harm():
     few, past = np.where(np.arange(120).reshape(SEEN.shape) % 21 == 0, LOSS, np.nan), hidden(1.05 * LOSS)
     past[tuple(np.argwhere(SEEN)[7])] = 1e9
-    alone, helped = (jtc.complete(few, history=history, clip=False) for history in ((), [past]))
+    alone, helped = (jtc.complete(few, history=history) for history in ((), [past]))
     assert np.abs(helped.values - LOSS).mean() < np.abs(alone.values - LOSS).mean()
     assert helped.interval()[1].max() < 3
 
@@ -139,7 +137,7 @@ def test_descriptors_predict_a_solvent_never_tried():
     def error(descriptors):
         grid = jtc.Grid({"solvent": list(solvents), "heat": [20, 40, 60, 80]}, descriptors=descriptors)
         assert jtc.Grid.from_json(grid.to_json()).modes[0].descriptors == grid.modes[0].descriptors
-        return np.abs(jtc.complete(given, grid=grid, clip=False).values - truth)[10:].mean()
+        return np.abs(jtc.complete(given, grid=grid).values - truth)[10:].mean()
 
     assert error({"solvent": solvents}) < 0.4 * error(None)
 

@@ -14,6 +14,10 @@ RELEASE = json.loads((Path(__file__).parent.parent / "fixtures/surface.json").re
 # Changed on purpose: with no solver named, `fit` now chooses one.
 [_SOLVER] = [argument for argument in RELEASE["names"]["jtc.graph.fit"] if argument[0] == "solver"]
 _SOLVER[-1] = "None"
+# Likewise: `complete` no longer clips the default model unless it is told to.
+for _name in ("jtc.complete", "jtc.completion.complete"):
+    [_CLIP] = [argument for argument in RELEASE["names"][_name] if argument[0] == "clip"]
+    _CLIP[-1] = "None"
 POSITIONAL = ("positional_only", "positional_or_keyword")
 
 

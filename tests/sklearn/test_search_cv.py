@@ -160,3 +160,15 @@ def test_folds_run_on_a_dask_cluster():
         remote = clone(search).set_params(n_jobs=2).fit(X, y).cv_results_
     assert os.getpid() not in remote["split0_test_process"]
     assert np.array_equal(remote["mean_test_accuracy"], search.fit(X, y).cv_results_["mean_test_accuracy"])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"scoring": "f1_macro"}, {"scoring": ["neg_log_loss", "accuracy"], "refit": "accuracy"}]
+)
+def test_a_score_that_ends_at_one_is_never_predicted_above_it(options):
+    from sklearn.datasets import load_iris
+    from sklearn.neighbors import KNeighborsClassifier
+
+    space = {"n_neighbors": [1, 3, 5, 9, 15, 30, 60, 90], "p": [1, 2, 3]}
+    search = CompletionSearchCV(KNeighborsClassifier(), space, n_iter=6, random_state=0, **options)
+    assert search.fit(*load_iris(return_X_y=True)).completion_.interval(0.999)[1].max() <= 1
