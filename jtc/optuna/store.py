@@ -70,12 +70,14 @@ class StudyStore(Store):
                 self.asking = None
         return started
 
-    def finish(self, trial: Trial) -> None:
+    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
         running = {started.cell: started.number for started in self.trials() if started.state == "running"}
-        number = running.get(trial.cell)
+        number = running.get(asked or trial.cell)
+        if asked and number is not None:
+            self.plan(number, trial.cell)
         trial_id = self._id(self._new_trial(trial.cell) if number is None else number)
         self._storage.set_trial_system_attr(trial_id, _REMARKS, [trial.note, trial.details])
-        if trial.state == "done":
+        if trial.state == "done" and trial.values.keys() >= self.outcomes.objectives.keys():  # Optuna's rule.
             values = [trial.values[name] for name in self.outcomes.objectives]
             self._storage.set_trial_state_values(trial_id, TrialState.COMPLETE, values)
         else:

@@ -77,7 +77,9 @@ def advise(
     edges = _edges(offer, ranked[0]) if ranked else {}
     if ranked and not len(untried):
         return Advice(more, 0.0, tolerance or 0.0, 1.0, edges)
-    seen = [trial.values.get(goal.first) for trial in offer.results if trial.state == "done"]
+    seen = [
+        run.values[goal.first] for run in offer.results if run.state == "done" and goal.first in run.values
+    ]
     if not ranked or len(seen) < _LEAST_RESULTS or len(set(seen)) == 1:
         return Advice(more, math.inf, tolerance or 0.0, 0.0, edges)
 

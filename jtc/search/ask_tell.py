@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
+from jtc.backend import usual_float_errors
 from jtc.completion import Completion, complete, notebook, transfer
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.io.files import Closing
@@ -113,7 +114,7 @@ class Search(Closing):
         stored = {trial.cell for trial in self.store.results()}
         for trial in told:
             if trial.cell not in stored:
-                self.store.finish(trial)
+                self.store.settle(trial)
         self._random = np.random.default_rng([seed, self.store.resumed])
         self._completion: tuple[int, Completion] | None = None
         self._first_completion: Completion | None = None
@@ -123,6 +124,7 @@ class Search(Closing):
         """Reserves `n` different cells that were never offered. Fewer, or none, once the grid is used up."""
         return [self.grid.params_of(trial.cell) for trial in self.reserve(n)]
 
+    @usual_float_errors
     def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
         """As `ask`, but gives the store's trials. Every cell has the levels that are `fixed`."""
         check_count("n", n, least=0)
@@ -144,10 +146,10 @@ class Search(Closing):
     def tell(self, params: Mapping[str, Any], value: float | Mapping[str, Any] | None) -> None:
         """Records a number or a dict of outcomes, on disk if there is a journal.
 
-        None, NaN or infinity is a failed evaluation.
+        None, NaN or infinity is a failed evaluation. In a dict, an outcome may be None, NaN or left out.
         """
         with self._lock:
-            self.store.finish(self.goal.trial(self.grid.cell(params), value))
+            self.store.settle(self.goal.trial(self.grid.cell(params), value))
 
     @property
     def results(self) -> list[tuple[Params, Any]]:
@@ -188,6 +190,7 @@ class Search(Closing):
                 self._completion = len(results), completed
             return self._completion[1]
 
+    @usual_float_errors
     def advice(self, more: int = 10, tolerance: float | None = None, bounds: Any = None) -> advice.Advice:
         """What `more` evaluations may gain, and the chance that the best found is within `tolerance`.
 
@@ -240,7 +243,8 @@ class Search(Closing):
             (trial.state, *(trial.values.get(name) for name in (*self.goal.signs, *self.goal.limits)))
             for trial in offer.results
         }
-        has_success = any(state == "done" for state, *_ in outcomes)
+        measured = {name for trial in offer.results if trial.state == "done" for name in trial.values}
+        has_success = measured >= self.goal.signs.keys()
         if len(offer.results) < self._initial or not has_success or not (len(outcomes) > 1 or self._earlier):
             return
         if self._strategy == "paper":
@@ -252,7 +256,7 @@ class Search(Closing):
         if self.goal.is_plain:
             return trial.value
         unknown = dict.fromkeys(self.goal.names, math.nan)
-        return {**unknown, **trial.values} if trial.state == "done" else unknown
+        return {**unknown, **trial.values} if trial.state != "pruned" else unknown
 
     def _observed(self, trials: Sequence[Trial]) -> Observations:
         done = [trial for trial in trials if trial.state == "done" and self.goal.first in trial.values]

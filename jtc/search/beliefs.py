@@ -125,7 +125,7 @@ class Learner:
         self._sample = Region.exact(grid).holding(full).sample(_TYPICAL_CELLS, random)
 
     def beliefs(self, results: Sequence[Trial]) -> Beliefs:
-        """`results` are the ended trials, of which one or more must have every objective."""
+        """`results` are the ended trials, of which one or more must have each objective."""
         goal = self._goal
 
         def learnt(role: str, name: str, outcome: Outcome) -> ProcessSurrogate | None:
@@ -138,7 +138,7 @@ class Learner:
             self._surrogates[role, name].condition(results)
             return self._surrogates[role, name]
 
-        failed = self._grid.as_rows(trial.cell for trial in results if trial.state == "failed")
+        failed = self._grid.as_rows(trial.cell for trial in results if goal.falls_short(trial))
         failed = self._random.permutation(failed)[:MAX_SUPPOSED]
         objectives, front, found, worst = [], goal.front(results), [], []
         # A front and a fidelity need the whole span of the values. Otherwise only the good end matters, and
@@ -159,7 +159,8 @@ class Learner:
             )
             if surrogate:
                 limits.append((surrogate, np.where(np.isinf(ends), ends, surrogate.warped(np.array(ends)))))
-        success = learnt("success", "", Outcome(_success, priors.SEARCH_AUXILIARY)) if len(failed) else None
+        works = Outcome(lambda trial: float(not goal.falls_short(trial)), priors.SEARCH_AUXILIARY)
+        success = learnt("success", "", works) if len(failed) else None
         costs = [trial.values.get(goal.cost or "", 0) for trial in results]
         least = min((cost for cost in costs if cost > 0), default=1) / 2
         cost = learnt("cost", "", Outcome(functools.partial(_log_rate, goal, least), priors.SEARCH_AUXILIARY))
@@ -184,10 +185,6 @@ class Learner:
 
 def _measured(name: str, sign: int, trial: Trial) -> float:
     return math.nan if trial.state == "failed" else sign * trial.values.get(name, math.nan)
-
-
-def _success(trial: Trial) -> float:
-    return float(trial.state != "failed")
 
 
 def _log_rate(goal: Goal, least: float, trial: Trial) -> float:

@@ -9,10 +9,8 @@ import joblib
 from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from jtc.search.goal import Goal
-from jtc.search.trial import Trial
+from jtc.search.trial import SECONDS, Trial
 from jtc.space.grid import Cell, Grid
-
-SECONDS = "seconds"  # An outcome that is measured here, if a goal names it and the function does not give it.
 
 
 def evaluate(

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import difflib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -9,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_direction, listing
-from jtc.search.trial import OBJECTIVE, Trial
+from jtc.search.trial import OBJECTIVE, SECONDS, Trial
 from jtc.space.axis import Axis
 from jtc.space.grid import Cell, Grid
 from jtc.space.levels import is_number
@@ -112,7 +113,7 @@ class Goal:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The outcomes that a result must have."""
+        """The outcomes that a result should have."""
         return tuple(dict.fromkeys([*self.signs, *self.limits, *filter(None, [self.cost])]))
 
     @property
@@ -129,18 +130,36 @@ class Goal:
             if not math.isfinite(value):
                 return Trial.ended(cell, value, note, details)
             result = {self.first: value}
-        values = {name: as_value(result[name], name) for name in self.names if name in result}
-        broken = [name for name, value in values.items() if not math.isfinite(value)]
-        if not broken and (missing := [name for name in self.names if name not in result]):
-            hint = " Name the outcomes in `objectives`." if OBJECTIVE in missing else ""
-            raise InputError(f"The result has no {listing(map(repr, missing))}, only {list(result)}.{hint}")
+        absent = [name for name in self.names if name not in result]
+        others = [str(name).lower() for name in result if name not in self.names]
+        misspelt = [name for name in absent if difflib.get_close_matches(name.lower(), others, cutoff=0.75)]
+        values = {name: as_value(result.get(name), name) for name in self.names}
+        if wrong := absent if len(absent) == len(values) else misspelt:
+            hint = (
+                "Name the outcomes in `objectives`"
+                if OBJECTIVE in wrong
+                else "Give None if it was not measured"
+            )
+            raise InputError(f"The result has no {listing(map(repr, wrong))}, only {list(result)}. {hint}.")
         if values.get(self.cost or "", 0) < 0:
             raise InputError(f"The cost {self.cost!r} cannot be negative, but is {values[self.cost or '']}.")
         values |= {name: float(x) for name, x in result.items() if isinstance(name, str) and is_number(x)}
         finite = {name: value for name, value in values.items() if math.isfinite(value)}
-        if broken:
+        broken = sorted((name for name in self.names if name not in finite), key=absent.__contains__)
+        if broken and self.is_failure({name: values[name] for name in self.names}):
             return Trial(cell, "failed", finite, note or f"The {broken[0]} was {values[broken[0]]}.", details)
-        return Trial(cell, "done", finite, None, details)
+        return Trial(cell, "done", finite, f"It has no {listing(broken)}." if broken else None, details)
+
+    def is_failure(self, outcomes: Mapping[str, float]) -> bool:
+        """Whether one is infinite, or some are NaN and only a cost is left, which a failure has too."""
+        known = {name for name, value in outcomes.items() if not math.isnan(value)}
+        is_empty = len(known) < len(outcomes) and known <= {self.cost, SECONDS}
+        return is_empty or any(map(math.isinf, outcomes.values()))
+
+    def falls_short(self, trial: Trial) -> bool:
+        """Whether it failed, or came back without an outcome that the best must have."""
+        is_lacking = bool(trial.note) and not trial.values.keys() >= {*self.signs, *self.limits}
+        return trial.state == "failed" or is_lacking
 
     def is_full(self, cell: Cell) -> bool:
         return self.fidelity is None or cell[self.fidelity.axis] == self.fidelity.full
@@ -152,13 +171,10 @@ class Goal:
         """Those done at full fidelity and within the limits, best first, with replicates averaged."""
         by_cell = collections.defaultdict(list)
         for trial in trials:
-            if (
-                trial.state == "done"
-                and self.is_full(trial.cell)
-                and self.signs.keys() <= trial.values.keys()
-            ):
+            if trial.state == "done" and self.is_full(trial.cell):
                 by_cell[trial.cell].append(trial)
-        eligible = [trial for trial in map(_averaged, by_cell.values()) if self.is_within(trial.values)]
+        within = (trial for trial in map(_averaged, by_cell.values()) if self.is_within(trial.values))
+        eligible = [trial for trial in within if self.signs.keys() <= trial.values.keys()]
         return sorted(eligible, key=lambda trial: ([-score for score in self.scores(trial)], trial.cell))
 
     def front(self, trials: Iterable[Trial]) -> list[Trial]:
@@ -229,10 +245,8 @@ def _averaged(replicates: Sequence[Trial]) -> Trial:
     first = replicates[0]
     if len(replicates) == 1:
         return first
-    # From the first replicate, so that equal ones come back to the last digit.
-    means = {
-        name: value
-        + float(np.mean([trial.values[name] - value for trial in replicates if name in trial.values]))
-        for name, value in first.values.items()
-    }
+    means = {}
+    for name in dict.fromkeys(name for trial in replicates for name in trial.values):
+        told = np.array([trial.values[name] for trial in replicates if name in trial.values])
+        means[name] = float(told[0] + np.mean(told - told[0]))  # Equal ones come back to the last digit.
     return dataclasses.replace(first, values=means)

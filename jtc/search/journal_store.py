@@ -64,18 +64,20 @@ class JournalStore(MemoryStore):
             self._running.update(free)
         return super().reserve(free)
 
-    def finish(self, trial: Trial) -> None:
+    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
         record: dict[str, Any] = {
             "cell": trial.cell,
             "value": None if math.isnan(trial.value) else trial.value,
         }
-        if trial.state == "failed":
-            record["error"] = trial.note
-        if trial.values.keys() - {OBJECTIVE}:
+        if trial.state == "failed" or trial.note:
+            record["error" if trial.state == "failed" else "note"] = trial.note
+        if asked:
+            record["asked"] = asked
+        if trial.values.keys() - {OBJECTIVE} or "note" in record:
             record["values"] = dict(trial.values)
         self._journal.append(record if trial.details is None else {**record, "details": trial.details})
-        self._running.discard(trial.cell)
-        super().finish(trial)
+        self._running.discard(asked or trial.cell)
+        super().finish(trial, asked)
 
     def close(self) -> None:
         """Lets another writer in. The trials can still be listed."""
@@ -94,7 +96,7 @@ class JournalStore(MemoryStore):
                 self._put(Trial(cell, "interrupted"))
                 self._deaths[cell] += -1 if record.get("closed") else 1
         else:
-            self._put(_ended(cells[0], record))
+            self._put(_ended(cells[0], record), tuple(record.get("asked", ())))
 
 
 def open_store(
@@ -155,12 +157,7 @@ def _close(writer: journal.Journal, running: set[Cell]) -> None:
 def _ended(cell: Cell, record: Mapping[str, Any]) -> Trial:
     if "values" in record:
         values = {name: float(value) for name, value in dict(record["values"]).items()}
-        return Trial(
-            cell,
-            "failed" if "error" in record else "done",
-            values,
-            record.get("error"),
-            record.get("details"),
-        )
+        note = record.get("error", record.get("note"))
+        return Trial(cell, "failed" if "error" in record else "done", values, note, record.get("details"))
     value = math.nan if record["value"] is None else float(record["value"])
     return Trial.ended(cell, value, record.get("error"), record.get("details"))

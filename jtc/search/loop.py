@@ -73,9 +73,9 @@ def optimize(
                     break
                 for trial in _outcomes(function, search, started, n_jobs):
                     search.store.finish(trial)
-                    if trial.error:
+                    if trial.note:
                         params = search.grid.params_of(trial.cell)
-                        logging.getLogger("jtc").warning("%s failed. %s", params, trial.error)
+                        logging.getLogger("jtc").warning("%s %s. %s", params, trial.state, trial.note)
                     if progress:
                         bar.set_postfix(best=search.best_value, refresh=False)
                     bar.update()
@@ -84,9 +84,13 @@ def optimize(
                     _check_some_success(search)
     _check_some_success(search)
     if ended and search.best_value is None:
-        wanted = ["at full fidelity"] * bool(search.goal.fidelity) + ["within the limits"] * bool(
-            search.goal.limits
-        )
+        goal = search.goal
+        needs = {
+            "whole": len(goal.signs) > 1,
+            "at full fidelity": goal.fidelity,
+            "within the limits": goal.limits,
+        }
+        wanted = [need for need, applies in needs.items() if applies] or ["whole"]
         logging.getLogger("jtc").warning("No result is %s yet, so there is no best.", listing(wanted))
     return search
 

@@ -3,8 +3,9 @@
 import abc
 import collections
 import dataclasses
+import math
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from jtc.io.files import Closing
 from jtc.search.trial import Trial
@@ -27,8 +28,20 @@ class Store(Closing, abc.ABC):
         """Starts a trial on each of the cells that has none, or restarts its interrupted one."""
 
     @abc.abstractmethod
-    def finish(self, trial: Trial) -> None:
-        """Ends the trial that was started on this one's cell. If there is none, this one is added."""
+    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
+        """Replaces the trial that was started on `asked`, or else on this one's cell, or else adds it."""
+
+    def started(self) -> Collection[Cell]:
+        """The cells of the trials that wait for a result."""
+        return [trial.cell for trial in self.trials() if trial.state in ("running", "interrupted")]
+
+    def settle(self, trial: Trial) -> None:
+        """As `finish`, for a cell that came back from the user, who may have rounded it."""
+        started, asked = self.started() if self.grid.has_ranges else (), None
+        if trial.cell not in started:
+            near = (cell for cell in started if self.grid.is_rounding(trial.cell, cell))
+            asked = min(near, key=lambda cell: math.dist(cell, trial.cell), default=None)
+        self.finish(trial, asked)
 
     def results(self) -> list[Trial]:
         """The trials that are done or that failed."""
@@ -42,7 +55,8 @@ class MemoryStore(Store):
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self._by_number: dict[int | None, Trial] = {}  # In the order of their last changes.
-        self._latest: dict[Cell, Trial] = {}
+        self._started: dict[Cell, Trial] = {}
+        self._ended: set[Cell] = set()
 
     def trials(self) -> list[Trial]:
         return list(self._by_number.values())
@@ -50,21 +64,28 @@ class MemoryStore(Store):
     def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
         return [self._put(Trial(cell)) for cell in self._free(cells)]
 
-    def finish(self, trial: Trial) -> None:
-        self._put(trial)
+    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
+        self._put(trial, asked)
+
+    def started(self) -> Collection[Cell]:
+        return self._started.keys()
 
     def _free(self, cells: Iterable[Cell]) -> list[Cell]:
-        latest = self._latest
+        fresh = (cell for cell in dict.fromkeys(cells) if cell not in self._ended)
         return [
-            cell for cell in dict.fromkeys(cells) if cell not in latest or latest[cell].state == "interrupted"
+            cell for cell in fresh if cell not in self._started or self._started[cell].state == "interrupted"
         ]
 
-    def _put(self, trial: Trial) -> Trial:
-        earlier = self._latest.get(trial.cell)
-        number = len(self._by_number) if earlier is None or earlier.has_ended else earlier.number
-        self._by_number.pop(number, None)
-        self._by_number[number] = self._latest[trial.cell] = dataclasses.replace(trial, number=number)
-        return self._by_number[number]
+    def _put(self, trial: Trial, asked: Cell | None = None) -> Trial:
+        earlier = self._started.pop(asked or trial.cell, None)
+        trial = dataclasses.replace(trial, number=len(self._by_number) if earlier is None else earlier.number)
+        self._by_number.pop(trial.number, None)
+        self._by_number[trial.number] = trial
+        if trial.has_ended:
+            self._ended.add(trial.cell)
+        else:
+            self._started[trial.cell] = trial
+        return trial
 
 
 class TableStore(MemoryStore):

@@ -9,6 +9,7 @@ from jtc.space.grid import Cell
 from jtc.study_database import State
 
 OBJECTIVE = "value"  # The name of a lone objective among a trial's values.
+SECONDS = "seconds"  # An outcome that jtc measures, if a goal names it and the function does not give it.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Trial:
       state: an "interrupted" trial lost its process, and is offered again. A "skipped" one never ran, and
         is not offered again. A "pruned" one was stopped early: its values are guesses, and never win.
       values: what was measured, by name.
-      note: why the trial failed.
+      note: why the trial failed, or which outcomes a done one lacks.
       details: any JSON that is kept with the trial.
       number: given by the store, from 0.
     """

@@ -78,8 +78,8 @@ def _trial(cell: Cell, result: Any, goal: Goal) -> Trial:
     elif OBJECTIVE in result and goal.first not in result:
         result = {**result, goal.first: result[OBJECTIVE]}
     values = {name: as_value(result[name], name) for name in goal.names if name in result}
-    is_done = bool(result) and np.isfinite([*values.values()]).all()
-    return Trial(cell, "done", values) if is_done else Trial(cell, "failed")
+    known = {name: value for name, value in values.items() if np.isfinite(value)}
+    return Trial(cell, "done", known) if result and not goal.is_failure(values) else Trial(cell, "failed")
 
 
 def _placed(

@@ -13,7 +13,7 @@ import numpy as np
 from jtc.errors import InputError, listing
 from jtc.space.descriptors import Descriptors, checked_descriptors, features
 from jtc.space.levels import identity, is_inactive, is_number, lookup_key
-from jtc.space.ranges import Float, Range, is_finite_number
+from jtc.space.ranges import SINGLE_PRECISION, Float, Range, is_finite_number
 
 MAX_LEVELS = 100_000
 _LEVELS_OF_A_RANGE = 49
@@ -163,6 +163,12 @@ class Axis:
         for span in self.ranges if is_finite_number(level) else ():
             if span.holds(float(level)):
                 return float(span.nearest(float(level)))
+        for span in (
+            self.ranges if is_finite_number(level) and identity(level) not in self._by_identity else ()
+        ):
+            near = float(span.nearest(float(level)))
+            if _has_drifted(level, near, 0 if span.log else 1e-12 * (span.high - span.low)):
+                return near
         return float(self.coordinates[self._listed_index(level)])
 
     def nearest(self, coordinates: np.ndarray) -> np.ndarray:
@@ -186,6 +192,8 @@ class Axis:
         matches = self._by_identity.get(identity(level), [])
         if not matches and is_number(level):  # 3.0 finds 3 on an axis that has no 3.0.
             matches = [i for i, known in enumerate(self.levels) if is_number(known) and known == level]
+        if not matches and is_finite_number(level):
+            matches = [i for i, known in enumerate(self.levels) if _has_drifted(level, known)]
         if len(matches) > 1:  # Different objects can share a description, as two lambdas do.
             matches = [i for i in matches if self.levels[i] is level]
         if not matches:
@@ -238,6 +246,12 @@ def checked_levels(name: str, levels: Any) -> tuple[Any, ...]:
             "spaces: one with the range, and one with the levels."
         )
     return kept
+
+
+def _has_drifted(given: Any, known: Any, near_zero: float = 0) -> bool:
+    """Whether single precision, or an error of arithmetic, made the float `given` of `known`."""
+    are_numbers = isinstance(given, float | np.floating) and is_finite_number(known)
+    return are_numbers and math.isclose(given, known, rel_tol=SINGLE_PRECISION, abs_tol=near_zero)
 
 
 def _checked_positions(name: str, levels: Sequence[Any], given: Sequence[float] | None) -> tuple[float, ...]:

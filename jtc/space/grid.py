@@ -147,6 +147,11 @@ class Grid:
             numbers &= by_coordinate.get(coordinate, 0) + sum(holding)
         return (numbers & -numbers).bit_length() - 1 if numbers else None
 
+    def is_rounding(self, told: Cell, asked: Cell) -> bool:
+        """Whether these differ only in that values of ranges were rounded."""
+        entries = zip(self.parts[self.part_of(asked) or 0], told, asked, strict=True)
+        return all(a == b or (isinstance(span, Range) and span.is_rounding(a, b)) for span, a, b in entries)
+
     def as_cells(self, rows: np.ndarray) -> list[Cell]:
         """From an array (cells, axes)."""
         columns = (

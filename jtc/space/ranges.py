@@ -14,6 +14,8 @@ from jtc.space.levels import is_number
 
 _LARGEST, _MOST_STEPS = 1e150, 2**53
 _SLACK = 1e-6  # Of a step: what arithmetic or printing may have done to a value.
+SINGLE_PRECISION = 2**-23  # Of a value: what a trip through float32 may have done to it.
+_COARSEST_ROUNDING = 0.025  # Of a range. Any farther, and a round number is a choice of its own.
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -67,6 +69,16 @@ class Range:
             # Rounded, so that three steps of 0.1 are 0.3.
             values = np.round(self.low + steps * self.step, self._decimals) + 0.0
         return np.minimum(np.maximum(values, float(self.low)), self.high)
+
+    def is_rounding(self, told: float, asked: float) -> bool:
+        """Whether `told` is `asked` with fewer digits. Where there is a step, each value is its own point."""
+        last_digit = 10.0 ** int(decimal.Decimal(f"{told:.7g}").normalize().as_tuple().exponent)
+        return (
+            self.step is None
+            and self.holds(told)
+            and abs(told - asked) <= last_digit / 2 + SINGLE_PRECISION * abs(asked)
+            and abs(self.shares(told) - self.shares(asked)) <= _COARSEST_ROUNDING
+        )
 
     def value(self, coordinate: float) -> Any:
         """As the Python number that a user gets."""

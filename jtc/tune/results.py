@@ -32,7 +32,7 @@ def failure(definition: Definition, note: str, values: Mapping[str, float]) -> T
 def from_values(definition: Definition, values: Mapping[str, float]) -> Trial:
     """`values` has every name of the goal. The others are kept beside them."""
     trial = definition.goal.trial((), values)
-    return failure(definition, trial.note, values) if trial.note else trial
+    return failure(definition, trial.note, values) if trial.note and trial.state == "failed" else trial
 
 
 def from_outcome(definition: Definition, outcome: Outcome) -> Trial:

@@ -100,11 +100,13 @@ class SharedStore(Store):
                 started.append(Trial(cell, number=record.number))
         return started
 
-    def finish(self, trial: Trial) -> None:
+    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
         with self._writing():
-            started = [record for record in self._view.on(trial.cell) if not record.has_ended]
+            started = [record for record in self._view.on(asked or trial.cell) if not record.has_ended]
             added = Record(len(self._view.records), self.grid.params_of(trial.cell))
-            self._database.put(_ended(started[0] if started else added, trial))
+            self._database.put(
+                _ended(dataclasses.replace(started[0], params=added.params) if started else added, trial)
+            )
 
     def finish_number(self, number: int, trial: Trial, *, replace: bool = False) -> None:
         """Gives trial `number` the result of `trial`, though the space may have changed since it started."""

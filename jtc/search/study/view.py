@@ -50,7 +50,10 @@ class View:
         if earlier := self.trials.pop(number, None):
             self._numbers_on[earlier.cell].discard(number)
         cell = self._definition.cell_of(record.params)
-        lacks_values = record.state == "done" and not record.values.keys() >= set(self._definition.goal.names)
+        has_enough = any if record.note else all  # A note says that the trial itself missed an outcome.
+        lacks_values = record.state == "done" and not has_enough(
+            name in record.values for name in self._definition.goal.names
+        )
         if cell is not None and not lacks_values:
             self.trials[number] = Trial(
                 cell, record.state, record.values, record.note, record.details, number
