@@ -66,8 +66,8 @@ def check_flag(name: str, value: Any) -> None:
 
 
 def check_direction(maximize: Any) -> None:
-    """Any word is true, "minimize" too."""
-    if isinstance(maximize, str | bytes):
+    """Python would take "minimize" and -1 for true, and None for false."""
+    if maximize not in (True, False):
         raise InputError(f"maximize must be True or False, not {maximize!r}.")
 
 

@@ -56,6 +56,7 @@ class Completion:
     _is_wild: np.ndarray | None = None
     _below: Observations | None = None
     _above: Observations | None = None
+    _maximize: bool = True
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -92,18 +93,19 @@ class Completion:
     def top(
         self,
         k: int = 10,
-        maximize: bool = True,
+        maximize: bool | None = None,
         *,
         fixed: Mapping[str, Any] | None = None,
         where: Callable[[Any], object] | None = None,
     ) -> list[tuple[Cell, float]]:
         """The best `k` (cell, value) pairs, best first.
 
+        Unless `maximize` says, the best is the highest, or the lowest if its search or table minimised.
         `fixed` holds axes at given levels, and `where(cell)` rules out the cells for which it is false.
         Among more than 250,000 cells the answer is approximate, and a warning says so.
         """
         check_count("k", k, least=0)
-        check_direction(maximize)
+        check_direction(maximize := self._maximize if maximize is None else maximize)
         space = Region.of(self.grid, fixed)
 
         def score(index: np.ndarray) -> np.ndarray:
@@ -262,7 +264,7 @@ def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) ->
     return Completion(**storage.read(path, models))
 
 
-# For the report. These are not methods, which would be public.
+# For reports and searches. These are not methods, which would be public.
 
 
 def with_interval(result: Completion, index: np.ndarray, level: float) -> np.ndarray:
@@ -270,9 +272,9 @@ def with_interval(result: Completion, index: np.ndarray, level: float) -> np.nda
     return result._answers(index, level)  # noqa: SLF001
 
 
-def unclipped(result: Completion, index: np.ndarray) -> np.ndarray:
-    """What `top` ranks these cells by."""
-    return result._point(index)  # noqa: SLF001
+def directed(result: Completion, maximize: bool) -> Completion:
+    """The same, with the direction that `top` takes by default."""
+    return dataclasses.replace(result, _maximize=maximize)
 
 
 @usual_float_errors

@@ -52,6 +52,7 @@ COMPLETION = _record(
     outliers="_is_wild",
     below="_below",
     above="_above",
+    maximize="_maximize",
 )
 RECORDS = {
     "observations": _record(Observations, "index value weight shape"),

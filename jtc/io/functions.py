@@ -1,4 +1,4 @@
-"""Tells lambdas and local functions apart in a journal. Their names, which it records, do not."""
+"""Tells functions apart in a journal, and notices an edit. Their names, which it records, do not."""
 
 import ast
 import dataclasses
@@ -8,6 +8,7 @@ import hashlib
 import linecache
 import logging
 import sys
+import sysconfig
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,8 +21,8 @@ _CONTENTS = (list, dict, set, np.ndarray)
 
 
 def marks(holder: Any) -> list[dict[str, Any]]:
-    """JSON for each lambda or local function in `holder`, which may be levels, an estimator or a scorer."""
-    return [_mark(function) for function in _unnamed(holder, {})]
+    """JSON for each of the user's functions in `holder`, which may be levels, an estimator or a scorer."""
+    return [_mark(function) for function in _editable(holder, {})]
 
 
 def are_same(current: list[dict[str, Any]], recorded: Any) -> bool:
@@ -30,11 +31,19 @@ def are_same(current: list[dict[str, Any]], recorded: Any) -> bool:
     A captured list may be a log of calls, so its contents count only to tell that two functions changed
     places. Where it cannot tell, it warns.
     """
-    if not isinstance(recorded, list) or len(recorded) != len(current):
+    if not isinstance(recorded, list) or not all(isinstance(then, dict) for then in recorded):
+        return False
+    # A named function has no mark in an earlier release's journal, or once it is installed.
+    shared = {now["name"] for now in current} & {str(then.get("name")) for then in recorded}
+    current, recorded = (
+        [mark for mark in side if "<" in (name := str(mark.get("name", "<"))) or name in shared]
+        for side in (current, recorded)
+    )
+    if len(recorded) != len(current):
         return False
     doubts = set()
     for now, then in zip(current, recorded, strict=True):
-        if not isinstance(then, dict) or not now.keys() <= then.keys():
+        if not now.keys() <= then.keys():
             return False
         code = "bytecode" if now["python"] == then["python"] else "source"
         if now[code] is None or then[code] is None:
@@ -53,16 +62,18 @@ def are_same(current: list[dict[str, Any]], recorded: Any) -> bool:
     return True
 
 
-def _unnamed(holder: Any, seen: dict[int, Any]) -> Iterator[types.FunctionType]:
+def _editable(holder: Any, seen: dict[int, Any]) -> Iterator[types.FunctionType]:
     if isinstance(holder, (*_CONSTANTS, type, types.ModuleType)):
         return
-    if isinstance(holder, types.FunctionType) and "<" in holder.__qualname__:
-        yield holder
+    if isinstance(holder, types.FunctionType):
+        file = holder.__code__.co_filename
+        is_installed = "-packages" in file or file.startswith((sysconfig.get_path("stdlib"), "<frozen"))
+        yield from [holder] if "<" in holder.__qualname__ or not is_installed else []
     if id(holder) in seen:
         return
     seen[id(holder)] = holder  # Held, or else a later object might get its id.
     for part in _parts(holder):
-        yield from _unnamed(part, seen)
+        yield from _editable(part, seen)
 
 
 def _parts(holder: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jtc.bayes.gp.sampler import MAX_CELLS
-from jtc.completion.result import unclipped, with_interval
+from jtc.completion.result import with_interval
 from jtc.report.findings import Findings, Outcome
 from jtc.space.axis import Axis
 from jtc.space.grid import Grid
@@ -51,10 +51,8 @@ def best_unmeasured(findings: Findings, answers: Answers, count: int) -> Answers
     first, index, spent = findings.outcomes[0], answers.index, _spent(findings)
     is_open = _in_service(findings).contains(index) & (first.completion.observed.find(index) < 0)
     rows = np.array([row for row in np.flatnonzero(is_open) if tuple(index[row].tolist()) not in spent], int)
-    if len(rows) > count:  # Only the leaders are scored again, to break the ties that clipping made.
-        clipped = answers.numbers[0, 0, rows] * (1 if first.maximize else -1)
-        rows = rows[clipped >= np.sort(clipped)[-count]]
-    return answers.take(rows[np.argsort(-_score(first, index[rows]), kind="stable")[:count]])
+    scores = answers.numbers[0, 0, rows] * (1 if first.maximize else -1)
+    return answers.take(rows[np.argsort(-scores, kind="stable")[:count]])
 
 
 def climb(findings: Findings, count: int, budget: int) -> np.ndarray:
@@ -119,4 +117,4 @@ def _spent(findings: Findings) -> set[tuple[int, ...] | None]:
 
 
 def _score(outcome: Outcome, index: np.ndarray) -> np.ndarray:
-    return unclipped(outcome.completion, index) * (1 if outcome.maximize else -1)
+    return outcome.completion.predict(index) * (1 if outcome.maximize else -1)

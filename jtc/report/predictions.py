@@ -1,10 +1,12 @@
 """Completes a table's targets, with all that its rows say."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
 
 from jtc.completion import complete, fitting
+from jtc.completion.result import directed
 from jtc.report.findings import Outcome
 from jtc.space.bounds import Bounds
 from jtc.space.grid import Grid
@@ -31,11 +33,11 @@ def outcomes(
         ]
         completions = fitting.complete_many(jobs, progress=True, quiet_seconds=_QUIET_SECONDS)
     else:
+        fit = functools.partial(complete, model=model, grid=grid, seed=seed, scale=scale, clip=False)
         completions = [
-            complete(target.observations, model, grid=grid, seed=seed, bounds=bounds.get(name), scale=scale)
-            for name, target in details.targets.items()
+            fit(target.observations, bounds=bounds.get(name)) for name, target in details.targets.items()
         ]
-    return [*map(Outcome, maximize, maximize.values(), completions)]
+    return [*map(Outcome, maximize, maximize.values(), map(directed, completions, maximize.values()))]
 
 
 def _evidence(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jtc.completion import inputs
-from jtc.completion.result import MAX_EXACT_CELLS, unclipped
+from jtc.completion.result import MAX_EXACT_CELLS
 from jtc.completion.trust import Trust
 from jtc.errors import listing
 from jtc.io.text import inert, printable
@@ -87,9 +87,7 @@ class Summary:
             for cell, answers in zip(index, numbers.transpose(2, 0, 1), strict=True)
         ]
         title = "Best predicted, not yet measured" + " (approximate, on a grid this large)" * self.is_large
-        return Listing(
-            title + ", held to the measured range" * self.is_clipped, self._predicted_header(), rows
-        )
+        return Listing(title, self._predicted_header(), rows)
 
     def suggestions(self) -> Listing:
         rows = []
@@ -178,15 +176,6 @@ class Summary:
     def unmeasured(self) -> Answers:
         """The best few cells that have no measurement, and may be recommended."""
         return predicted.best_unmeasured(self.findings, self.listed, _SHOWN)
-
-    @functools.cached_property
-    def is_clipped(self) -> bool:
-        """Whether the model expects more of the best predicted cell than its value says."""
-        (name, maximize, completion), (index, numbers) = self.findings.outcomes[0], self.unmeasured
-        if not len(index):
-            return False
-        value, free = numbers[0, 0, 0], unclipped(completion, index[:1])[0]
-        return bool(self.number(name, free) != self.number(name, value) and (free > value) == maximize)
 
     @functools.cached_property
     def settings(self) -> list[measured.Setting]:

@@ -13,6 +13,7 @@ import threadpoolctl
 
 from jtc.backend import usual_float_errors
 from jtc.completion import Completion, complete, notebook, transfer
+from jtc.completion.result import directed
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.io.files import Closing
 from jtc.search import advice, design
@@ -187,7 +188,7 @@ class Search(Closing):
                 completed = complete(
                     observed, grid=self.grid, seed=self._seed, history=self._history + history
                 )
-                self._completion = len(results), completed
+                self._completion = len(results), directed(completed, self.goal.signs[self.goal.first] > 0)
             return self._completion[1]
 
     @usual_float_errors

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import difflib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -131,30 +130,24 @@ class Goal:
                 return Trial.ended(cell, value, note, details)
             result = {self.first: value}
         absent = [name for name in self.names if name not in result]
-        others = [str(name).lower() for name in result if name not in self.names]
-        misspelt = [name for name in absent if difflib.get_close_matches(name.lower(), others, cutoff=0.75)]
+        if absent and (not result or result.keys() - self.names):  # Another name may be a slip for it.
+            hint = "Name the outcomes in `objectives`" if OBJECTIVE in absent else "If unmeasured, give None"
+            raise InputError(f"The result has no {listing(map(repr, absent))}, only {list(result)}. {hint}.")
         values = {name: as_value(result.get(name), name) for name in self.names}
-        if wrong := absent if len(absent) == len(values) else misspelt:
-            hint = (
-                "Name the outcomes in `objectives`"
-                if OBJECTIVE in wrong
-                else "Give None if it was not measured"
-            )
-            raise InputError(f"The result has no {listing(map(repr, wrong))}, only {list(result)}. {hint}.")
         if values.get(self.cost or "", 0) < 0:
             raise InputError(f"The cost {self.cost!r} cannot be negative, but is {values[self.cost or '']}.")
         values |= {name: float(x) for name, x in result.items() if isinstance(name, str) and is_number(x)}
         finite = {name: value for name, value in values.items() if math.isfinite(value)}
-        broken = sorted((name for name in self.names if name not in finite), key=absent.__contains__)
-        if broken and self.is_failure({name: values[name] for name in self.names}):
+        broken = [name for name in self.names if name not in finite]
+        if self.is_failure({name: values[name] for name in self.names}):
             return Trial(cell, "failed", finite, note or f"The {broken[0]} was {values[broken[0]]}.", details)
         return Trial(cell, "done", finite, f"It has no {listing(broken)}." if broken else None, details)
 
     def is_failure(self, outcomes: Mapping[str, float]) -> bool:
-        """Whether one is infinite, or some are NaN and only a cost is left, which a failure has too."""
+        """Whether one is infinite, or NaNs leave no objective, or only a cost, which a failure has too."""
         known = {name for name, value in outcomes.items() if not math.isnan(value)}
-        is_empty = len(known) < len(outcomes) and known <= {self.cost, SECONDS}
-        return is_empty or any(map(math.isinf, outcomes.values()))
+        is_empty = known.isdisjoint(self.signs) or known <= {self.cost, SECONDS}
+        return (is_empty and len(known) < len(outcomes)) or any(map(math.isinf, outcomes.values()))
 
     def falls_short(self, trial: Trial) -> bool:
         """Whether it failed, or came back without an outcome that the best must have."""

@@ -85,12 +85,11 @@ def optimize(
     _check_some_success(search)
     if ended and search.best_value is None:
         goal = search.goal
-        needs = {
-            "whole": len(goal.signs) > 1,
-            "at full fidelity": goal.fidelity,
-            "within the limits": goal.limits,
-        }
-        wanted = [need for need, applies in needs.items() if applies] or ["whole"]
+        wanted = [
+            "whole",
+            *["at full fidelity"] * bool(goal.fidelity),
+            *["within the limits"] * bool(goal.limits),
+        ]
         logging.getLogger("jtc").warning("No result is %s yet, so there is no best.", listing(wanted))
     return search
 

@@ -52,6 +52,7 @@ def _pairs(source: Any, grid: Grid, goal: Goal) -> Iterable[Pair]:
 
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         with SharedStore(source) as store:
+            _check_directions(store.definition.goal.signs, goal)
             ended = [record for record in store.records() if record.has_ended]
         return [(record.params, record.values if record.state == "done" else None) for record in ended]
     if isinstance(source, str | os.PathLike) and journal_store.is_journal(Path(source)):
@@ -59,16 +60,31 @@ def _pairs(source: Any, grid: Grid, goal: Goal) -> Iterable[Pair]:
     if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
         source = tables.read(source, None if goal.first == OBJECTIVE else goal.first)
     if isinstance(source, tables.Table):
+        if source.maximize is not None and goal.first == OBJECTIVE:  # A named objective states its own.
+            _check_directions({OBJECTIVE: 1 if source.maximize else -1}, goal)
         return source.results
     if hasattr(source, "directions"):  # An Optuna study.
         if len(source.directions) != len(goal.signs):
             raise InputError(
                 f"warm_start has {len(source.directions)} objectives, and this search {len(goal.signs)}."
             )
+        signs = (1 if way.name == "MAXIMIZE" else -1 for way in source.directions)
+        _check_directions(dict(zip(goal.signs, signs, strict=True)), goal)
         done = [trial for trial in source.trials if trial.state.name == "COMPLETE"]
         return [(trial.params, dict(zip(goal.signs, trial.values, strict=True))) for trial in done]
+    _check_directions(getattr(source, "goal", goal).signs, goal)
     results = getattr(source, "results", source)
     return results if isinstance(results, Iterable) else [results]
+
+
+def _check_directions(signs: Mapping[str, int], goal: Goal) -> None:
+    for name, sign in signs.items():
+        if goal.signs.get(goal.first if name == OBJECTIVE else name) == -sign:
+            fix = f"maximize={sign > 0}" if goal.first == OBJECTIVE else "its direction in `objectives`"
+            raise InputError(
+                f"warm_start seeks the {'highest' if sign > 0 else 'lowest'} {name}, and this search the "
+                f"opposite. Give {fix}. If the opposite is meant, pass (params, result) pairs."
+            )
 
 
 def _trial(cell: Cell, result: Any, goal: Goal) -> Trial:

@@ -31,6 +31,7 @@ from jtc.space.grid import Cell
 from jtc.space.region import Region
 
 __all__ = ["CompletionSearchCV"]
+_UNBOUNDED_SCORERS = ("neg_", "mutual_info", "positive_likelihood")
 
 
 class CompletionSearchCV(BudgetedSearchCV):
@@ -110,22 +111,19 @@ class CompletionSearchCV(BudgetedSearchCV):
         trials = sorted(store.results(), key=lambda trial: space.place(trial.cell))
         candidates = [space.params(trial.cell) for trial in trials]
         measured = [(space.index(trial.cell), trial.value) for trial in trials]
-        scores, bounds = [trial.value for trial in trials if trial.state == "done"], None
-        if scores and self._has_top_score_of_one() and max(scores) <= 1:
-            bounds = (0 if min(scores) >= 0 else None, 1)
+        scores = np.array([trial.value for trial in trials if trial.state == "done"])
+        bounds = (0 if all(scores >= 0) else None, 1) if self._ends_at_one() and all(scores <= 1) else None
         self._surface = _Surface(measured, {"grid": space.real_grid, "seed": seed, "bounds": bounds})
         return candidates, [fold for trial in trials for fold in trial.details]
 
-    def _has_top_score_of_one(self) -> bool:
+    def _ends_at_one(self) -> bool:
+        """Whether 1 is a perfect score, as it is of accuracy and R², the defaults."""
         metric = self.scoring
         if isinstance(metric, list | tuple | dict):
             name = self.refit if self.refit in metric else next(iter(metric))
             metric = metric[name] if isinstance(metric, dict) else name
-        if metric is None:  # Accuracy or R².
-            return is_classifier(self.estimator) or is_regressor(self.estimator)
-        return isinstance(metric, str) and not metric.startswith(
-            ("neg_", "mutual_info", "positive_likelihood")
-        )
+        is_default = metric is None and (is_classifier(self.estimator) or is_regressor(self.estimator))
+        return is_default or (isinstance(metric, str) and not metric.startswith(_UNBOUNDED_SCORERS))
 
     def _job(self, data: Any, splits: Sequence[Any], journal: Path) -> dict[str, Any]:
         """All that decides a candidate's record, but for the grid."""

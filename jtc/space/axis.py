@@ -160,12 +160,11 @@ class Axis:
     def coordinate(self, level: Any) -> float:
         if not self.ranges:
             return self._listed_index(level)
-        for span in self.ranges if is_finite_number(level) else ():
+        spans = self.ranges if is_finite_number(level) else ()
+        for span in spans:
             if span.holds(float(level)):
                 return float(span.nearest(float(level)))
-        for span in (
-            self.ranges if is_finite_number(level) and identity(level) not in self._by_identity else ()
-        ):
+        for span in spans if identity(level) not in self._by_identity else ():
             near = float(span.nearest(float(level)))
             if _has_drifted(level, near, 0 if span.log else 1e-12 * (span.high - span.low)):
                 return near

@@ -12,10 +12,10 @@ import numpy as np
 from jtc.errors import InputError, check_choice, check_flag, check_number
 from jtc.space.levels import is_number
 
-_LARGEST, _MOST_STEPS = 1e150, 2**53
+_LARGEST, _MOST_STEPS, _FINE_STEPS = 1e150, 2**53, 1001
 _SLACK = 1e-6  # Of a step: what arithmetic or printing may have done to a value.
 SINGLE_PRECISION = 2**-23  # Of a value: what a trip through float32 may have done to it.
-_COARSEST_ROUNDING = 0.025  # Of a range. Any farther, and a round number is a choice of its own.
+_COARSEST_ROUNDING = 0.05  # Of a range. Any farther, and a round number is a choice of its own.
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -71,14 +71,11 @@ class Range:
         return np.minimum(np.maximum(values, float(self.low)), self.high)
 
     def is_rounding(self, told: float, asked: float) -> bool:
-        """Whether `told` is `asked` with fewer digits. Where there is a step, each value is its own point."""
-        last_digit = 10.0 ** int(decimal.Decimal(f"{told:.7g}").normalize().as_tuple().exponent)
-        return (
-            self.step is None
-            and self.holds(told)
-            and abs(told - asked) <= last_digit / 2 + SINGLE_PRECISION * abs(asked)
-            and abs(self.shares(told) - self.shares(asked)) <= _COARSEST_ROUNDING
-        )
+        """Whether `told` is `asked` with fewer digits, or to the nearest 5. Few steps are never rounded."""
+        _, digits, exponent = decimal.Decimal(f"{told:.7g}").normalize().as_tuple()
+        reach = 10.0 ** int(exponent) * (2.5 if digits[-1] == 5 else 1) + SINGLE_PRECISION * abs(asked)
+        is_near = self.holds(told) and abs(self.shares(told) - self.shares(asked)) <= _COARSEST_ROUNDING
+        return self.count > _FINE_STEPS and is_near and abs(told - asked) < reach
 
     def value(self, coordinate: float) -> Any:
         """As the Python number that a user gets."""

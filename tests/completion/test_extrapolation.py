@@ -34,10 +34,16 @@ def test_an_interval_is_not_dragged_down_to_the_best_measured_value(product):
     assert low[0] > 2500
 
 
-def test_the_command_predicts_an_unbounded_target_beyond_its_best_measured_value(tmp_path):
+@pytest.mark.parametrize("model", ["auto", "cpd"])
+def test_the_command_predicts_an_unbounded_target_beyond_its_best_measured_value(tmp_path, model):
     rows = (f"{i},{j},{100 * i * j}\n" for i in range(1, 7) for j in range(1, 7) if i * j <= 20)
     (tmp_path / "runs.csv").write_text("threads,nodes,throughput\n" + "".join(rows))
-    flags = ["--target=throughput", "--axes=threads,nodes", f"--out={tmp_path / 'report'}"]
+    flags = [
+        "--target=throughput",
+        "--axes=threads,nodes",
+        f"--model={model}",
+        f"--out={tmp_path / 'report'}",
+    ]
     assert not main(["complete", str(tmp_path / "runs.csv"), *flags])
     cells = csv.DictReader((tmp_path / "report/completed.csv").read_text().splitlines())
     assert max(float(cell["value"]) for cell in cells) == pytest.approx(3600, rel=0.2)

@@ -6,11 +6,12 @@ import json
 import numpy as np
 import pytest
 from sklearn.dummy import DummyRegressor
-from sklearn.metrics import make_scorer
+from sklearn.metrics import make_scorer, mean_squared_error
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import jtc
+from jtc.io.functions import marks
 from jtc.sklearn import CompletionSearchCV
 
 
@@ -123,3 +124,29 @@ def test_a_fit_with_another_function_is_refused(tmp_path, options):
     assert fit(PAIRS["operators"][0]) == fit(PAIRS["operators"][0])
     with pytest.raises(jtc.InputError, match="differs in: functions"):
         fit(PAIRS["operators"][1])
+
+
+def defined(source):
+    """The function `f`, as if from the top of a script."""
+    names = {"__name__": "__main__"}
+    exec(source, names)
+    return names["f"]
+
+
+def test_an_edit_of_a_named_function_is_noticed(tmp_path):
+    first = results([defined("def f(x): return x + 3"), np.median], tmp_path / "j")
+    assert results([defined("def f(x): return x + 3"), np.median], tmp_path / "j") == first
+    with pytest.raises(jtc.InputError, match="differs in: functions"):
+        results([defined("def f(x): return x * 3"), np.median], tmp_path / "j")
+
+
+def test_a_library_may_be_upgraded():
+    assert marks([json.dumps, make_pipeline, make_scorer(mean_squared_error)]) == []
+
+
+def test_a_journal_that_marks_only_the_unnamed_functions_resumes(tmp_path):
+    levels = [times, lambda x: x]
+    jtc.Search({"f": levels}, journal=tmp_path / "j", results=[({"f": times}, 1.0)]).close()
+    edit_job(tmp_path / "j", lambda job: job["functions"].pop(0))
+    with jtc.Search({"f": levels}, journal=tmp_path / "j") as search:
+        assert search.best_value == 1

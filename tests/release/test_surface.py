@@ -14,10 +14,11 @@ RELEASE = json.loads((Path(__file__).parent.parent / "fixtures/surface.json").re
 # Changed on purpose: with no solver named, `fit` now chooses one.
 [_SOLVER] = [argument for argument in RELEASE["names"]["jtc.graph.fit"] if argument[0] == "solver"]
 _SOLVER[-1] = "None"
-# Likewise: `complete` no longer clips the default model unless it is told to.
-for _name in ("jtc.complete", "jtc.completion.complete"):
-    [_CLIP] = [argument for argument in RELEASE["names"][_name] if argument[0] == "clip"]
-    _CLIP[-1] = "None"
+# Likewise: `complete` clips the default model only if told to, and `top` follows a search's direction.
+for _name, _arguments in RELEASE["names"].items():
+    for _argument in _arguments or ():
+        if (_name.rpartition(".")[2], _argument[0]) in (("complete", "clip"), ("Completion:top", "maximize")):
+            _argument[-1] = "None"
 POSITIONAL = ("positional_only", "positional_or_keyword")
 
 

@@ -224,3 +224,13 @@ def test_odd_tables_get_a_working_page(make_findings, open_page, name):
         r"\b(nan|undefined|null|inf|infinity)\b", page.inner_text("main") + summary.text(), re.I
     )
     assert np.array(traces(page)[0]["z"]).size
+
+
+def test_predictions_beyond_the_measured_range_are_shown_as_they_are(make_findings, open_page):
+    levels = [1, 2, 3, 4, 5, 6]
+    rows = [({"a": a, "b": b}, {"rate": 100 + a * b}) for a in levels for b in levels if a * b <= 20]
+    findings = make_findings({"a": levels, "b": levels}, rows, {"rate": True})
+    page, best = open_page(findings), findings.outcomes[0].completion.values.max()
+    assert best > 128
+    assert float(page.inner_text("#best-predicted .big")) == pytest.approx(best, rel=1e-3)
+    assert traces(page)[0]["zmax"] == pytest.approx(best, rel=1e-3)

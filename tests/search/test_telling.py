@@ -84,11 +84,11 @@ def test_a_rounded_value_settles_a_trial_that_was_asked_before_a_restart(kept):
 @pytest.mark.parametrize(
     ("axis", "asked", "told"),
     [
-        (Float(0, 50), 49.6168, 49.7),
+        (Float(0, 50), 49.6168, 49.8),
         (Float(0, 50), 49.6168, 49.6102),
-        (Float(0, 1), 0.46, 0.5),
+        (Float(0, 1), 0.42, 0.5),
         (Float(0, 1), 0.3, 0),
-        (Float(1e-5, 1, log=True), 0.006, 0.01),
+        (Float(1e-5, 1, log=True), 0.004, 0.01),
         (Int(1, 1000), 499, 500),
         (Float(0, 50, step=0.1), 49.9, 50),
     ],
@@ -98,6 +98,24 @@ def test_another_point_settles_nothing(axis, asked, told):
     search.reserve(fixed={"x": asked})
     search.tell({"x": told}, 1.0)
     assert states(search) == ["done", "running"]
+
+
+@pytest.mark.parametrize(
+    ("axis", "asked", "told"),
+    [
+        (Float(0, 50), 49.68, 49.6),
+        (Float(0, 50), 49.31, 49.5),
+        (Float(0, 100), 23.2, 25),
+        (Float(0, 1), 0.46, 0.5),
+        (Float(1e-5, 0.1, log=True), 0.0142, 0.01),
+        (Int(1, 10_000), 4987, 5000),
+    ],
+)
+def test_other_ways_of_rounding_settle_it_too(axis, asked, told):
+    search = jtc.Search({"x": axis})
+    search.reserve(fixed={"x": asked})
+    search.tell({"x": told}, 1.0)
+    assert states(search) == ["done"] and search.best_params == {"x": told}
 
 
 def test_a_rounded_value_settles_only_the_nearest_trial_with_the_same_levels():
@@ -194,6 +212,13 @@ def test_a_run_with_nothing_but_its_time_has_failed():
     assert states(search) == ["failed"]
 
 
-def test_a_misspelt_outcome_is_not_taken_for_a_missing_one():
+def test_a_run_with_no_objective_has_failed_and_keeps_its_other_outcomes():
+    search = jtc.Search(OVEN, objectives={"loss": "min"}, limits={"memory": (None, 8)})
+    search.tell({"heat": 20, "salt": 1}, {"loss": math.nan, "memory": 3})
+    assert states(search) == ["failed"] and search.results[0][1]["memory"] == 3
+
+
+@pytest.mark.parametrize("name", ["Waer", "abrasion"])
+def test_an_outcome_by_another_name_is_not_taken_for_a_missing_one(name):
     with pytest.raises(jtc.InputError, match="no 'wear'"):
-        jtc.Search(OVEN, **GOAL).tell({"heat": 20, "salt": 1}, {"strength": 1.0, "Waer": 0.2})
+        jtc.Search(OVEN, **GOAL).tell({"heat": 20, "salt": 1}, {"strength": 1.0, name: 0.2})

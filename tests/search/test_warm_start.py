@@ -59,3 +59,18 @@ def test_a_source_that_has_nothing_to_do_with_the_search_is_refused():
     ]:
         with pytest.raises(jtc.InputError, match=message):
             jtc.Search(NEW, warm_start=source)
+
+
+@pytest.mark.parametrize("kind", ["search", "study", "table"])
+def test_earlier_work_that_minimised_is_not_maximised_by_default(sources, kind):
+    with pytest.raises(jtc.InputError, match=r"seeks the lowest.* maximize=False"):
+        jtc.Search(OLD, warm_start=sources[kind])
+    [first] = jtc.Search(OLD, warm_start=sources[kind], maximize=False).ask()
+    assert loss(first) < 0.01
+
+
+def test_a_folder_with_the_opposite_direction_is_refused(tmp_path):
+    told = [({"x": 0.8, "y": 0.1, "dropped": "a"}, {"wear": 0.1, "life": 2})]
+    jtc.Search(OLD, objectives={"wear": "min", "life": "max"}, study=tmp_path, results=told).close()
+    with pytest.raises(jtc.InputError, match="seeks the highest life"):
+        jtc.Search(OLD, objectives={"wear": "min", "life": "min"}, warm_start=tmp_path)

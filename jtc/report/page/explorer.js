@@ -136,7 +136,8 @@ function heatMap(rows, centre) {
   const each = (answer) => rows.map((line) => line.map((row) => (row === undefined ? null : answer(row))));
   const isOutlier = (row) => measuredRows[view.target].has(row) && runsAt(settingOf(row)).some((run) => run.isOutlier);
   const z = each((row) => {
-    const value = Math.min(Math.max(answerOf(row, view.target)[0], low), high);
+    let [value] = answerOf(row, view.target);
+    if (isOutlier(row) || (log && value <= 0)) value = Math.min(Math.max(value, low), high);
     return log ? Math.log10(value) : value;
   });
   const hover = (row) => {

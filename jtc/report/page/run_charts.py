@@ -62,6 +62,8 @@ def held_out(summary: Summary, number: int) -> Chart:
     observed, guesses, scale = completion.observed, completion.held_out, Scale.of(summary, number)
     faulty = np.isin(np.arange(len(observed)), observed.find(summary.outlier_cells[number]))
     ends = scale.pinned([observed.value.min(), observed.value.max()])
+    drawn = [scale.low, scale.high, *guesses[~faulty & ((guesses > 0) | (not scale.log))]]
+    wide = Scale(scale.log, min(drawn), max(drawn))
     line = {"color": GREY, "dash": "dot", "width": 1.5}
     traces = [{"x": ends, "y": ends, "mode": "lines", "line": line, "hoverinfo": "skip", "name": "No error"}]
     for chosen, style in _by_soundness(spread(len(observed), _MOST_POINTS), faulty, "Cell", BLUE):
@@ -70,9 +72,9 @@ def held_out(summary: Summary, number: int) -> Chart:
             + f"<br>predicted: {summary.number(name, guesses[at])}"
             for at in chosen
         ]
-        x, y = scale.pinned(observed.value[chosen]), scale.pinned(guesses[chosen])
+        x, y = scale.pinned(observed.value[chosen]), wide.pinned(guesses[chosen])
         traces.append(markers(x, y, texts, **style))
-    layout = {"xaxis": scale.axis("Measured"), "yaxis": scale.axis("Predicted without it")}
+    layout = {"xaxis": scale.axis("Measured"), "yaxis": wide.axis("Predicted without it")}
     return Chart(f"Cross-validation of {name}", traces, layout)
 
 
