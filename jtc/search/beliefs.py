@@ -138,7 +138,13 @@ class Learner:
             self._surrogates[role, name].condition(results)
             return self._surrogates[role, name]
 
-        failed = self._grid.as_rows(trial.cell for trial in results if goal.falls_short(trial))
+        # A missing outcome tells against its cell only once another run has had them all.
+        has_whole = not all(map(goal.falls_short, results))
+
+        def fails(trial: Trial) -> bool:
+            return goal.falls_short(trial) if has_whole else trial.state == "failed"
+
+        failed = self._grid.as_rows(trial.cell for trial in results if fails(trial))
         failed = self._random.permutation(failed)[:MAX_SUPPOSED]
         objectives, front, found, worst = [], goal.front(results), [], []
         # A front and a fidelity need the whole span of the values. Otherwise only the good end matters, and
@@ -159,7 +165,7 @@ class Learner:
             )
             if surrogate:
                 limits.append((surrogate, np.where(np.isinf(ends), ends, surrogate.warped(np.array(ends)))))
-        works = Outcome(lambda trial: float(not goal.falls_short(trial)), priors.SEARCH_AUXILIARY)
+        works = Outcome(lambda trial: float(not fails(trial)), priors.SEARCH_AUXILIARY)
         success = learnt("success", "", works) if len(failed) else None
         costs = [trial.values.get(goal.cost or "", 0) for trial in results]
         least = min((cost for cost in costs if cost > 0), default=1) / 2
@@ -174,7 +180,7 @@ class Learner:
             objectives,
             limits,
             success,
-            self._grid.as_rows(trial.cell for trial in results if trial.state != "failed"),
+            self._grid.as_rows(trial.cell for trial in results if not fails(trial)),
             cost,
             np.stack(found, axis=2),
             np.maximum(typical, lowest),

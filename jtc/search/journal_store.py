@@ -27,7 +27,7 @@ class JournalStore(MemoryStore):
     """Puts each change on disk before it returns.
 
     `job` holds whatever else decides the results, so that a journal of another job is refused. Its
-    "functions", if any, are objects whose lambdas and local functions decide them too.
+    "functions", if any, are objects whose functions decide them too.
     """
 
     def __init__(

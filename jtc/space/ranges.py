@@ -151,4 +151,4 @@ def from_ends(given: Mapping[str, Any]) -> Range:
 
 
 def is_finite_number(level: Any) -> bool:
-    return is_number(level) and abs(level) <= _LARGEST
+    return is_number(level) and abs(level.item() if isinstance(level, np.generic) else level) <= _LARGEST

@@ -1,5 +1,6 @@
 """Results as they really come back: rounded, through single precision, or with an outcome missing."""
 
+import itertools
 import math
 
 import numpy as np
@@ -191,6 +192,15 @@ def test_results_with_one_outcome_each_guide_the_search():
     ]
     search = jtc.Search({"a": Float(0, 1)}, **GOAL, results=results)
     assert search.ask()[0]["a"] == pytest.approx(0.7, abs=0.1)
+
+
+def test_an_outcome_that_is_missing_now_and_then_does_not_hide_the_best_region():
+    def bake(params):
+        wear = None if next(count) % 3 == 0 else 1 - bowl(params)
+        return {"strength": bowl(params), "wear": wear}
+
+    count = itertools.count()
+    assert jtc.optimize(bake, SQUARE, 24, **GOAL, progress=False).best_value > -0.005
 
 
 def test_a_search_leaves_a_region_where_an_outcome_is_always_missing():

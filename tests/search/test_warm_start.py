@@ -63,9 +63,10 @@ def test_a_source_that_has_nothing_to_do_with_the_search_is_refused():
 
 @pytest.mark.parametrize("kind", ["search", "study", "table"])
 def test_earlier_work_that_minimised_is_not_maximised_by_default(sources, kind):
+    source = jtc.tables.read(sources[kind], "loss") if kind == "table" else sources[kind]
     with pytest.raises(jtc.InputError, match=r"seeks the lowest.* maximize=False"):
-        jtc.Search(OLD, warm_start=sources[kind])
-    [first] = jtc.Search(OLD, warm_start=sources[kind], maximize=False).ask()
+        jtc.Search(OLD, warm_start=source)
+    [first] = jtc.Search(OLD, warm_start=source, maximize=False).ask()
     assert loss(first) < 0.01
 
 
