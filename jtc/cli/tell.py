@@ -12,7 +12,7 @@ from jtc.tune import results
 
 
 def _tell(given: Given) -> None:
-    """Records the result of a trial that `jtc ask` gave out. A value of nan makes it a failure."""
+    """Records the result of a trial that `jtc ask` gave out. A value that was not measured is nan."""
     texts = study_flags.assignments(given.values, "NAME=VALUE")
     if blank := [name for name, text in texts.items() if not text.strip()]:
         raise InputError(f"{blank[0]!r} has no value. If the trial failed, give --failed=REASON.")

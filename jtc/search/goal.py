@@ -130,7 +130,7 @@ class Goal:
                 return Trial.ended(cell, value, note, details)
             result = {self.first: value}
         absent = [name for name in self.names if name not in result]
-        if absent and (not result or result.keys() - self.names):  # Another name may be a slip for it.
+        if self.signs.keys().isdisjoint(result) or (absent and result.keys() - self.names):  # A slip?
             hint = "Name the outcomes in `objectives`" if OBJECTIVE in absent else "If unmeasured, give None"
             raise InputError(f"The result has no {listing(map(repr, absent))}, only {list(result)}. {hint}.")
         values = {name: as_value(result.get(name), name) for name in self.names}

@@ -136,7 +136,8 @@ def test_awkward_data_give_finite_answers(model, truth):
         hide(counts, 30),
         truth[:, :1],
     ):
-        result = jtc.complete(given, model)
+        own, result = jtc.complete(given, model), jtc.complete(given, model, clip=True)
+        assert 0 <= own.values.min() <= own.values.max() < np.inf
         assert np.nanmin(given) <= result.values.min() <= result.values.max() <= np.nanmax(given)
         assert np.isfinite([*result.interval(), result.values]).all()
         assert np.isfinite([*result.importance().values(), result.trust().error]).all()
