@@ -9,6 +9,7 @@ import pytest
 
 import jtc
 from jtc import Float, Int
+from jtc.cli import main
 from jtc.optuna import CompletionSampler
 
 SQUARE = {"a": Float(0, 1), "b": Float(0, 1)}
@@ -170,6 +171,15 @@ def test_a_measured_objective_is_kept_when_another_was_not_measured(kept, missin
     assert search.best_value == 3.0
     assert {"heat": 60, "salt": 2} not in search.ask(6)
     search.close()
+
+
+def test_the_command_keeps_the_other_outcomes_of_a_nan(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")  # The commands set it, and this puts it back.
+    jtc.Search(OVEN, **GOAL, study=tmp_path).close()
+    main(["ask", str(tmp_path)])
+    main(["tell", str(tmp_path), "--trial=0", "strength=9", "wear=nan"])
+    with jtc.Search(OVEN, **GOAL, study=tmp_path) as search:
+        assert states(search) == ["done"] and search.results[0][1]["strength"] == 9
 
 
 def test_a_missing_outcome_can_be_told_later():
