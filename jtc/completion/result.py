@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from jtc.backend import usual_float_errors
 from jtc.bayes.posterior import Posterior
 from jtc.completion import inputs, notebook, storage, surfaces
 from jtc.completion.design import Design
@@ -55,6 +56,7 @@ class Completion:
     _is_wild: np.ndarray | None = None
     _below: Observations | None = None
     _above: Observations | None = None
+    _maximize: bool = True
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -91,18 +93,19 @@ class Completion:
     def top(
         self,
         k: int = 10,
-        maximize: bool = True,
+        maximize: bool | None = None,
         *,
         fixed: Mapping[str, Any] | None = None,
         where: Callable[[Any], object] | None = None,
     ) -> list[tuple[Cell, float]]:
-        """The best `k` (cell, value) pairs, best first, ranked before clipping.
+        """The best `k` (cell, value) pairs, best first.
 
+        Unless `maximize` says, the best is the highest, or the lowest if its search or table minimised.
         `fixed` holds axes at given levels, and `where(cell)` rules out the cells for which it is false.
         Among more than 250,000 cells the answer is approximate, and a warning says so.
         """
         check_count("k", k, least=0)
-        check_direction(maximize)
+        check_direction(maximize := self._maximize if maximize is None else maximize)
         space = Region.of(self.grid, fixed)
 
         def score(index: np.ndarray) -> np.ndarray:
@@ -201,6 +204,7 @@ class Completion:
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())
 
+    @usual_float_errors
     def _point(self, index: np.ndarray) -> np.ndarray:
         rows = self.observed.find(index)
         values = self.observed.value[rows]
@@ -225,9 +229,10 @@ class Completion:
         point = self.values[tuple(index.T)] if "values" in vars(self) else self._clipped(self._point(index))
         shares = 0.5 + np.array([-level, level]) / 2
         bounds[:, rows < 0] = self._quantiles(index[rows < 0], shares, point[rows < 0])
-        # Clipping can move the point value out of the model's interval.
+        # A point value that was clipped can lie outside the model's interval.
         return np.array([point, np.minimum(bounds[0], point), np.maximum(bounds[1], point)])
 
+    @usual_float_errors
     def _quantiles(self, index: np.ndarray, shares: np.ndarray, point: np.ndarray) -> np.ndarray:
         model = self._predictor
         quantiles = model.quantiles(index, shares)
@@ -259,7 +264,7 @@ def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) ->
     return storage.read(path, models, Completion)
 
 
-# For the report. These are not methods, which would be public.
+# For reports and searches. These are not methods, which would be public.
 
 
 def with_interval(result: Completion, index: np.ndarray, level: float) -> np.ndarray:
@@ -267,11 +272,12 @@ def with_interval(result: Completion, index: np.ndarray, level: float) -> np.nda
     return result._answers(index, level)  # noqa: SLF001
 
 
-def unclipped(result: Completion, index: np.ndarray) -> np.ndarray:
-    """What `top` ranks these cells by."""
-    return result._point(index)  # noqa: SLF001
+def directed(result: Completion, maximize: bool) -> Completion:
+    """The same, with the direction that `top` takes by default."""
+    return dataclasses.replace(result, _maximize=maximize)
 
 
+@usual_float_errors
 def joint_draws(result: Completion, index: np.ndarray, count: int) -> np.ndarray:
     """(about `count`, cells): what measuring all these cells might give. No rows without a posterior."""
     model = result._predictor  # noqa: SLF001

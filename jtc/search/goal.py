@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_direction, listing
-from jtc.search.trial import OBJECTIVE, Trial
+from jtc.search.trial import OBJECTIVE, SECONDS, Trial
 from jtc.space.axis import Axis
 from jtc.space.grid import Cell, Grid
 from jtc.space.levels import is_number
@@ -112,7 +112,7 @@ class Goal:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The outcomes that a result must have."""
+        """The outcomes that a result should have."""
         return tuple(dict.fromkeys([*self.signs, *self.limits, *filter(None, [self.cost])]))
 
     @property
@@ -129,18 +129,30 @@ class Goal:
             if not math.isfinite(value):
                 return Trial.ended(cell, value, note, details)
             result = {self.first: value}
-        values = {name: as_value(result[name], name) for name in self.names if name in result}
-        broken = [name for name, value in values.items() if not math.isfinite(value)]
-        if not broken and (missing := [name for name in self.names if name not in result]):
-            hint = " Name the outcomes in `objectives`." if OBJECTIVE in missing else ""
-            raise InputError(f"The result has no {listing(map(repr, missing))}, only {list(result)}.{hint}")
+        absent = [name for name in self.names if name not in result]
+        if self.signs.keys().isdisjoint(result) or (absent and result.keys() - self.names):  # A slip?
+            hint = "Name the outcomes in `objectives`" if OBJECTIVE in absent else "If unmeasured, give None"
+            raise InputError(f"The result has no {listing(map(repr, absent))}, only {list(result)}. {hint}.")
+        values = {name: as_value(result.get(name), name) for name in self.names}
         if values.get(self.cost or "", 0) < 0:
             raise InputError(f"The cost {self.cost!r} cannot be negative, but is {values[self.cost or '']}.")
         values |= {name: float(x) for name, x in result.items() if isinstance(name, str) and is_number(x)}
         finite = {name: value for name, value in values.items() if math.isfinite(value)}
-        if broken:
+        broken = [name for name in self.names if name not in finite]
+        if self.is_failure({name: values[name] for name in self.names}):
             return Trial(cell, "failed", finite, note or f"The {broken[0]} was {values[broken[0]]}.", details)
-        return Trial(cell, "done", finite, None, details)
+        return Trial(cell, "done", finite, f"It has no {listing(broken)}." if broken else None, details)
+
+    def is_failure(self, outcomes: Mapping[str, float]) -> bool:
+        """Whether one is infinite, or NaNs leave no objective, or only a cost, which a failure has too."""
+        known = {name for name, value in outcomes.items() if not math.isnan(value)}
+        is_empty = known.isdisjoint(self.signs) or known <= {self.cost, SECONDS}
+        return (is_empty and len(known) < len(outcomes)) or any(map(math.isinf, outcomes.values()))
+
+    def falls_short(self, trial: Trial) -> bool:
+        """Whether it failed, or came back without an outcome that the best must have."""
+        is_lacking = bool(trial.note) and not trial.values.keys() >= {*self.signs, *self.limits}
+        return trial.state == "failed" or is_lacking
 
     def is_full(self, cell: Cell) -> bool:
         return self.fidelity is None or cell[self.fidelity.axis] == self.fidelity.full
@@ -152,13 +164,10 @@ class Goal:
         """Those done at full fidelity and within the limits, best first, with replicates averaged."""
         by_cell = collections.defaultdict(list)
         for trial in trials:
-            if (
-                trial.state == "done"
-                and self.is_full(trial.cell)
-                and self.signs.keys() <= trial.values.keys()
-            ):
+            if trial.state == "done" and self.is_full(trial.cell):
                 by_cell[trial.cell].append(trial)
-        eligible = [trial for trial in map(_averaged, by_cell.values()) if self.is_within(trial.values)]
+        within = (trial for trial in map(_averaged, by_cell.values()) if self.is_within(trial.values))
+        eligible = [trial for trial in within if self.signs.keys() <= trial.values.keys()]
         return sorted(eligible, key=lambda trial: ([-score for score in self.scores(trial)], trial.cell))
 
     def front(self, trials: Iterable[Trial]) -> list[Trial]:
@@ -229,10 +238,8 @@ def _averaged(replicates: Sequence[Trial]) -> Trial:
     first = replicates[0]
     if len(replicates) == 1:
         return first
-    # From the first replicate, so that equal ones come back to the last digit.
-    means = {
-        name: value
-        + float(np.mean([trial.values[name] - value for trial in replicates if name in trial.values]))
-        for name, value in first.values.items()
-    }
+    means = {}
+    for name in dict.fromkeys(name for trial in replicates for name in trial.values):
+        told = np.array([trial.values[name] for trial in replicates if name in trial.values])
+        means[name] = float(told[0] + np.mean(told - told[0]))  # Equal ones come back to the last digit.
     return dataclasses.replace(first, values=means)
