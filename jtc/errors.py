@@ -7,11 +7,16 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
+from jtc.redaction import redacted
+
 _MOST_LISTED = 12
 
 
 class InputError(ValueError):
-    """A mistake in what jtc was given. The message names the cause."""
+    """A mistake in what jtc was given. The message names the cause, and shows no secret."""
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*(redacted(str(part)) for part in parts))
 
 
 def listing(names: Iterable[str], most: int = _MOST_LISTED) -> str:

@@ -2,20 +2,22 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from jtc.errors import InputError, check_format
 from jtc.io.files import Closing
+from jtc.redaction import redacted, secrets_in, suspects_in
 from jtc.space.levels import decode, encode
 
 State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
 FILE = "study.db"
-FORMAT = 1
+FORMAT = 2
 NOTHING_LOST = "What was recorded is kept, and the same command resumes."
 _APPLICATION_ID = int.from_bytes(b"jtcS")
 _BUSY_SECONDS = 120
@@ -53,6 +55,11 @@ class Record:
         return self.state in ("done", "failed")
 
 
+def digest(command: Sequence[str]) -> str:
+    """Recognises a command. It is slow, so that a password in the command is hard to guess from it."""
+    return hashlib.pbkdf2_hmac("sha256", json.dumps(list(command)).encode(), b"jtc study", 100_000).hex()
+
+
 class Database(Closing):
     """Every other method is called inside `transaction`."""
 
@@ -68,6 +75,8 @@ class Database(Closing):
             )
         try:
             self._prepare(create)
+            if create:
+                self._migrate()
         except BaseException:
             self.close()
             raise
@@ -134,6 +143,23 @@ class Database(Closing):
             check_format(self.path, self._connection.execute("PRAGMA user_version").fetchone()[0], FORMAT)
             if not (create or self.settings()):
                 raise self._absent
+
+    def _migrate(self) -> None:
+        """Format 1 kept the command itself, and notes that may quote it."""
+        execute = self._connection.execute
+        with self.transaction(write=True):
+            if execute("PRAGMA user_version").fetchone()[0] == FORMAT:
+                return
+            if command := self.settings().get("command"):
+                self.put_settings({"command": digest(command)})
+            secrets = secrets_in(command or ()) | suspects_in(command or ())
+            for _, record in self.since(0):
+                self.put(dataclasses.replace(record, note=record.note and redacted(record.note, secrets)))
+            execute(f"PRAGMA user_version = {FORMAT}")
+        with self._lock, self._explained():  # Free pages and the journal still have the old text.
+            self._connection.executescript(
+                "PRAGMA journal_size_limit = 0; VACUUM; PRAGMA journal_size_limit = -1"
+            )
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from jtc.cli import compile_cache
 from jtc.cli.command import HELP, help_page
 from jtc.errors import InputError, check_choice
+from jtc.redaction import redacted, secrets_in
 
 _COMMANDS = {
     "complete": "Predict the rest of a grid from a table of results, and write a report.",
@@ -38,23 +39,23 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         check_choice("command", command, _COMMANDS)
         compile_cache.enable()
-        with _plain_warnings():
+        with _plain_warnings(secrets_in(arguments)):
             importlib.import_module(f"jtc.cli.{command}").COMMAND(f"jtc {command}", arguments)
     except (InputError, OSError) as error:
-        sys.exit(f"jtc: {error}")
+        sys.exit(redacted(f"jtc: {error}", secrets_in(arguments)))
     except KeyboardInterrupt:
         print("\njtc: interrupted. Finished work is kept.", file=sys.stderr)
         sys.exit(130)
 
 
 @contextlib.contextmanager
-def _plain_warnings() -> Iterator[None]:
+def _plain_warnings(secrets: set[str]) -> Iterator[None]:
     """Shows each warning once, without Python's file name and source line."""
     shown = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
         failure = compile_cache.FAILURE.match(str(message))
-        text = compile_cache.mend(failure) if failure else str(message)
+        text = compile_cache.mend(failure) if failure else redacted(str(message), secrets)
         if text not in shown:
             shown.add(text)
             tqdm.write(f"jtc: warning: {text}", file=sys.stderr)  # On a line apart from any progress bar.

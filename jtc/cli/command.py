@@ -16,6 +16,7 @@ from jtc import doubts
 from jtc.cli import configs
 from jtc.errors import InputError, check_choice, unknown
 from jtc.io.text import printable
+from jtc.redaction import redacted, secrets_in, suspects_in
 
 Given = SimpleNamespace  # A command's values, by the names of its flags and positional arguments.
 HELP = {"-h", "--help"}
@@ -97,7 +98,7 @@ class Command:
         try:
             given = self.parse(arguments)
         except (ValueError, flags.Error) as error:
-            _refuse(name, error, self.status)
+            _refuse(name, redacted(str(error), secrets_in(arguments)), self.status)
         try:
             self.function(given)
         except doubts.Doubt as doubt:
@@ -163,11 +164,15 @@ def help_page(usage: str, description: str | None, entries: Mapping[str, str]) -
 
 def _answered(asked: doubts.Doubts, name: str, arguments: Sequence[str]) -> list[str]:
     """The arguments of the proposal that a user at a terminal picks. Anyone else gets commands to paste."""
-    lines, commands = [str(asked), ""], {}
+    lines, commands = [redacted(str(asked), secrets_in(arguments)), ""], {}
+    line = shlex.join(arguments)
+    is_secret = redacted(line, secrets_in(arguments) | suspects_in(arguments)) != line or "--env" in line
+    again = " the same command, with these flags" + " before its --" * ("--" in arguments)
     for number, (meaning, options) in enumerate(asked.proposals(), start=1):
         commands[str(number)] = _with_flags(arguments, doubts.flags(options))
-        lines.append(f"{number}. If {printable(meaning) or 'that is right'}, run:")
-        lines.append(f"  {name} {shlex.join(commands[str(number)])}")
+        lines.append(f"{number}. If {printable(meaning) or 'that is right'}, run{again * is_secret}:")
+        shown = doubts.flags(options) if is_secret else [*name.split(), *commands[str(number)]]
+        lines.append(f"  {shlex.join(shown)}")
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise InputError("\n".join(lines))
     print(*lines, "Type a number to run that now, or Enter to stop: ", sep="\n", end="", file=sys.stderr)
@@ -186,7 +191,7 @@ def _with_flags(arguments: Sequence[str], added: Sequence[str]) -> list[str]:
     return [*kept, *added, *["--"] * bool(after), *after]
 
 
-def _refuse(name: str, error: Exception, status: int) -> NoReturn:
+def _refuse(name: str, error: Exception | str, status: int) -> NoReturn:
     message = f"jtc: {error}\nSee {name} --help."
     if status == 1:
         sys.exit(message)

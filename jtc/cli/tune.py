@@ -20,10 +20,11 @@ from jtc.search.goal import Goal
 from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore, stored_definition
 from jtc.space.grid import Grid
+from jtc.study_database import digest
 from jtc.tune import runs, space_file, status, sweep
 from jtc.tune.progress import Progress
 from jtc.tune.sweep import Sweep
-from jtc.tune.template import Template
+from jtc.tune.template import Template, is_switch
 from jtc.tune.tuner import Plan, Tuner
 
 _MAX_WORKERS = 1000
@@ -40,10 +41,10 @@ def _tune(given: Given) -> None:
     """
     environment = study_flags.begin()
     notes: list[str] = []
-    definition, found = _definition(given, notes)
+    definition, command, found = _definition(given, notes)
     definition.check()
     budget: Any = found.budget if found and given.budget is None else given.budget
-    template = _template(given, definition, found, notes) if definition.command else None
+    template = _template(given, definition, command, found, notes) if command else None
     _check_numbers(given, budget, is_running=template is not None)
     variables = _variables(given.env)
     old_values = _old_values(given.was, definition.grid)
@@ -81,7 +82,7 @@ def _tune(given: Given) -> None:
         print(f"\nThe trials are in {Path(given.out, 'trials.csv')}. Next: jtc {following} {given.out}")
 
 
-def _definition(given: Given, notes: list[str]) -> tuple[Definition, Sweep | None]:
+def _definition(given: Given, notes: list[str]) -> tuple[Definition, list[str], Sweep | None]:
     """The flags come first, then a sweep's own settings, and then those of the study so far."""
     earlier = stored_definition(given.out)
     if given.space is not None:
@@ -99,16 +100,19 @@ def _definition(given: Given, notes: list[str]) -> tuple[Definition, Sweep | Non
             target = {**earlier.target, **target}
         else:
             raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
-    # A stored command is never run: a folder may come from anyone.
-    command = given.command or (file.sweep.command() if file.sweep else None)
-    return Definition(file.grid, Goal.of(file.grid, **target), command or None), file.sweep
+    command = given.command or (file.sweep.command() if file.sweep else [])
+    goal = Goal.of(file.grid, **target)
+    return Definition(file.grid, goal, digest(command) if command else None), command, file.sweep
 
 
-def _template(given: Given, definition: Definition, found: Sweep | None, notes: list[str]) -> Template:
+def _template(
+    given: Given, definition: Definition, command: list[str], found: Sweep | None, notes: list[str]
+) -> Template:
     if os.name != "posix":
         raise InputError("Running commands needs Linux, macOS or WSL. `jtc ask` and `jtc tell` work here.")
     macros = sweep.MACROS if found else {}
-    template = Template(definition.command or (), definition.grid.names, definition.goal.names, macros)
+    switches = [name for name, levels in definition.grid.axes.items() if is_switch(levels)]
+    template = Template(command, definition.grid.names, definition.goal.names, macros, switches)
     program, sets_path = template.program, any(text.startswith("PATH=") for text in given.env)
     if program is not None and not (given.scheduler or sets_path or shutil.which(program)):
         hint = " No shell reads the command, so give its arguments one by one." * (" " in program)
@@ -131,6 +135,8 @@ def _check_numbers(given: Given, budget: int | None, is_running: bool) -> None:
 
 def _variables(texts: Sequence[str]) -> dict[str, list[str]]:
     """Values are split as in a CSV row, so that one in double quotes may hold commas."""
+    if not all(text.find("=") > 0 for text in texts):  # Such a text is not shown: it may be the value.
+        raise InputError("Cannot read one --env. Write --env=NAME=A,B,...")
     given = study_flags.assignments(texts, "--env=NAME=A,B,...")
     return {name: next(csv.reader([text])) or [""] for name, text in given.items()}
 

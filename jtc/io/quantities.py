@@ -5,24 +5,38 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jtc.errors import InputError
 from jtc.io import parsing
 
 _NUMBER = r"[-+−]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*(?:[eE][-+]?\d+)?(?:\s?%)?"
 # Bare round brackets are no wrapper: an accountant means -300 by (300), and a paper means a doubtful 300.
 _WRAPPED = re.compile(
-    rf"(?:(?:np\.\w+|(?:tf\.)?[tT]ensor|[aA]rray)\(\[?|\[)({_NUMBER}?)\]?"
+    r"(?:(?:np\.\w+|(?:tf\.)?[tT]ensor|[aA]rray)\(\[?|\[)([-+]?[\d.]+(?:[eE][-+]?\d+)?)\]?"
     r"(?:, *(?:device|dtype|grad_fn|requires_grad|shape|weak_type)=.*)?[])]"
 )
 _QUANTITY = re.compile(
     rf"['~≈$€£]?\s?({_NUMBER})(?:\s*(?:±|\+/?-)\s*{_NUMBER}|\s+\(±?\s?{_NUMBER}\))?"
-    r"\s?([^\W\d_]{1,8}(?:/[^\W\d_]{1,8})?|°[CF]?|[a-z]+ ?%|[$€£])?"
+    r"\s?([^\W\d_]{1,12}(?:/[^\W\d_]{1,8})?|°[CF]?|[a-z]+ ?%|[$€£])?"
 )
 _CLOCK = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)")
+# All that belongs to a value amid other text. `read` may refuse it, but never gets a part for the whole.
+IN_A_LINE = r"""(?x:
+    [\w.]{0,40} (?: \( (?:\([^()]{0,80}\)|[^()]){0,200} \) | \[ [^]]{0,200} \] )  # tensor(0.1, shape=())
+  | (?:\d{1,9}\ ?(?:days?|h|hours?|m|mins?|minutes?),?\ ){1,3} \d[\d.:]* (?:\ ?[a-z]+)?  # 1 min 30 s
+  | (?:\d{1,3}(?:\ \d{3})+(?![\d/%]))? (?:[^ \t\r\n,;|)\]}'"]|,(?=\d))*+
+    (?:\ (?:±|\+/-)\ ?[\d.]+ | \ [x×*]\ ?10\S*)?
+    (?:(?<=\d)\ (?: % |  # The next word is a unit, unless it is the next name or goes on with a sentence.
+      (?!(?:a[st]|after|and|best|epoch|for|from|i[ns]|o[fn]|step|test|to|train|val|with)\b)
+      °?[^\W\d_]++ (?:/[^\W\d_]++)? (?![\w/@-]|\.\w|\ ?[:=]) ))?
+)"""
 _LONGEST = 120
+_TIMES = {"microsecond": 1e-6, "millisecond": 1e-3, "second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 _SCALES: Sequence[dict[str, float]] = (
     {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60}
-    | {"h": 3600, "hr": 3600, "d": 86_400},
-    {"": 1, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "G": 1e9, "T": 1e12},
+    | {"h": 3600, "hr": 3600, "d": 86_400}
+    | {f"{name}{plural}": size for name, size in _TIMES.items() for plural in ("", "s")},
+    {"": 1, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "G": 1e9, "T": 1e12}
+    | {"thousand": 1e3, "million": 1e6, "billion": 1e9},
     {
         spelling: 1024.0**power
         for power, letter in enumerate(["", *"KMGT"])
@@ -61,6 +75,20 @@ def split(cell: str) -> Quantity:
         return Quantity(match[1], "")
     match = _QUANTITY.fullmatch(cell)
     return Quantity(match[1], match[2] or "") if match else Quantity(cell, "")
+
+
+def read(text: str, unit: str | None = None) -> tuple[float, str]:
+    """One value in `unit`, or else in its own, and that unit. NaN if it is missing. 93% is 0.93, in "%"."""
+    written, own = split(text.strip())
+    [number] = parsing.numbers([written])
+    if number is None:
+        raise InputError(f"{text!r:.60}, which is not a number.")
+    own = "%" if written.endswith("%") else own
+    if unit in (None, own) or not math.isfinite(number):
+        return number, own
+    if not (scale := scales([unit or "", own])):
+        raise InputError(f"{text!r:.60}, but earlier ones have {f'the unit {unit}' if unit else 'no unit'}.")
+    return float(f"{number * scale[own]:.15g}"), unit or ""
 
 
 def scales(units: Sequence[str]) -> dict[str, float] | None:

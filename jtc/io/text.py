@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from jtc.redaction import redacted
+
 
 def inert(cell: Any) -> Any:
     """Keeps text from running as a formula in a spreadsheet. Numbers stay numbers."""
@@ -18,7 +20,8 @@ def unquoted(cell: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line, with control characters spelt out as in Python."""
+    """One line with no secret, and with control characters spelt out as in Python."""
+    text = redacted(text)
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
+from jtc.redaction import redacted
 from jtc.space.grid import Cell
 from jtc.study_database import State
 
@@ -30,6 +31,9 @@ class Trial:
     note: str | None = None
     details: Any = None
     number: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "note", self.note and redacted(self.note))  # It may quote any error.
 
     @classmethod
     def ended(cls, cell: Cell, value: float, note: str | None = None, details: Any = None) -> Self:

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from jtc.completion import Completion, complete
 from jtc.errors import InputError
 from jtc.io.journal import recorded_job
+from jtc.redaction import redacted
 from jtc.search import Search, design
 from jtc.search.evaluation import as_finished
 from jtc.search.journal_store import open_store
@@ -183,4 +184,4 @@ class _Surface:
 def _plain(entry: Any) -> Any:
     if isinstance(entry, dict):
         return {name: float(score) for name, score in entry.items()}
-    return entry if entry is None or isinstance(entry, str) else float(entry)
+    return redacted(entry) if isinstance(entry, str) else None if entry is None else float(entry)

@@ -1,5 +1,6 @@
 """Brings every source of results, and declared grids, to text, so that one reader serves all."""
 
+import collections
 import dataclasses
 import json
 import math
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jtc import study_database
+from jtc import redaction, study_database
 from jtc.errors import InputError, check_choice, listing
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
@@ -21,7 +22,7 @@ from jtc.space.levels import is_inactive
 from jtc.space.ranges import Range
 from jtc.tables import records
 from jtc.tables.shapes import MARKED
-from jtc.tables.sheet import Sheet
+from jtc.tables.sheet import Cells, Sheet
 
 MAX_COLUMNS = 5000
 Part = dict[str, list[str] | Range]  # Each axis's levels as text, or its range.
@@ -32,6 +33,8 @@ class Speller:
 
     def __init__(self) -> None:
         self.objects: dict[str, Any] = {}
+        self._masks: dict[tuple[str, str], str] = {}  # By a column's name and a cell with a secret.
+        self._mask_counts = collections.Counter[tuple[str, str]]()
 
     def sheet(self, source: Any, targets: Sequence[str], name: str | None) -> Sheet:
         """`name` is that of a workbook's sheet."""
@@ -57,7 +60,14 @@ class Speller:
             raise InputError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
         columns = [*map(unquoted, sheet.text.columns)]
         cells = [[*map(unquoted, row)] if "'" in "".join(row) else row for row in sheet.text.rows]
-        return dataclasses.replace(sheet.reshaped("", columns=columns, rows=cells), header=columns)
+        shown = [self._masked(name, column) for name, *column in zip(columns, *cells, strict=False)]
+        cells = [*map(list, zip(*shown, strict=True))] if self._masks else cells
+        hidden = {(name, mask): cell for (name, cell), mask in self._masks.items()}
+
+        def unmasked(row: Cells) -> list[Cells]:  # A copy of the user's own table stays whole.
+            return [{name: hidden.get((name, cell), cell) for name, cell in row.items()}]
+
+        return dataclasses.replace(sheet.reshaped("", unmasked, columns=columns, rows=cells), header=columns)
 
     def grid(self, source: Any) -> list[Part]:
         """The parts of a declared space. There are several if it is conditional."""
@@ -99,7 +109,17 @@ class Speller:
             return given
         if not isinstance(given, list | tuple | range | np.ndarray) or not len(given):
             raise InputError(f"In the grid, {name} needs a list of levels, not {given!r}.")
-        return [*map(self.text, given)]
+        return self._masked(str(name), [*map(self.text, given)])
+
+    def _masked(self, name: str, cells: list[str]) -> list[str]:
+        """Secrets stop here, short of any report or model. Cells that differ only in one are numbered."""
+        masks = redaction.masks(name, cells)
+        for cell, mask in masks.items():
+            if (name, cell) not in self._masks:
+                self._mask_counts[name, mask] += 1
+                count = self._mask_counts[name, mask]
+                self._masks[name, cell] = mask if count == 1 else f"{mask} ({count})"
+        return [self._masks.get((name, cell), cell) for cell in cells] if masks else cells
 
     def _columns(self, source: Any) -> TextTable:
         if isinstance(source, list) and source and all(isinstance(record, Mapping) for record in source):

@@ -20,6 +20,8 @@ except ImportError:
 
 _POLL_SECONDS = 0.05
 _RETURNED_LOG_BYTES = 2**20
+# A Dask nanny sets these for its own tasks. A command gets them only from the user.
+_ONE_THREAD = {(f"{library}_NUM_THREADS", "1") for library in ("OMP", "MKL", "OPENBLAS")}
 
 
 class Cluster(Closing):
@@ -35,6 +37,9 @@ class Cluster(Closing):
 
     def run(self, job: Job, is_wanted: Callable[[], bool]) -> Outcome | None:
         """A `Runner`. If a worker dies, Dask gives the job to another, `allowed-failures` times."""
+        job = dataclasses.replace(
+            job, environment={**dict(os.environ.items() & _ONE_THREAD), **job.environment}
+        )
         try:
             future = self._client.submit(_run_on_worker, job, pure=False)
             while not future.done():
@@ -67,11 +72,12 @@ def _run_on_worker(job: Job) -> tuple[Outcome | None, bytes]:
     def is_wanted() -> bool:  # Dask cannot stop a running task. It only marks one whose client has gone.
         return task.state != "cancelled" and not worker.status.name.startswith("clos")
 
+    environment = dict(os.environ.items() - _ONE_THREAD)
     if job.directory and not Path(job.directory).is_dir():
         job = dataclasses.replace(job, directory=None)
     if Path(job.log).parent.is_dir():
-        return runs.run(job, is_wanted, os.environ), b""
+        return runs.run(job, is_wanted, environment), b""
     with tempfile.NamedTemporaryFile(dir=worker.local_directory) as log:
-        outcome = runs.run(dataclasses.replace(job, log=log.name), is_wanted, os.environ)
+        outcome = runs.run(dataclasses.replace(job, log=log.name), is_wanted, environment)
         log.seek(max(log.seek(0, os.SEEK_END) - _RETURNED_LOG_BYTES, 0))
         return outcome, log.read()

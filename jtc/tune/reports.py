@@ -3,32 +3,44 @@
 import functools
 import json
 import re
+import time
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from jtc.io.quantities import IN_A_LINE
 
 _LONGEST_LINE = 2**20
 _TAIL_BYTES = 2**16
-_LONGEST_VALUE = 400
+_SAME_MOMENT_SECONDS = 0.1  # Two pipes do not show the order of what comes closer than this.
 _MOST_OTHER_NAMES = 32
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _IN_A_NAME = r"[\w./@-]"  # So that val_loss and train/loss are not taken for loss.
 _NAME = rf"[A-Za-z]{_IN_A_NAME}{{0,63}}"
-_VALUE = r"""(?:[^\s,;|)\]}'"]|,(?=\d))+"""
-_LIKE_A_NUMBER = re.compile(r"[-+−]?(\.?\d|(nan|inf|infinity|none|null|n/a)\b)", re.IGNORECASE)
+# As in "computing the loss: done" or "plot of the loss: loss.png". Whatever else follows a name is a report.
+_PROSE = re.compile(r"(?:done|ok|finished)\b|[\w./~-]*[^\W\d]\w*\.[a-z]{2,4}(?:\s|$)", re.IGNORECASE)
+_PROGRESS_BAR = re.compile(r"%\||it/s|s/it")
 _ANY_NAME = re.compile(rf"(?<!{_IN_A_NAME})({_NAME})=[-+.\d]|^\s*({_NAME}): [-+.\d]\S*$")
 
 
+class Report(NamedTuple):
+    value: str
+    line: str
+    moment: float
+
+
 class Reports:
-    """Reads one stream, and keeps the text of the last value of each of `names`."""
+    """Reads one stream, and keeps the last report of each of `names`."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
-        self._last: dict[str, str] = {}
+        self.last: dict[str, Report] = {}
         self._unfinished = bytearray()
-        self._tail = b""
+        self._tail, self._moment = b"", 0.0
 
-    def feed(self, chunk: bytes) -> None:
-        self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+    def feed(self, chunk: bytes) -> bytes:
+        """Gives the lines that this chunk finishes."""
+        self._tail, self._moment = (self._tail + chunk)[-_TAIL_BYTES:], time.monotonic()
         self._unfinished += chunk
         end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
         if end < 0 and len(self._unfinished) > _LONGEST_LINE:
@@ -37,29 +49,40 @@ class Reports:
             end = chunk.rfind(b" ") if end < 0 else end
             if end < 0 and len(self._unfinished) > 2 * _LONGEST_LINE:
                 end = 0
-        if end >= 0:
-            cut = len(self._unfinished) - len(chunk) + end + 1
-            self._last |= _last_reports(bytes(self._unfinished[:cut]), self._names)
-            del self._unfinished[:cut]
+        cut = 0 if end < 0 else len(self._unfinished) - len(chunk) + end + 1
+        finished = bytes(self._unfinished[:cut])
+        del self._unfinished[:cut]
+        self.last |= _last_reports(finished, self._names, self._moment)
+        return finished
 
-    def values(self) -> dict[str, str]:
-        """Once the stream has ended. Other names that it reported near its end are kept too."""
+    def finish(self) -> bytes:
+        """Gives the unfinished line. Other names that the stream reported near its end are kept too."""
         tail = self._tail if len(self._tail) < _TAIL_BYTES else self._tail.partition(b"\n")[2]
         others = [name for name in dict.fromkeys(_names_in(tail)) if name not in self._names]
-        last = self._last | _last_reports(bytes(self._unfinished), self._names)
-        return last | _last_reports(tail, others[-_MOST_OTHER_NAMES:])
+        self.last |= _last_reports(rest := bytes(self._unfinished), self._names, self._moment)
+        self.last |= _last_reports(tail, others[-_MOST_OTHER_NAMES:], moment=0.0)
+        return rest
 
     def last_line(self) -> str:
         return next((line.strip() for line in reversed(_lines(self._tail)) if line.strip()), "")
+
+
+def last_of(output: Reports, errors: Reports) -> dict[str, Report]:
+    """The later report of each name. A progress bar is no news: it is drawn once more as a program ends."""
+    last = errors.last | output.last
+    for name, report in errors.last.items():
+        if report.moment > last[name].moment + _SAME_MOMENT_SECONDS and not _PROGRESS_BAR.search(report.line):
+            last[name] = report
+    return last
 
 
 def _lines(block: bytes) -> list[str]:
     return _COLOUR.sub("", block.decode(errors="replace")).splitlines()
 
 
-def _last_reports(block: bytes, names: Iterable[str]) -> dict[str, str]:
+def _last_reports(block: bytes, names: Iterable[str], moment: float) -> dict[str, Report]:
     """Looks from the end, and only for names that occur, so that most of a long output is never parsed."""
-    found: dict[str, str] = {}
+    found: dict[str, Report] = {}
     lines: list[str] = []
     for name in names:
         spellings = {name, json.dumps(name)[1:-1]}
@@ -67,9 +90,10 @@ def _last_reports(block: bytes, names: Iterable[str]) -> dict[str, str]:
             lines = lines or _lines(block)
             text = "\n".join(lines)
             if any(_pattern(spelling).search(text) for spelling in spellings):
-                reports = (_report(line, name) for line in reversed(lines))
-                if (last := next((value for value in reports if value is not None), None)) is not None:
-                    found[name] = last[:_LONGEST_VALUE]
+                for line in reversed(lines):
+                    if (value := _report(line, name)) is not None:
+                        found[name] = Report(value[:_TAIL_BYTES], line.strip()[:_TAIL_BYTES], moment)
+                        break
     return found
 
 
@@ -77,8 +101,7 @@ def _last_reports(block: bytes, names: Iterable[str]) -> dict[str, str]:
 def _pattern(name: str) -> re.Pattern[str]:
     literal = re.escape(name)  # It comes first, because `re` finds a literal start fastest.
     return re.compile(
-        rf"""{literal}(?<!{_IN_A_NAME}{literal})['"]?([ \t]*[:=](?!=)[ \t]*)['"]?({_VALUE}|[\[{{]|$)""",
-        re.MULTILINE,
+        rf"""{literal}(?<!{_IN_A_NAME}{literal})['"]?[ \t]*([:=])(?![:=])[ \t]*['"]?({IN_A_LINE}|)"""
     )
 
 
@@ -90,9 +113,7 @@ def _report(line: str, name: str) -> str | None:
         return value if isinstance(value, str) else json.dumps(value)
     for match in reversed(list(_pattern(name).finditer(line))):
         separator, value = match.groups()
-        is_whole_line = value and line.strip().removesuffix(")") == match[0]
-        # Anything else is prose, such as "computing the loss: done".
-        if _LIKE_A_NUMBER.match(value) or separator == "=" or is_whole_line:
+        if separator == "=" or line.strip() == match[0] or not _PROSE.match(value):
             return value.removesuffix(".")
     return None
 

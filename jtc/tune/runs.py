@@ -10,6 +10,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
+from jtc.redaction import secrets_in, suspects_in
+
 _POLL_SECONDS = 0.1
 
 
@@ -27,13 +29,17 @@ class Job:
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    """`failure` says why the command did not end well, and `log_error` why its log is cut short."""
+    """`failure` says why the command did not end well, and `log_error` why its log is cut short.
+
+    `reports` has the text of each name's last value, and `lines` the line where it stood.
+    """
 
     failure: str | None = None
     reports: Mapping[str, str] = dataclasses.field(default_factory=dict)
     seconds: float = 0.0
     last_line: str = ""
     log_error: str | None = None
+    lines: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 # Gives None if the run was lost with its worker, or if the second argument said that it is no longer wanted.
@@ -42,7 +48,10 @@ Runner = Callable[[Job, Callable[[], bool]], Outcome | None]
 
 def run(job: Job, is_wanted: Callable[[], bool], environment: Mapping[str, str]) -> Outcome | None:
     """A `Runner`, given the machine's `environment`. No process of the run is left when it returns."""
-    message = dataclasses.asdict(job) | {"environment": {**environment, **job.environment}}
+    # Python would hold back its standard output, and an early report would seem to be the last.
+    environment = {"PYTHONUNBUFFERED": "1", **environment, **job.environment}
+    secrets = secrets_in(job.arguments, environment) | suspects_in(job.arguments, job.environment.values())
+    message = dataclasses.asdict(job) | {"environment": environment, "secrets": [*secrets]}
     # In a session of its own, it outlives a kill of the tuner's whole group, and cleans up.
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "jtc.tune.supervisor"],

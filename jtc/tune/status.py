@@ -11,6 +11,7 @@ from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
 from jtc.tune.progress import pairs, shown
+from jtc.tune.results import units_of
 from jtc.tune.tuner import log_of, open_search
 
 _BEST_ROWS, _FRONT_ROWS, _LISTED_TRIALS, _FAILURES = 5, 20, 10, 3
@@ -24,6 +25,8 @@ def recorded(store: SharedStore) -> Iterator[str]:
     line = f"{counts['done']} done, {counts['failed']} failed, {counts['running']} running"
     yield line + (f", {counts['interrupted']} to be run again." if counts["interrupted"] else ".")
     yield f"Seeking {definition.purpose()}."
+    units = {name: unit for name, unit in units_of(records).items() if unit not in ("", "%")}
+    yield from (printable(f"{name} is in {units[name]}.") for name in definition.goal.names if name in units)
     if unused := store.count_unused():
         yield f"The search leaves out {unused} that lie outside the space or lack a value of the target."
 

@@ -6,6 +6,7 @@ as it does however the tuner ends, it ends the command and everything that the c
 
 import contextlib
 import ctypes
+import functools
 import json
 import os
 import selectors
@@ -19,11 +20,14 @@ from typing import Any
 
 import psutil
 
-from jtc.tune.reports import Reports
+from jtc.redaction import redacted
+from jtc.tune.reports import Reports, last_of
 
 _GRACE_SECONDS = 2.0  # For the last output, and from SIGTERM to SIGKILL.
 _SHUTDOWN_SECONDS = 0.5
+_QUOTED_LETTERS = 300
 _CHUNK_BYTES = 2**16
+_ANY_BYTES = "latin-1"  # Decodes them, and gives them back as they were.
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -35,7 +39,8 @@ class _Run:
         self.log_error: str | None = None
         self.is_abandoned = False
         self._log = Path(job["log"])
-        self._write(b"")
+        self._secrets = [os.fsencode(secret).decode(_ANY_BYTES) for secret in job["secrets"]]
+        self.write(b"")
         self._selector = selectors.DefaultSelector()
         self._selector.register(sys.stdin, selectors.EVENT_READ)
         self._wake_when_a_child_ends()
@@ -62,8 +67,7 @@ class _Run:
                 self._selector.unregister(key.fileobj)
                 self.is_abandoned |= key.fileobj is sys.stdin
             elif key.data:
-                self._write(chunk)
-                key.data.feed(chunk)
+                self.write(key.data.feed(chunk))
         with contextlib.suppress(ChildProcessError):  # Adopted orphans are collected here too.
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.process.pid:
@@ -86,11 +90,13 @@ class _Run:
                 told |= left
                 self.follow(0.05)
 
-    def _write(self, chunk: bytes) -> None:
+    def write(self, lines: bytes) -> None:
         if self.log_error is None:  # A full disk ends the log, but the reports still count.
             try:
                 with self._log.open("ab") as log:
-                    log.write(chunk)
+                    log.write(
+                        redacted(lines.decode(_ANY_BYTES), self._secrets, is_log=True).encode(_ANY_BYTES)
+                    )
             except OSError as error:
                 self.log_error = error.strerror
 
@@ -106,11 +112,12 @@ class _Run:
 
 def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
     """The fields of an `Outcome`, or None if the tuner no longer wants it."""
+    shown = functools.partial(redacted, secrets=job["secrets"])  # Before any cut, which could split one.
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # A process whose parent has gone stays among our descendants.
     try:
         run = _Run(job)
     except (OSError, ValueError) as error:
-        return {"failure": f"The command could not start: {error}"}
+        return {"failure": shown(f"The command could not start: {error}")}
     start, timeout = time.monotonic(), job["timeout"] or float("inf")
     while run.process.returncode is None and not run.is_abandoned:
         if (left := start + timeout - time.monotonic()) <= 0:
@@ -121,6 +128,7 @@ def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
         run.read_rest()
     run.end()
     run.read_rest()
+    run.write(run.output.finish() + run.errors.finish())
     if status and -status in (signal.SIGKILL, *_ENDING_SIGNALS):
         # A scheduler or a shutdown signals every process in turn. That is no failure of this trial.
         time.sleep(_SHUTDOWN_SECONDS)
@@ -129,11 +137,13 @@ def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
             return None
     if status is None and run.is_abandoned:
         return None
+    reports = last_of(run.output, run.errors)
     return {
         "failure": _failure(status, timeout),
-        "reports": run.errors.values() | run.output.values(),
+        "reports": {name: shown(report.value)[:_QUOTED_LETTERS] for name, report in reports.items()},
+        "lines": {name: shown(report.line)[:_QUOTED_LETTERS] for name, report in reports.items()},
         "seconds": seconds,
-        "last_line": (run.errors.last_line() or run.output.last_line())[-300:],
+        "last_line": shown(run.errors.last_line() or run.output.last_line())[-_QUOTED_LETTERS:],
         "log_error": run.log_error,
     }
 

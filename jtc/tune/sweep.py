@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_count, check_number, listing
-from jtc.tune.template import Macro, Params
+from jtc.tune.template import Macro, Params, without_exponent
 
 _DEFAULT_COMMAND = ("${env}", "${interpreter}", "${program}", "${args}")
 _PARAMETER_KEYS = (
@@ -51,7 +51,7 @@ MACROS: Mapping[str, Macro] = {
     "${args}": lambda params: [f"--{name}={value}" for name, value in params.items()],
     "${args_no_hyphens}": lambda params: [f"{name}={value}" for name, value in params.items()],
     "${args_no_equals}": lambda params: [
-        f"{part}" for name in params for part in (f"--{name}", params[name])
+        f"{part}" for name in params for part in (f"--{name}", without_exponent(params[name]) or params[name])
     ],
     "${args_no_boolean_flags}": _bare_flags,
     "${args_json}": lambda params: [json.dumps(params)],

@@ -1,12 +1,14 @@
 """A command with `{name}` in its arguments, which a trial's parameters fill in. No shell is involved."""
 
+import decimal
 import difflib
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from jtc.errors import InputError
 from jtc.search.study.table import spelt
+from jtc.space.levels import is_inactive
 
 Params = Mapping[str, Any]
 Macro = Callable[[Params], list[str]]  # Stands for any number of arguments.
@@ -14,6 +16,7 @@ Macro = Callable[[Params], list[str]]  # Stands for any number of arguments.
 _BRACES = re.compile(r"\{\{([^{}]+)\}\}|\{([^{}]+)\}")
 _NAME_WITH_FORMAT = re.compile(r"\s*([^\W\d][\w.-]*)(?:[:!]\S+)?\s*")
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
+_OPTION = re.compile(r"[-+]{1,2}[A-Za-z]|[\w.]+=")
 _ASSIGNMENT = re.compile(r"[-+\w.]+=\{[^{}]+\}")
 
 
@@ -26,7 +29,9 @@ class Template:
         names: Collection[str],
         outcomes: Collection[str] = (),
         macros: Mapping[str, Macro] | None = None,
+        switches: Collection[str] = (),
     ) -> None:
+        self._switches = {f"{{{name}}}": name for name in switches}
         self._arguments, self._names, self._macros = arguments, names, macros or {}
         used = set(names) if any(argument in self._macros for argument in arguments) else set()
         for argument in (argument for argument in arguments if argument not in self._macros):
@@ -53,6 +58,8 @@ class Template:
             lacking = [f"{{{name}}}" for name in self._names if name not in params]
             if argument in self._macros:
                 filled += self._macros[argument](params)
+            elif argument in self._switches:
+                filled += filter(None, [params.get(self._switches[argument])])
             elif argument in lacking and _FLAG.fullmatch(previous):
                 filled.pop()
             elif not (_ASSIGNMENT.fullmatch(argument) and argument.endswith(tuple(lacking))):
@@ -65,13 +72,23 @@ class Template:
             return f"{{{doubled}}}" if doubled in self._names or self._meant(doubled) else match[0]
         if name not in self._names:
             return match[0]
-        return spelt(params[name]) if name in params else ""
+        return without_exponent(params[name]) or spelt(params[name]) if name in params else ""
 
     def _meant(self, text: str) -> str | None:
         """The parameter of which `text` looks like a misspelling."""
         if not (match := _NAME_WITH_FORMAT.fullmatch(text)):
             return None
         return next((name for name in self._names if _resemble(match[1].lower(), name.lower())), None)
+
+
+def is_switch(levels: Iterable[Any]) -> bool:
+    """Whether each is a whole option, such as --amp or +amp=true, or else stands for none."""
+    return all(level in ("", None) or is_inactive(level) or _OPTION.match(str(level)) for level in levels)
+
+
+def without_exponent(level: Any) -> str | None:
+    """Of a negative fraction: argparse takes -0.00002 for a value, but -2e-05 for an option."""
+    return f"{decimal.Decimal(str(level)):f}" if isinstance(level, float) and level < 0 else None
 
 
 def _resemble(typed: str, name: str) -> bool:

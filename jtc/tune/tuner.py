@@ -7,6 +7,7 @@ result waits for the model.
 import concurrent.futures
 import contextlib
 import dataclasses
+import functools
 import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -123,9 +124,9 @@ class Tuner:
             if not self._is_stopping and not self._store.lose(trial.number).has_ended:
                 self._progress.say(f"Trial {trial.number} lost its worker, and will run again.")
             return
-        ended = results.from_outcome(definition, outcome)
-        if ended.state == "done" or not outcome.log_error:  # Or else the disk may be why it failed.
-            self._store.finish_number(trial.number, ended)
+        ending = functools.partial(results.from_outcome, definition, outcome)
+        if not outcome.log_error or ending().state == "done":  # Or else the disk may be why it failed.
+            self._store.finish_number(trial.number, ending)
         if outcome.log_error:
             raise InputError(f"Cannot write {log}: {outcome.log_error}. {NOTHING_LOST}")
 

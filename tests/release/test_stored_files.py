@@ -88,9 +88,10 @@ def test_a_search_keeps_its_failures_and_offers_its_unfinished_cell_first(tmp_pa
         assert search.ask() == [{"depth": 4, "rate": 0.1}]
 
 
-def test_a_study_keeps_its_space_target_and_trials(tmp_path, capsys, monkeypatch):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_study_keeps_its_space_target_and_trials(version, tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")  # The commands set it, and this puts it back.
-    shutil.copy(FIXTURES / "study_format_1.db", tmp_path / "study.db")
+    shutil.copy(FIXTURES / f"study_format_{version}.db", tmp_path / "study.db")
     main(["ask", str(tmp_path)])
     assert json.loads(capsys.readouterr().out) == {"trial": 3, "params": {"kind": [8, 4], "n": 7}}
     main(["tell", str(tmp_path), "--trial=2", "loss=0.1", "size=9"])

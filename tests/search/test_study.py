@@ -142,7 +142,7 @@ def test_a_damaged_or_newer_study_is_refused_and_left_as_it_is(store, tmp_path):
     store.close()
     path = tmp_path / "study.db"
     connection = sqlite3.connect(path)
-    connection.execute("PRAGMA user_version = 2")
+    connection.execute("PRAGMA user_version = 99")
     connection.close()
     for content, cause in [(path.read_bytes(), "Upgrade jtc"), (b"not a database" * 99, "damaged")]:
         path.write_bytes(content)

@@ -15,7 +15,8 @@ def reported(output, names=("loss",), size=2**16):
     reports = Reports(names)
     for start in range(0, len(output), size):
         reports.feed(output[start : start + size])
-    return reports.values()
+    reports.finish()
+    return {name: report.value for name, report in reports.last.items()}
 
 
 def trial_of(output, name="loss"):
@@ -42,6 +43,15 @@ def trial_of(output, name="loss"):
         b'loss=0.25\n{"train": {"loss": 9}, "message": "loss=9"}\n',
         b"loss=0.25\ncomputing the loss: done\n",
         b"loss=nan\nloss=0.25\n",
+        b"loss=0.25\nplot of the loss: out/loss.png\n",
+        b"loss=9\nfinal loss: tensor(0.25, device='cuda:0', grad_fn=<MeanBackward0>), acc: 1\n",
+        b"loss=9\nfinal loss: tensor([2.5000e-01])\n",
+        b"loss=9\n{'loss': np.float64(0.25), 'acc': np.float64(1.0)}\n",
+        b"loss=9\nfinal loss: Array(0.25, dtype=float32)\n",
+        b"loss=9\nfinal loss: tf.Tensor(0.25, shape=(), dtype=float32)\n",
+        b"loss=9\nfinal loss: [0.25]\n",
+        b"loss=9\nfinal loss: 0.25 +/- 0.01\n",
+        b"loss=9\nfinal loss: 25 %\n",
         b"\xff\xfe\x00\x80\nloss=0.25\n\xc3(\x00",
     ],
 )
@@ -60,8 +70,16 @@ def test_the_last_report_counts_however_the_output_is_cut(output):
         (b'loss=1\n{"loss": null}\n', "loss was nan"),
         (b'loss=1\n{"loss": true}\n', "'true', which is not a number"),
         (b"loss=1\nloss=\n", "loss was nan"),
-        (b"loss=1\nloss=12ms\n", "'12ms', which is not a number"),
-        (b"loss=1\nloss: tensor(0.5)\n", "not a number"),
+        (b"loss=1\nfinal loss: tensor([0.5, 0.25])\n", "not a number"),
+        (b"loss=1\nfinal loss: tensor(nan)\n", "not a number"),
+        (b"loss=1\nfinal loss: [1,2]\n", "not a number"),
+        (b"loss=1\nfinal loss: <Tensor shape=()>\n", "not a number"),
+        (b"loss=1\nfinal loss: diverged\n", "not a number"),
+        (b"loss=1\nfinal loss: >300\n", "not a number"),
+        (b"loss=1\nfinal loss: 3/4\n", "not a number"),
+        (b"loss=1\nfinal loss: 1 min 30 s\n", "not a number"),
+        (b"loss=1\nfinal loss: 1.2 x 10^3\n", "not a number"),
+        (b"loss=1\nfinal loss:\n0.25\n", "loss was nan"),
         (b"loss=1\nloss=1,234\n", "decimal comma or a thousands separator"),
     ],
 )
@@ -71,6 +89,25 @@ def test_a_bad_last_report_fails_the_trial_and_no_earlier_one_stands_in(output, 
     assert reason in trial.note
 
 
+@pytest.mark.parametrize(
+    ("text", "value", "unit"),
+    [
+        ("12ms", 12, "ms"),
+        ("12 ms per batch", 12, "ms"),
+        ("1.2 ± 0.1 seconds.", 1.2, "seconds"),
+        ("1,200.5 tokens/s, acc: 1", 1200.5, "tokens/s"),
+        ("1 200 000", 1_200_000, ""),
+        ("0 days 00:01:30", 90, "s"),
+        ("3 acc: 0.9", 3, ""),
+        ("3 val_loss 0.9", 3, ""),
+        ("3 after 9 epochs", 3, ""),
+    ],
+)
+def test_a_unit_is_told_from_the_rest_of_the_line(text, value, unit):
+    trial = trial_of(f"loss: {text}".encode())
+    assert (trial.values["loss"], trial.details["units"]["loss"]) == (value, unit)
+
+
 def test_other_numbers_are_kept_but_not_a_parameter_or_prose():
     trial = trial_of(b'lr=1 trial=7\nNote: 3 files\nsize: 40\n{"acc": 0.5, "name": "x"}\nloss=1 acc=0.75\n')
     assert trial.values == {"seconds": 2.0, "loss": 1.0, "size": 40.0, "acc": 0.75}
@@ -78,6 +115,7 @@ def test_other_numbers_are_kept_but_not_a_parameter_or_prose():
 
 def test_a_commands_own_seconds_replace_the_measured():
     assert trial_of(b"seconds=0.5", "seconds").values == {"seconds": 0.5}
+    assert trial_of(b"seconds=500 ms", "seconds").values == {"seconds": 0.5}
 
 
 def test_a_name_is_found_in_escaped_json():
@@ -92,5 +130,6 @@ def test_memory_is_flat_with_a_report_before_or_after_a_flood(chunk):
         reports.feed(part)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert reports.values().items() >= {("early", "1"), ("late", "2")}
+    reports.finish()
+    assert (reports.last["early"].value, reports.last["late"].value) == ("1", "2")
     assert peak < 10 * 2**20

@@ -1,7 +1,7 @@
 import pytest
 
 import jtc
-from jtc.tune.template import Template
+from jtc.tune.template import Template, is_switch
 
 
 @pytest.mark.parametrize("level", ["a b; touch x", "$(x)", "{lr}", "{{lr}}", r"\1", "", "-n", "λ\n"])
@@ -41,3 +41,18 @@ def test_a_misspelt_parameter_is_refused(typed):
 def test_an_inactive_parameter_drops_its_option_and_keeps_its_position():
     arguments = ["run", "{gamma}", "--gamma={gamma}", "-g", "{gamma}", "gamma={gamma}", "f {gamma}", "{C}"]
     assert Template(arguments, ["gamma", "C"]).fill({"C": 1}) == ["run", "", "f ", "1"]
+
+
+def test_an_absent_switch_leaves_no_argument_and_takes_no_other_with_it():
+    template = Template(["run", "--verbose", "{amp}", "--tag", "{tag}"], ["amp", "tag"], switches=["amp"])
+    for absent in ({"amp": ""}, {"amp": None}, {}):
+        assert template.fill({"tag": "", **absent}) == ["run", "--verbose", "--tag", ""]
+    assert template.fill({"tag": "a", "amp": "--amp"}) == ["run", "--verbose", "--amp", "--tag", "a"]
+    assert all(map(is_switch, [["--amp", ""], ["-O2", "-O3", None], ["+trainer.amp=true", ""]]))
+    assert not any(map(is_switch, [["_v2", ""], [-1, None], [0, ""], [True, False]]))
+
+
+@pytest.mark.parametrize("number", [-2e-5, -1.2345678901234567e-9, -1e20, -0.5])
+def test_a_negative_number_keeps_its_value_without_an_exponent(number):
+    [text] = Template(["{x}"], ["x"]).fill({"x": number})
+    assert float(text) == number and "e" not in text.lower()

@@ -2,14 +2,14 @@
 
 import dataclasses
 import math
-import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Self
 
 from jtc.errors import InputError, check_choice
 from jtc.io.text import printable
+from jtc.redaction import masks
 from jtc.search.goal import Goal
-from jtc.search.study.table import FIRST_COLUMNS
+from jtc.search.study.table import FIRST_COLUMNS, spelt
 from jtc.space.grid import Cell, Grid
 from jtc.space.levels import identity
 from jtc.study_database import Record
@@ -19,7 +19,7 @@ from jtc.study_database import Record
 class Definition:
     grid: Grid
     goal: Goal
-    command: Sequence[str] | None = None
+    command: str | None = None  # Only its digest, as it may hold a secret.
 
     @property
     def target(self) -> dict[str, Any]:
@@ -67,6 +67,15 @@ class Definition:
                     f"A study could not tell the levels of {name!r} apart later. Give them names."
                 )
 
+    def check_no_new_secret(self, earlier: Self | None) -> None:
+        for name, levels in self.grid.axes.items():
+            stored = earlier.grid.axes.get(name, ()) if earlier else ()
+            if masks(name, {*map(spelt, levels)} - {*map(spelt, stored)}):
+                raise InputError(
+                    f"A level of {name!r} holds a secret, and a study stores and shows its levels. "
+                    "Give the secret in the command or the environment. If it is none, rename the parameter."
+                )
+
     def cell_of(self, params: Mapping[str, Any]) -> Cell | None:
         """None outside the space."""
         try:
@@ -80,8 +89,8 @@ class Definition:
             return
         if earlier.target != self.target:
             change = f"target was {earlier.purpose()}, and is now {self.purpose()}"
-        elif earlier.command and self.command and list(earlier.command) != list(self.command):
-            change = f"command was `{shlex.join(earlier.command)}`, and is now `{shlex.join(self.command)}`"
+        elif earlier.command and self.command and earlier.command != self.command:
+            change = "command was not this one"
         else:
             return
         raise InputError(

@@ -6,7 +6,7 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -106,8 +106,10 @@ class SharedStore(Store):
             added = Record(len(self._view.records), self.grid.params_of(trial.cell))
             self._database.put(_ended(started[0] if started else added, trial))
 
-    def finish_number(self, number: int, trial: Trial, *, replace: bool = False) -> None:
-        """Gives trial `number` the result of `trial`, though the space may have changed since it started."""
+    def finish_number(
+        self, number: int, ending: Callable[[list[Record]], Trial], replace: bool = False
+    ) -> Trial:
+        """Ends trial `number`, even outside the space. `ending` gets the other trials, under a lock."""
         with self._writing():
             record = self._numbered(number)
             if record.holder not in (None, self._holders.name):
@@ -116,7 +118,9 @@ class SharedStore(Store):
                 raise InputError(
                     f"Trial {number} is already recorded as {record.state}. --force replaces that."
                 )
+            trial = ending([other for other in self._view.records.values() if other is not record])
             self._database.put(_ended(record, trial))
+        return trial
 
     def lose(self, number: int) -> Record:
         """The worker that ran this trial has died. Gives what becomes of the trial."""
@@ -212,6 +216,7 @@ class SharedStore(Store):
     def _define(
         self, definition: Definition, earlier: Definition | None, force: bool, old_values: Mapping[str, Any]
     ) -> Definition:
+        definition.check_no_new_secret(earlier)
         if earlier is not None:
             view = View(earlier)
             view.refresh(self._database, self._holders)
