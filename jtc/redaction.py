@@ -60,7 +60,8 @@ def masks(name: str, cells: Collection[str]) -> dict[str, str]:
     """What is shown of each cell, or level, that holds a secret. Their `name` may say that they all do."""
     if not _HINT.search("\n".join([name, *cells]).lower()):
         return {}
-    shown = {cell: MASK if _is_secret(name, cell) else redacted(cell) for cell in dict.fromkeys(cells)}
+    texts = (cell for cell in dict.fromkeys(cells) if not re.fullmatch(_PLAIN, cell))
+    shown = {cell: MASK if _is_secret(name, cell) else redacted(cell) for cell in texts}
     return {cell: mask for cell, mask in shown.items() if mask != cell}
 
 

@@ -32,7 +32,7 @@ def tune(folder, space, script, *arguments, budget):
 
 
 def test_a_switch_can_be_tuned_as_present_or_absent(tmp_path):
-    """wandb #1700. An argument that is only a parameter, and comes out empty, is left out."""
+    """wandb #1700. A switch that comes out empty is left out."""
     script = (
         "parser.add_argument('--amp', action='store_true')\nprint(f'score={1 + parser.parse_args().amp}')"
     )
