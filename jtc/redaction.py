@@ -32,7 +32,7 @@ def redacted(text: str, secrets: Collection[str] = (), is_log: bool = False) -> 
     for secret in sorted(secrets, key=len, reverse=True):  # One may hold another.
         if secret in text:
             text = re.sub(rf"(?<![\d.]){secret}(?!\d)" if secret.isdigit() else re.escape(secret), MASK, text)
-    for form in _FORMS[:2] if is_log else _FORMS:
+    for form in _FORMS[:2] * ("@" in text) if is_log else _FORMS:  # A log may have gigabytes.
         text = form.sub(rf"\1{MASK}", text)
     return text
 

@@ -25,9 +25,12 @@ IN_A_LINE = r"""(?x:
   | (?:\d{1,9}\ ?(?:days?|h|hours?|m|mins?|minutes?),?\ ){1,3} \d[\d.:]* (?:\ ?[a-z]+)?  # 1 min 30 s
   | (?:\d{1,3}(?:\ \d{3})+(?![\d/%]))? (?:[^ \t\r\n,;|)\]}'"]|,(?=\d))*+
     (?:\ (?:±|\+/-)\ ?[\d.]+ | \ [x×*]\ ?10\S*)?
-    (?:(?<=\d)\ (?: % |  # The next word is a unit, unless it is the next name or goes on with a sentence.
-      (?!(?:a[st]|after|and|best|epoch|for|from|i[ns]|o[fn]|step|test|to|train|val|with)\b)
-      °?[^\W\d_]++ (?:/[^\W\d_]++)? (?![\w/@-]|\.\w|\ ?[:=]) ))?
+    (?:(?<=\d)\ (?: % | (?:  # After a space, only a known unit: any other word goes on with the line.
+        [^\W\d_]++/[^\W\d_]++ | °[CF] | [kKGTh] | [kKmMgGT]b | m[AF] | [mb]illion | thousand | percent
+      | [nuµμmckKMGT]?(?:[sgmlLWJVNM]|Wh|Hz|Pa|mol|i?B|bps|FLOP[Ss]?)
+      | (?:nano|micro|milli|centi|kilo|mega|giga|tera)[a-z]*
+      | (?:m?sec|second|min|minute|hr|hour|day|week|year|byte|bit|gram|meter|metre|watt|lb)s?
+    ) (?![\w/@-]|\.\w|\ ?[:=]) ))?
 )"""
 _LONGEST = 120
 _TIMES = {"microsecond": 1e-6, "millisecond": 1e-3, "second": 1, "minute": 60, "hour": 3600, "day": 86_400}
@@ -86,9 +89,9 @@ def read(text: str, unit: str | None = None) -> tuple[float, str]:
     own = "%" if written.endswith("%") else own
     if unit in (None, own) or not math.isfinite(number):
         return number, own
-    if not (scale := scales([unit or "", own])):
+    if not (unit and own and (scale := scales([unit, own]))):  # Beside a bare 7, 2 M may be molar or million.
         raise InputError(f"{text!r:.60}, but earlier ones have {f'the unit {unit}' if unit else 'no unit'}.")
-    return float(f"{number * scale[own]:.15g}"), unit or ""
+    return float(f"{number * scale[own]:.15g}"), unit
 
 
 def scales(units: Sequence[str]) -> dict[str, float] | None:

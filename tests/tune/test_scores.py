@@ -13,23 +13,14 @@ import pytest
 JTC = shutil.which("jtc", path=sysconfig.get_path("scripts")) or "jtc"
 
 
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def run(*arguments):
-    """The exit status and all the output of `jtc`, which must not end in a traceback."""
-    done = subprocess.run([JTC, *arguments], capture_output=True, text=True, timeout=300, check=False)
-    assert "Traceback" not in done.stderr, done.stderr[-300:]
-    return done.returncode, done.stdout + done.stderr
+pytestmark = pytest.mark.usefixtures("desk")  # For its empty folder.
 
 
 def tune(script, target, levels):
     """The rows of trials.csv after a trial at each level of x, which the script gets as an argument."""
     Path("space.json").write_text(json.dumps({"x": levels}))
     flags = ["--space=space.json", f"--target={target}", f"--budget={len(levels)}", "--out=study"]
-    run("tune", *flags, "--", sys.executable, "-c", script, "{x}")
+    subprocess.run([JTC, "tune", *flags, "--", sys.executable, "-c", script, "{x}"], timeout=300, check=True)
     rows = list(csv.DictReader(Path("study/trials.csv").read_text().splitlines()))
     assert len(rows) == len(levels)
     return rows
