@@ -167,7 +167,7 @@ def _answered(asked: doubts.Doubts, name: str, arguments: Sequence[str]) -> list
     lines, commands = [redacted(str(asked), secrets_in(arguments)), ""], {}
     line = shlex.join(arguments)
     is_secret = redacted(line, secrets_in(arguments) | suspects_in(arguments)) != line or "--env" in line
-    again = " the same command, with these flags" + " before its --" * ("--" in arguments)
+    again = " it again with these flags" + (" just before its --" if "--" in arguments else " last")
     for number, (meaning, options) in enumerate(asked.proposals(), start=1):
         commands[str(number)] = _with_flags(arguments, doubts.flags(options))
         lines.append(f"{number}. If {printable(meaning) or 'that is right'}, run{again * is_secret}:")

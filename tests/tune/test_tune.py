@@ -183,7 +183,7 @@ def test_status_gives_the_front_within_the_limits_and_then_the_models_view(desk)
     desk.tune(
         space,
         script,
-        "--target=loss,size",
+        "--target=loss,size:min",
         "--limit=memory<=3",
         "--cost=seconds",
         "--budget=6",
@@ -240,7 +240,7 @@ def test_a_sweep_runs_with_its_own_metric_command_and_cap(desk):
         (["--timeout=nan"], "--timeout"),
         (["--target=loss:low"], "NAME:min"),
         (["--target=loss_reduction"], "higher loss_reduction better"),
-        (["--target=rate"], "two columns"),
+        (["--target=rate:max"], "two columns"),
         (["--limit=memory"], "in quotes"),
         (["--fidelity=epochs"], "epochs"),
         (["--env=GPU"], "--env=NAME"),
