@@ -17,8 +17,8 @@ import duckdb
 import numpy as np
 
 from jtc import cardinality
+from jtc.sql import formula
 from jtc.tasks import QueryTask, generate
-from jtc.tasks.sql import formula
 
 SEEDS = 5
 # where, quantiles of each column, and the column whose distinct values count

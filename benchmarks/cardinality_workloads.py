@@ -29,7 +29,7 @@ def table(name: str) -> pd.DataFrame:
 
 def shop() -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
     """The synthetic shop's tables with days as numbers, and the filtered columns of their join."""
-    from jtc.tasks.sql import shop
+    from jtc.sql import shop
 
     orders, customers = (pd.DataFrame(columns) for columns in shop.tables().values())
     orders["placed"] = orders["placed"].to_numpy("datetime64[D]").astype(int)

@@ -1,25 +1,22 @@
 """Gives a parsed query its meaning: a relation, and a condition on the values of its columns."""
 
 import math
-import operator
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from jtc.cardinality import conditions
 from jtc.cardinality.catalog import Catalog, Key, Relation, label
 from jtc.cardinality.columns import Column
-from jtc.cardinality.conditions import NOT_NULL, NULL, Condition, Cut, Cuts, after, among, before, joined
-from jtc.cardinality.sql import constants, tree
-from jtc.cardinality.sql.tree import Literals, Name, Node, Query, UnsupportedError
-from jtc.tasks.sql.predicates import COMPARISONS, KINDS
+from jtc.sql import conditions, tree, types
+from jtc.sql.conditions import NOT_NULL, NULL, Condition, Cut, Cuts, after, among, before, joined
+from jtc.sql.predicates import COMPARISONS, EQUALITIES
+from jtc.sql.tree import Literals, Name, Node, Query, UnsupportedError
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "<>", "<>": "="}
-_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
-    "single": lambda number: float(np.float32(number)),
-    "padded": lambda text: text.rstrip(" "),
-    "uuid": str.lower,
+# What these engines accept too, but with another meaning than PostgreSQL's.
+_FALSE_FRIENDS = {
+    "sqlite": re.compile(r"\b(cast(?=\s*\()|date(?=[\s(]*\(\s*\x01))", re.IGNORECASE),
+    "duckdb": re.compile(r"(?:::|\bas\s)\s*(float)\b", re.IGNORECASE),
 }
 
 
@@ -46,59 +43,61 @@ class Schema:
         return _frechet(self.columns, self.rows[relation.tables[0]], condition)
 
     def bind(self, query: Query) -> tuple[Relation, Condition]:
-        if query.distinct:
-            raise UnsupportedError("COUNT(DISTINCT)")
+        engine = self.columns[0].type.engine if self.columns else ""
+        if engine in _FALSE_FRIENDS and (word := _FALSE_FRIENDS[engine].search(query.shape)):
+            raise UnsupportedError(f"a cast with {word[1].upper()}, which {engine} reads in its own way")
         scope = self.catalog.scope(query)
         relation, clauses = scope.joins(query)
-        # Equal columns are one column, and it is never NULL.
-        usable = [[key for key in keys if key in self.numbers] for keys in relation.keys]
-        first = {key: keys[0] for keys in usable for key in keys}
+        # Equal columns of one type are one column, and none is ever NULL.
+        equal = [[self.numbers[key] for key in keys if key in self.numbers] for keys in relation.keys]
+        first = {n: next(m for m in same if self._are_alike(m, n)) for same in equal for n in same}
 
-        def number_of(name: Name) -> int:
+        def column_of(name: Name) -> tuple[int, Column]:
             key = scope.key(name)
             if key not in self.numbers:
                 raise UnsupportedError("a column that it cannot model", f"{label(key)}: {self.unusable[key]}")
-            return self.numbers[first.get(key, key)]
+            return first.get(self.numbers[key], self.numbers[key]), self.columns[self.numbers[key]]
 
-        parts = [self._where(node, True, literals, number_of) for node, literals in clauses]
-        return relation, joined(
-            True, [*parts, *(among(self.numbers[keys[0]], NOT_NULL) for keys in usable if keys)]
+        parts = [_where(node, True, literals, column_of) for node, literals in clauses]
+        return relation, joined(True, [*parts, *(among(same[0], NOT_NULL) for same in equal if same)])
+
+    def _are_alike(self, *numbers: int) -> bool:
+        one, other = (self.columns[number].type for number in numbers)
+        return one.name == other.name or {one.name, other.name} <= {"number", "integer", "double"}
+
+
+def _where(
+    node: Node, truth: bool, literals: Literals, column_of: Callable[[Name], tuple[int, Column]]
+) -> Condition:
+    """The rows for which a node has this truth. Where it is NULL, it has neither."""
+    if isinstance(node, tree.Group):
+        return joined(
+            node.needs_all == truth, [_where(part, truth, literals, column_of) for part in node.parts]
         )
-
-    def _where(
-        self, node: Node, truth: bool, literals: Literals, number_of: Callable[[Name], int]
-    ) -> Condition:
-        """The rows for which a node has this truth. Where it is NULL, it has neither."""
-        if isinstance(node, tree.Comparison):
-            sign, given = node.sign if truth else _OPPOSITES[node.sign], node.constant(literals)
-            if not isinstance(node.operand, Name):
-                return _compare_constants(node.operand(literals), sign, given)
-            column = self.columns[number := number_of(node.operand)]
-            if not column.sorts and sign not in ("=", "<>"):
-                raise UnsupportedError(
-                    "a range of text that does not sort by code point", f"That is so in {column.name}."
-                )
-            if given is None:
-                return False
-            return among(number, conditions.compared(sign, *extent(column, node.operand, given)))
-        if isinstance(node, tree.Group):
-            parts = [self._where(part, truth, literals, number_of) for part in node.parts]
-            return joined(node.needs_all == truth, parts)
-        if isinstance(node, tree.Not):
-            return self._where(node.part, not truth, literals, number_of)
-        if isinstance(node, tree.Is):
-            rows = self._where(node.part, node.truth, literals, number_of)
-            return rows if truth else conditions.opposite(rows)
-        if isinstance(node, tree.IsNull):
-            if not isinstance(node.operand, Name):
-                return (node.operand(literals) is None) == truth
-            return among(number_of(node.operand), NULL if truth else NOT_NULL)
-        if isinstance(node, tree.Member):
-            column, listed = self.columns[number := number_of(node.operand)], node.constants(literals)
-            return among(number, _members(column, node.operand, [None] if listed is None else listed, truth))
-        if (number := number_of(node.left)) != number_of(node.right) or node.left.casts != node.right.casts:
+    if isinstance(node, tree.Not):
+        return _where(node.part, not truth, literals, column_of)
+    if isinstance(node, tree.Is):
+        rows = _where(node.part, node.truth, literals, column_of)
+        return rows if truth else conditions.opposite(rows)
+    if isinstance(node, tree.Equal):
+        if (number := column_of(node.left)[0]) != column_of(node.right)[
+            0
+        ] or node.left.casts != node.right.casts:
             raise UnsupportedError("a comparison of two columns")
         return among(number, NOT_NULL if truth else ())
+    if not isinstance(node.operand, Name):
+        return _of_constants(node, truth, literals)
+    number, column = column_of(node.operand)
+    if isinstance(node, tree.IsNull):
+        return among(number, NULL if truth else NOT_NULL)
+    if isinstance(node, tree.Member):
+        listed = node.constants(literals, column.type)
+        return among(number, _members(column, node.operand, [None] if listed is None else listed, truth))
+    sign, given = node.sign if truth else _OPPOSITES[node.sign], node.constant(literals, column.type)
+    column.type.check_order(sign not in EQUALITIES)
+    return given is not None and among(
+        number, conditions.compared(sign, *_extent(column, node.operand, given))
+    )
 
 
 def _frechet(columns: Sequence[Column], rows: float, condition: Condition) -> tuple[float, float]:
@@ -114,43 +113,47 @@ def _frechet(columns: Sequence[Column], rows: float, condition: Condition) -> tu
 
 
 def _members(column: Column, name: Name, listed: Sequence[Any], truth: bool) -> Cuts:
-    extents = [extent(column, name, given) for given in listed if given is not None]
+    column.type.check_order(is_range=False)
+    column.type.check_list(listed)
+    extents = [_extent(column, name, given) for given in listed if given is not None]
     inside = conditions.covered((conditions.compared("=", *ends) for ends in extents), 1)
     if truth:
         return inside
-    return () if None in listed else conditions.others(inside, NOT_NULL if listed else conditions.EVERYTHING)
+    return (
+        ()
+        if len(extents) < len(listed)
+        else conditions.others(inside, NOT_NULL if listed else conditions.EVERYTHING)
+    )
 
 
-def extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
+def _extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
     """Where the values that equal a constant start and stop."""
     if not (column.values or column.counted):
         raise UnsupportedError(
             "a column whose values the log never names", f"Give a source for {column.name}."
         )
-    value = constants.value_of(given, column.kind) if column.values else 0  # All NULL, so of any type.
-    if value is None:
-        holds = (
-            f"{column.name} holds {KINDS[column.kind]}, so it cannot be compared with {str(given)[:40]!r}."
-        )
+    if not column.weights[1:].any():  # All NULL, so of any type.
+        return before(0), after(0)
+    type_, is_day = column.type, name.casts[-1:] == ("date",) and column.type.name != "date"
+    for target in name.casts[: -1 if is_day else None]:
+        type_ = type_.cast(target, is_whole=column.step == 1)
+    if is_day:
+        first, following = type_.day(given)
+        return before(first), before(following)
+    if (value := type_.value(given, column.values)) is None:
+        holds = f"{column.name} holds {types.KINDS[type_.kind]}, so it cannot be compared with {str(given)[:40]!r}."
         raise UnsupportedError("a constant of another type than its column", holds)
-    if column.values and column.quoted_as and isinstance(given, str):
-        value = _CONVERSIONS[column.quoted_as](value)
-    for cast in name.casts:
-        keeps_values = cast == column.kind or (cast, column.kind) == ("day", "date")
-        if not (keeps_values or (cast == "whole" and column.kind != "text" and column.step == 1)):
-            raise UnsupportedError("a cast that may change a value", f"It is on {column.name}.")
-    if "day" in name.casts and math.isfinite(value):
-        days, rest = divmod(value, constants.DAY)
-        return before((days + bool(rest)) * constants.DAY), before((days + 1) * constants.DAY)
     return before(value), after(value)
 
 
-def _compare_constants(left: Any, sign: str, right: Any) -> bool:
+def _of_constants(node: Any, truth: bool, literals: Literals) -> bool:
     """As in WHERE 1 = 1."""
-    if left is None or right is None:
+    left = node.operand(literals, plain := types.plain("number"))
+    if isinstance(node, tree.IsNull):
+        return (left is None) == truth
+    if left is None or (right := node.constant(literals, plain)) is None:
         return False
-    try:
-        operator.lt(left, right)
-    except TypeError:
-        raise UnsupportedError("a comparison of constants of two types") from None
-    return COMPARISONS[sign](left, right)
+    kinds = {type(left), type(right)}
+    if not (kinds <= {int, bool} or (kinds == {str} and node.sign in EQUALITIES)):
+        raise UnsupportedError("a comparison of two constants that are not whole numbers")
+    return COMPARISONS[node.sign](left, right) == truth

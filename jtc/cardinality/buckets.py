@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jtc.tasks.sql.predicates import COMPARISONS, Predicate
+from jtc.sql.predicates import COMPARISONS, Predicate
 
 
 def thresholds(predicates: Mapping[str, Predicate], column: str) -> list[Any]:

@@ -6,9 +6,9 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from jtc.cardinality.sql import tree
-from jtc.cardinality.sql.tree import Name, Node, Query, UnsupportedError
 from jtc.errors import unknown
+from jtc.sql import tree
+from jtc.sql.tree import Name, Node, Query, UnsupportedError
 
 Key = tuple[str, str]  # A table and a column. The table is "" where a log never says which it is.
 
@@ -142,7 +142,7 @@ class Scope:
         for clause in query.clauses:
             pair = [self.key(side) for side in clause[0]] if isinstance(clause[0], tree.Equal) else None
             if pair and (pair[0][0] != pair[1][0] or not pair[0][0]):
-                if any("day" in side.casts or "whole" in side.casts for side in clause[0]):  # type: ignore[union-attr]
+                if any({*side.casts} - {"text", "decimal", "double"} for side in clause[0]):  # type: ignore[union-attr]
                     raise UnsupportedError("a cast that may change a value")
                 equal.append(pair)
             else:

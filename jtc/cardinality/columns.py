@@ -6,7 +6,6 @@ so on. Each bucket has a weight: its rows, if a source was read, and otherwise a
 
 import bisect
 import dataclasses
-import datetime
 import functools
 import itertools
 import math
@@ -15,11 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from jtc.cardinality import conditions
-from jtc.cardinality.conditions import Cut, Cuts
-from jtc.tasks.sql.predicates import Kind
-
-_EPOCH = datetime.datetime(1970, 1, 1)
+from jtc.sql import conditions
+from jtc.sql.conditions import Cut, Cuts
+from jtc.sql.types import Type
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -28,7 +25,7 @@ class Column:
 
     table: str
     name: str
-    kind: Kind
+    type: Type
     values: Sequence[Any]
     weights: np.ndarray
     slots: np.ndarray  # How many distinct values each of the T + 1 gaps holds, or 0 for a continuum.
@@ -36,8 +33,6 @@ class Column:
     edges: Sequence[int] = ()  # The buckets at which bins start, besides NULL and the one after it.
     smooth: bool = True  # Whether neighbouring bins are alike, as they are not among names.
     counted: bool = False  # Whether the weights are counts of rows.
-    sorts: bool = True  # False for text that the database sorts in an order of its own.
-    quoted_as: str = ""  # "single", "padded" or "uuid", where the database converts a quoted constant.
 
     @functools.cached_property
     def _before(self) -> list[float]:
@@ -127,21 +122,16 @@ class Column:
     def _share(self, gap: int, value: Any) -> float:
         """How far a value lies into a gap, from 0 to 1."""
         if not 0 < gap < len(self.values):
-            if self.kind == "text" or not self.values:
+            if self.type.kind == "text" or not self.values:
                 return 0.5
             # Beyond the last known value, half of the rows lie within a tenth of the known span.
             reach = (self.values[-1] - self.values[0]) / 10 or 1
             beyond = reach / (reach + abs(value - self.values[-1 if gap else 0]))
             return 1 - beyond if gap else beyond
         low, high = self.values[gap - 1 : gap + 1]
-        if self.kind == "text":
+        if self.type.kind == "text":
             low, value, high = _as_numbers(low, value, high)
         return min((value - low) / (high - low), 1.0) if 0 < high - low < math.inf else 0.5
-
-
-def microseconds(moment: str | datetime.datetime) -> int:
-    """A time in UTC, or its ISO text, as a column holds it."""
-    return (datetime.datetime.fromisoformat(str(moment)) - _EPOCH) // datetime.timedelta(microseconds=1)
 
 
 def _as_numbers(low: str, text: str, high: str) -> list[int]:

@@ -13,7 +13,7 @@ from jtc.cardinality.grid_mixture import GridMixture, left_out, spread
 from jtc.cardinality.intervals import Estimate
 from jtc.errors import InputError, check_number, unknown
 from jtc.io import archive
-from jtc.tasks.sql.predicates import EQUALITIES, Predicate, comparison_of, threshold_of
+from jtc.sql.predicates import EQUALITIES, Predicate, comparison_of
 
 _BEYOND = 1.5  # Off the grid, the members agree more than their errors warrant.
 
@@ -127,13 +127,12 @@ class Estimator:
                     some = {axis: _Place(*(part[off] for part in each)) for axis, each in places.items()}
                     results[:, off] = self._beyond(some, reach, f"lies outside the thresholds of {name}")
                     break
-        return results.round().astype(np.int64).reshape(3, *arrays[0].shape)
+        return results.astype(np.int64).reshape(3, *arrays[0].shape)
 
     def _on_grid(self, places: Sequence[_Place], reach: float) -> np.ndarray:
         narrow, wide = tuple(place.narrow for place in places), tuple(place.wide for place in places)
-        return np.stack(
-            [_interpolated(self.counts, places), self._bound(narrow, -reach), self._bound(wide, reach)]
-        )
+        found = [_interpolated(self.counts, places), self._bound(narrow, -reach), self._bound(wide, reach)]
+        return intervals.opened(np.round(found), self._least[narrow], self._most[wide])
 
     def _beyond(self, places: Mapping[str, _Place], reach: float, fault: str) -> np.ndarray:
         """From the mixture, kept above the grid's narrower queries and below its wider ones."""
@@ -146,7 +145,6 @@ class Estimator:
         counts, deviations = np.reshape(found, (-1, 2, 3)).transpose(1, 2, 0)
         reaches = reach * spread(counts, _BEYOND * deviations)
         low, high = intervals.moved(counts[1], -reaches[1]), intervals.moved(counts[2], reaches[2])
-        high[counts[2] == 0] = 0  # It is outside the column's own range, or contradicts itself.
 
         truths = left_out(model.formula, [*places])
         absent = tuple(axis for axis, name in enumerate(self.predicates) if name in truths)
@@ -169,7 +167,9 @@ class Estimator:
             nearest(False, self._most, model.most),
         )
         value = counts[0].clip(floor, ceiling)
-        return np.stack([value, np.minimum(low, value).clip(least), np.maximum(high, value).clip(None, most)])
+        most = most * (counts[2] > 0)  # Else it is outside the column's own range, or contradicts itself.
+        found = [value, np.minimum(low, value).clip(least), np.maximum(high, value).clip(None, most)]
+        return intervals.opened(np.round(found), least, most)
 
     def _bound(self, cells: tuple[np.ndarray, ...], reach: float) -> np.ndarray:
         moved = intervals.moved(self.counts[cells], reach * self._spread[cells].astype(float))
@@ -179,7 +179,8 @@ class Estimator:
 def load(path: str | os.PathLike[str]) -> Any:
     """A saved `Estimator` of a grid, or `LogModel` of a log."""
     with archive.read(path, storage.KIND) as (about, stored):
-        if about.get("of") != "log":
+        about = storage.migrated(about)
+        if about["of"] != "log":
             return Estimator(*storage.grid(about, stored))
         from jtc.cardinality.log_model import LogModel
 
@@ -238,7 +239,11 @@ def _thresholds(predicate: Predicate, given: np.ndarray) -> np.ndarray:
         plain = np.array(given.tolist()) if {*map(type, given)} <= {int, float} else given
         if plain.dtype.kind in "iuf" and np.isfinite(plain).all():
             return plain
-    checked = [threshold_of(value, predicate.kind, predicate.column) for value in given]
+    checked = [*map(predicate.threshold, given)]
+    if predicate.collation and not {*checked} <= {*predicate.thresholds}:
+        raise InputError(
+            f"{predicate.column} sorts by {predicate.collation}, so it takes only the grid's thresholds."
+        )
     return np.array(checked, dtype=None if checked else str)
 
 

@@ -70,10 +70,10 @@ def fit(
 def _budget(task: "QueryTask", fraction: float) -> int:
     check_number("fraction", fraction, above=0, most=1)
     generation.check_size(task.grid, MAX_CELLS)
-    if task.unsorted:
+    if unsorted := task.unsorted:
         raise InputError(
-            f"The database does not sort {task.unsorted[0]!r} by code point, so its ranges cannot be "
-            """estimated. Compare it with = only, or use a view that gives it COLLATE "C"."""
+            f"By its collation, the database does not sort the thresholds of {unsorted[0]!r} by code point. "
+            """Compare it with = only, or use a view that gives it COLLATE "C"."""
         )
     size, least = task.grid.size, task.setup_queries + _LEAST_QUERIES
     if round(fraction * size) < least:

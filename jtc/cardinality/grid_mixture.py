@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from jtc.cardinality import buckets, conditions
-from jtc.cardinality.columns import Column, microseconds
-from jtc.cardinality.conditions import AFTER_NULL, END, START, Among, Condition, Cuts, after, before
+from jtc.cardinality import buckets
+from jtc.cardinality.columns import Column
 from jtc.cardinality.mixture import Mixture
-from jtc.tasks.sql import formula as formulas
-from jtc.tasks.sql.formula import Formula
-from jtc.tasks.sql.predicates import Kind, Predicate
+from jtc.sql import conditions
+from jtc.sql import formula as formulas
+from jtc.sql.conditions import AFTER_NULL, END, START, Among, Condition, Cuts, after, before
+from jtc.sql.formula import Formula
+from jtc.sql.predicates import Predicate
+from jtc.sql.types import Kind, microseconds
 
 _CELLS_AT_ONCE = 4096
 _COUNT_NOISE = 0.1  # The variance of a count of 1, where the members agree.
@@ -62,7 +64,9 @@ class GridMixture:
         """Each column's buckets, as buckets.py numbers them."""
         result: list[list[Cuts]] = []
         for column in self.mixture.columns:
-            values = (held(value, column.kind) for value in buckets.thresholds(self.predicates, column.name))
+            values = (
+                held(value, column.type.kind) for value in buckets.thresholds(self.predicates, column.name)
+            )
             cuts = [START, AFTER_NULL, *(side(value) for value in values for side in (before, after)), END]
             result.append(list(itertools.pairwise(cuts)))
         return result

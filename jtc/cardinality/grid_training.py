@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from jtc.cardinality import buckets, conditions, grid_mixture
+from jtc.cardinality import buckets, grid_mixture
 from jtc.cardinality.columns import Column
-from jtc.cardinality.conditions import NOT_NULL, Among
 from jtc.cardinality.grid_mixture import GridMixture, held
 from jtc.cardinality.layout import Boxes
 from jtc.cardinality.recipes import GridRecipe
 from jtc.cardinality.training import Relations, Trainer
+from jtc.sql import conditions, types
+from jtc.sql.conditions import NOT_NULL, Among
 from jtc.tasks import QueryTask
 
 _AT_AN_END = 0.2  # The first guess at a column's least or greatest value, beside any other bucket.
@@ -63,4 +64,4 @@ def _column(task: QueryTask, axis: str) -> Column:
     weights = np.ravel([between, [*at, 0]], "F")[:-1].astype(float)
     weights = np.array([task.rows - task.filled[axis], *(task.filled[axis] * weights / weights.sum())])
     slots = np.full(len(between), float(_VALUES_IN_A_GAP if kind == "text" else 0))
-    return Column("", name, kind, values, weights, slots, edges=list(range(len(weights))))
+    return Column("", name, types.plain(kind), values, weights, slots, edges=list(range(len(weights))))

@@ -27,6 +27,13 @@ def moved(count: Any, logs: Any) -> Any:
     return count + (count + 1) * np.expm1(np.minimum(logs, 60))
 
 
+def opened(estimates: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Whole counts and intervals, of which none has zero width unless its proven bounds meet."""
+    value, low, high = estimates
+    is_shut = (low == high) & (least < most)
+    return np.stack([value, low - (is_shut & (low > least)), high + (is_shut & (high < most))])
+
+
 def is_about(count: Any, least: Any, most: Any) -> Any:
     """Whether a logged count is within bounds, but for a parallel plan's rounding or a few writes."""
     slack = (most > 0) * 4 + count / 1000

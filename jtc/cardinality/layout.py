@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jtc.cardinality.columns import Column
-from jtc.cardinality.conditions import Among
 from jtc.engine.batch import pad, padded_length
+from jtc.sql.conditions import Among
 
 CHUNK = 8
 Boxes = Sequence[Sequence[Among]]

@@ -1,25 +1,26 @@
 """Learns a model from a log of queries and their counts."""
 
 import collections
+import contextlib
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc.cardinality import conditions, intervals, logs, statistics
+from jtc.cardinality import intervals, logs, plans, statistics
 from jtc.cardinality import schema as schemas
 from jtc.cardinality.binding import Schema
 from jtc.cardinality.catalog import Relation, base
-from jtc.cardinality.conditions import NOT_NULL, Among, Condition
 from jtc.cardinality.layout import Boxes
 from jtc.cardinality.log_model import Fitted, History, LogModel, whole
 from jtc.cardinality.logs import Logged, Skipped
 from jtc.cardinality.recipes import Recipe
-from jtc.cardinality.sql import shapes
-from jtc.cardinality.sql.tree import UnsupportedError
 from jtc.cardinality.training import Relations, Trainer
 from jtc.errors import InputError, check_seed
+from jtc.sql import conditions, shapes, sources
+from jtc.sql.conditions import NOT_NULL, Among, Condition
+from jtc.sql.tree import UnsupportedError
 
 MAX_BOXES = 64  # Of an OR over several columns, which is learnt from as disjoint ANDs.
 _MOST_HELD_OUT = 1000
@@ -50,9 +51,8 @@ def learn(log: Any, source: Any = None, *, seed: int = 0) -> LogModel:
     gives each table's row count and each column's own distribution, and nothing else.
     """
     check_seed(seed)
-    logged, skipped = logs.read(log)
-    queries = [entry.query for entry in logged]
-    schema = schemas.of_log(queries) if source is None else schemas.of_source(source, queries)
+    logged, skipped, schema = _read(log, source, [])
+    schema = schema or schemas.of_log([entry.query for entry in logged])
     result = _fit(schema, [], logged, skipped, seed)
     return LogModel(result.fitted, _history(result, [], seed, source is not None))
 
@@ -61,9 +61,15 @@ def updated(
     model: LogModel, fitted: Fitted, history: History, log: Any, source: Any
 ) -> tuple[Fitted, History]:
     """Learns again from the old queries and the new. If the table seems changed, the old ones fade."""
-    new, skipped = logs.read(log)
-    rows = zip(history.texts, history.counts.tolist(), history.weights.tolist(), strict=True)
-    old = [Logged(text, shapes.parse(text), count, weight) for text, count, weight in rows]
+    old = []
+    for text, count, weight in zip(
+        history.texts, history.counts.tolist(), history.weights.tolist(), strict=True
+    ):
+        with contextlib.suppress(
+            UnsupportedError
+        ):  # A stored log may hold what only an earlier release took.
+            old.append(Logged(text, shapes.parse(text), count, weight))
+    new, skipped, counted = _read(log, source, old)
     queries, notes = [entry.query for entry in old + new], []
     try:
         check = model.check([(entry.text, entry.rows) for entry in new])
@@ -71,8 +77,8 @@ def updated(
     except InputError:  # All of them are about tables or columns that are new.
         check = None
 
-    if source is not None:
-        schema = schemas.of_source(source, queries)
+    if counted:
+        schema = counted
     elif not history.had_source:
         schema = schemas.of_log(queries)
     else:
@@ -91,6 +97,14 @@ def updated(
             result = other
             notes.append("The earlier queries now count for little.")
     return result.fitted, _history(result, notes, history.seed, history.had_source or source is not None)
+
+
+def _read(log: Any, source: Any, old: list[Logged]) -> tuple[list[Logged], Skipped, Schema | None]:
+    if source is None:
+        return *logs.read(log), None
+    with sources.open_source(source) as session:
+        new, skipped = logs.read(log, plans.layout(session))
+        return new, skipped, schemas.of_source(session, [entry.query for entry in old + new])
 
 
 def _history(result: _Result, notes: list[str], seed: int, had_source: bool) -> History:

@@ -11,12 +11,12 @@ import numpy as np
 from jtc.cardinality import intervals, mixture, storage
 from jtc.cardinality.binding import Schema
 from jtc.cardinality.catalog import Relation
-from jtc.cardinality.conditions import Among, Condition, among, mapped
 from jtc.cardinality.intervals import Estimate
 from jtc.cardinality.mixture import Mixture
-from jtc.cardinality.sql import shapes
-from jtc.cardinality.sql.tree import UnsupportedError
 from jtc.errors import InputError, check_number, listing
+from jtc.sql import shapes
+from jtc.sql.conditions import Among, Condition, among, mapped
+from jtc.sql.tree import UnsupportedError
 
 _UNBOUNDED = 1e18  # An interval's end where nothing limits it.
 _RECENT = 500  # Queries by which a model is checked.
@@ -75,20 +75,21 @@ class Fitted(NamedTuple):
         totals = self._intervals([(relation, True) for relation in relations], level)[2]
         ceilings = dict(zip(relations, totals, strict=True))
         found = self._intervals(queries, level)
-        return whole(np.minimum(found, [ceilings.get(relation, math.inf) for relation, _ in queries]))
+        capped = np.minimum(found[:3], [ceilings.get(relation, math.inf) for relation, _ in queries])
+        return intervals.opened(whole(capped), *found[3:])
 
     def _intervals(self, queries: Iterable[tuple[Relation, Condition]], level: float) -> np.ndarray:
         counts, spreads, least, most = self.expected(queries)
         reach = intervals.reach(self.surprises, level) * spreads
         ends = [intervals.moved(counts, logs).clip(least, most) for logs in (-reach, reach)]
-        return np.minimum([counts, *ends], _UNBOUNDED)
+        return np.minimum([counts, *ends, least, most], _UNBOUNDED)
 
     def _doubt(self, relation: int, condition: Condition) -> float:
         """Without a source, the rows between two of a log's constants may lie anywhere, even on one value."""
 
         def snapped(leaf: Among, outward: bool) -> Condition:
             column = self.schema.columns[leaf.column]
-            is_continuous = column.kind == "number" and not column.step  # Its known values are guesses.
+            is_continuous = column.type.kind == "number" and not column.step  # Its known values are guesses.
             return among(leaf.column, column.snapped(leaf.cuts, outward, always=is_continuous))
 
         if self.schema.rows:

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jtc.cardinality import plans
-from jtc.cardinality.sql import shapes
-from jtc.cardinality.sql.tree import Query, UnsupportedError
 from jtc.errors import InputError, listing
 from jtc.io import delimited, files, parsing
-from jtc.tasks.sql import postgres
+from jtc.sql import postgres, shapes
+from jtc.sql.tree import Query, UnsupportedError
 
 MAX_COUNT = 10**15  # Beyond it, double precision no longer holds every whole number.
 _TOTALS = ("total", "totals", "sum")
@@ -31,12 +30,14 @@ class Logged(NamedTuple):
 Skipped = collections.Counter[str]  # How many queries were left out for each reason.
 
 
-def read(log: Any) -> tuple[list[Logged], Skipped]:
+def read(log: Any, layout: plans.Layout | None = None) -> tuple[list[Logged], Skipped]:
     """From files, a table in memory with `query` and `count`, or pairs of them."""
     paths = log if isinstance(log, list | tuple) else [log]
     is_files = all(isinstance(path, str | os.PathLike) for path in paths)
     logged, skipped = [], Skipped()
-    for entry in itertools.chain(*map(_of_file, paths)) if is_files else _of_object(log):
+    for entry in (
+        itertools.chain(*(_of_file(path, layout) for path in paths)) if is_files else _of_object(log)
+    ):
         try:
             if isinstance(entry, UnsupportedError):
                 raise entry
@@ -55,11 +56,11 @@ def nothing_usable(skipped: Skipped, example: str = "") -> InputError:
     return InputError(f"No query of the log can be used: {reasons}. {example}".strip())
 
 
-def _of_file(name: str | os.PathLike[str]) -> Iterator[tuple[str, int] | UnsupportedError]:
+def _of_file(name: Any, layout: plans.Layout | None) -> Iterator[tuple[str, int] | UnsupportedError]:
     with files.existing(path := Path(postgres.not_address(name))).open("rb") as file:
         start = file.read(2**20).replace(b"\0", b"")  # Whatever the encoding.
     if b'"Node Type"' in start and (found := plans.documents(delimited.read_text(path), path)):
-        return (entry for plan in found for entry in plans.counted(plan))
+        return (entry for plan in found for entry in plans.counted(plan, layout or plans.Layout({}, {})))
     if b"(cost=" in start and b"count," not in start[:200] and b",count" not in start[:200]:
         raise InputError(f"{path} has plans as text. Write them with EXPLAIN (ANALYZE, FORMAT JSON).")
     limit = csv.field_size_limit(delimited.MAX_BYTES)  # One huge query must not cost the whole log.

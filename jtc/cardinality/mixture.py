@@ -16,9 +16,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jtc.cardinality import conditions, sampling
+from jtc.cardinality import sampling
 from jtc.cardinality.columns import Column
-from jtc.cardinality.conditions import Among, Condition, Joined
+from jtc.sql import conditions
+from jtc.sql.conditions import Among, Condition, Joined
 
 # The exact probability of an OR of ANDs is #P-hard. After a visit to so many sets, it is sampled.
 _EXACT_EFFORT = 100_000

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jtc.cardinality import conditions
-from jtc.cardinality.conditions import Among, Condition, Joined
+from jtc.sql import conditions
+from jtc.sql.conditions import Among, Condition, Joined
 
 _DRAWS = 2**15
 

@@ -10,33 +10,37 @@ from jtc.cardinality import catalog, statistics
 from jtc.cardinality.binding import Schema
 from jtc.cardinality.catalog import Catalog, Key, Scope, base, label
 from jtc.cardinality.columns import Column
-from jtc.cardinality.sql import tree
-from jtc.cardinality.sql.tree import Name, Query, UnsupportedError
 from jtc.errors import InputError
-from jtc.tasks.sql import distributions, sources
-from jtc.tasks.sql.distributions import Table
-from jtc.tasks.sql.session import Session
+from jtc.sql import reading, tree, types
+from jtc.sql.reading import Table
+from jtc.sql.session import Session
+from jtc.sql.tree import Name, Query, UnsupportedError
 
 
-def of_source(source: Any, queries: Sequence[Query]) -> Schema:
+def of_source(session: Session, queries: Sequence[Query]) -> Schema:
     """Every column of the tables that the queries use, each with its own distribution."""
-    with Session(sources.open_source(source)) as session:
-        found = _tables_of(session, queries)
-        namesakes = collections.Counter(table.name.casefold() for table in {*found.values()})
-        names = {t: label((t.schema * (namesakes[t.name.casefold()] > 1), t.name)) for t in found.values()}
-        columns, unusable, rows = [], {}, {}
-        for table, name in names.items():
-            rows[name] = distributions.row_count(session, table)
-            if not rows[name]:
-                raise InputError(f"The table {name} in {session.name} is empty.")
-            for column, kind in session.columns(session.quote(table.schema, table.name)).items():
-                try:
-                    values = distributions.values(session, table, column)
-                    columns.append(
-                        statistics.counted((name, column), values, rows[name], kind, session.engine)
-                    )
-                except InputError as error:  # Such as JSON, which matters only to a query that uses it.
-                    unusable[name, column] = str(error)
+    found, zone = _tables_of(session, queries), reading.zone(session)
+    namesakes = collections.Counter(table.name.casefold() for table in {*found.values()})
+    names = {t: label((t.schema * (namesakes[t.name.casefold()] > 1), t.name)) for t in found.values()}
+    used = {name.name.casefold() for query in queries for name in catalog.names(query)}
+    columns, unusable, rows = [], {}, {}
+    for table, name in names.items():
+        every_row = f"FROM {session.quote(table.schema, table.name)} WHERE 1 = 1"
+        rows[name] = int(session.select(f"SELECT COUNT(*) {every_row}")[0][0])
+        if not rows[name]:
+            raise InputError(f"The table {name} in {session.name} is empty.")
+        for column, type_ in reading.columns(session, table.schema, table.name).items():
+            try:
+                if type_.name in ("", *types.KIND_OF):
+                    [summary] = reading.summaries(session, every_row, [(session.quote(column), type_)])[2]
+                    type_ = summary.type._replace(zone=zone)
+                if type_.name not in types.KIND_OF:
+                    raise InputError(f"Its type is {type_.name}.")
+                is_idle = type_.is_blind or (summary.is_wide and column.casefold() not in used)
+                values = () if is_idle else reading.distribution(session, table, column, type_)
+                columns.append(statistics.counted((name, column), type_, values, rows[name], summary.filled))
+            except InputError as error:  # It matters only to a query that uses the column.
+                unusable[name, column] = str(error)
     spellings = {spelling: names[table] for spelling, table in found.items()}
     return with_self_joins(Schema(spellings, columns, unusable, rows), queries)
 
@@ -85,7 +89,7 @@ def with_self_joins(schema: Schema, queries: Sequence[Query]) -> Schema:
 
 def _tables_of(session: Session, queries: Sequence[Query]) -> dict[str, Table]:
     """By each spelling in lower case."""
-    present = distributions.tables(session)
+    present = reading.tables(session)
     written = dict.fromkeys(
         (t.schema.casefold(), t.name.casefold()) for query in queries for t in query.tables
     )
@@ -95,7 +99,8 @@ def _tables_of(session: Session, queries: Sequence[Query]) -> dict[str, Table]:
         for table in present:
             is_in_schema = table.schema.casefold() == schema if schema in schemas else table.is_visible
             if table.name.casefold() == name and is_in_schema:
-                found[label((schema, name))] = table
+                if found.setdefault(label((schema, name)), table).name != table.name:
+                    raise InputError(f"Two tables in {session.name} are called {name} but for letter case.")
     if len(present) == 1 and len({name for _, name in written}) <= 1:  # A file may have any name.
         found = dict.fromkeys([*map(label, written), present[0].name.casefold()], present[0])
     bare = {
@@ -121,7 +126,7 @@ def _tables_of(session: Session, queries: Sequence[Query]) -> dict[str, Table]:
 
 def _column_names(session: Session, table: Table) -> set[str]:
     try:
-        return {name.casefold() for name in session.columns(session.quote(table.schema, table.name))}
+        return {name.casefold() for name in reading.columns(session, table.schema, table.name)}
     except InputError:  # A table that this user may not read.
         return set()
 
@@ -164,6 +169,6 @@ def _compared(query: Query) -> Iterator[tuple[Name, list[Any]]]:
     for node, literals in query.clauses:
         for leaf in catalog.predicates(node):
             if isinstance(leaf, tree.Comparison) and isinstance(leaf.operand, Name):
-                yield leaf.operand, [leaf.constant(literals)]
+                yield leaf.operand, [leaf.constant(literals, types.plain("number"))]
             elif isinstance(leaf, tree.Member):
-                yield leaf.operand, leaf.constants(literals) or []
+                yield leaf.operand, leaf.constants(literals, types.plain("number")) or []

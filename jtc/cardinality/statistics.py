@@ -2,77 +2,57 @@
 
 import bisect
 import collections
+import contextlib
 import dataclasses
 import datetime
-import decimal
 import itertools
 import math
-import re
-import uuid
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from jtc.cardinality.catalog import Key
 from jtc.cardinality.columns import Column
-from jtc.cardinality.conditions import AFTER_NULL, END, START, Cut, after, before
-from jtc.cardinality.sql import constants
 from jtc.errors import InputError
 from jtc.io import parsing
-from jtc.tasks.sql.predicates import LOOKS_LIKE_A_DATE, Kind
-
-if TYPE_CHECKING:
-    from jtc.tasks.sql.distributions import Value
+from jtc.sql import types
+from jtc.sql.conditions import AFTER_NULL, END, START, Cut, after, before
+from jtc.sql.predicates import ISO_DATE, LOOKS_LIKE_A_DATE
+from jtc.sql.types import Kind, Type
 
 _ORDERED_BINS, _NAMED_BINS = 96, 1000
 _RARE = 0.02  # The first guess at NULL, or at values that a log never names, beside a value that it does.
-_STEPS = {"number": (1, 0.1, 0.01), "date": (constants.DAY, 1_000_000), "boolean": (1,), "text": ()}
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d\b|\d{4}-\d\d-\d\dT")
-_CONVERTING = {("postgres", "single", "number"), ("postgres", "padded", "text")}
-_FLAGS = ({"true", "false"}, {"t", "f"})
+_STEPS = {"number": (1, 0.1, 0.01), "date": (types.DAY, 1_000_000), "boolean": (1,), "text": ()}
 
 
-def counted(key: Key, found: Sequence["Value"], rows: int, column_type: str, engine: str) -> Column:
-    """Raises an InputError that says what the column holds, if jtc cannot model that."""
-    given = [_plain(each.value, column_type, engine) for each in found]
-    kind = _kind_of_values(given)
-    # NaN is above all numbers in PostgreSQL and DuckDB.
-    values = [math.inf if value != value else constants.value_of(value, kind) for value in given]
+def counted(
+    key: Key, type_: Type, found: Iterable[tuple[Any, int, int, int]], rows: int, filled: int
+) -> Column:
+    """From `reading.distribution`. Rows that it does not account for may hold any values."""
+    found = list(found)
+    type_ = _refined(type_, [value for value, *_ in found])
     totals: dict[Any, np.ndarray] = collections.defaultdict(lambda: np.zeros(3))
-    for value, each in zip(values, found, strict=True):  # Spellings of one date or one flag add up.
-        totals[value] += each[1:]
-    known = sorted(totals)
-    at, between, slots = np.array([*map(totals.get, known), np.zeros(3)]).T
+    for value, *counts in found:  # Values that a double cannot tell apart add up.
+        totals[_held(value, type_)] += counts
+    known, rest = sorted(totals), filled * (not found)
+    at, between, slots = np.array([*map(totals.get, known), [0, rest, rest]]).T
     weights = np.concatenate([[rows - at.sum() - between.sum()], np.ravel([between, at], "F")[:-1]])
-    quoted_as = column_type * ((engine, column_type, kind) in _CONVERTING)
-    if found and isinstance(found[0].value, uuid.UUID):
-        quoted_as = "uuid"
-    return Column(
-        *key,
-        kind,
-        known,
-        weights,
-        slots,
-        _step(known, kind),
-        counted=True,
-        sorts=kind != "text" or values == sorted(values),
-        quoted_as=quoted_as,
-    )
+    return Column(*key, type_, known, weights, slots, _step(known, type_.kind), counted=True)
 
 
 def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
     """From the constants that a log compares it with. Its rows are taken to lie where those do."""
     kinds = collections.Counter(map(_kind_of_constant, given))
     # In a column of names, some may look like numbers or dates.
-    is_text = "text" in casts or kinds["text"] > sum(not isinstance(each, str) for each in given)
-    kind: Kind = "text" if is_text or not kinds else kinds.most_common(1)[0][0]
-    uses = collections.Counter(constants.value_of(each, kind) for each in given)
-    uses = collections.Counter(
-        {value: n for value, n in uses.items() if value not in (None, math.inf, -math.inf)}
+    is_text = bool(casts & {"text", "char", "enum", "uuid"}) or kinds["text"] > sum(
+        not isinstance(each, str) for each in given
     )
+    kind: Kind = "text" if is_text or not kinds else kinds.most_common(1)[0][0]
+    uses = collections.Counter(_named(type_ := types.plain(kind), given))
     if kind == "boolean":
-        return Column(*key, kind, [0, 1], np.array([_RARE, 0, 1, 0, 1, 0]), np.zeros(3), 1)
+        return Column(*key, type_, [0, 1], np.array([_RARE, 0, 1, 0, 1, 0]), np.zeros(3), 1)
     named, most = sorted(uses), _guessed_bins(kind) // 2
     running = np.cumsum([0, *map(uses.get, named)])
     chosen = (
@@ -104,16 +84,16 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
         room[[0, -1]] = 1
         at, between = at + 0.1 * usual * bool(step), between + np.maximum(0.1 * room, _RARE / 10) * usual
     weights = np.concatenate([[_RARE * between.mean()], np.ravel([between, [*at, 0]], "F")[:-1]])
-    return Column(*key, kind, known, weights, slots, step)
+    return Column(*key, type_, known, weights, slots, step)
 
 
 def loosened(column: Column, given: Sequence[Any]) -> Column:
     """A counted column as a first guess, with room for the constants that it did not hold."""
-    named = {constants.value_of(each, column.kind) for each in given} - {None, math.inf, -math.inf}
-    if column.values and column.kind != "text":
+    named = {*_named(column.type, given)}
+    if column.values and column.type.kind != "text":
         named = {value for value in named if not column.values[0] <= value <= column.values[-1]}
     new = sorted(named - {*column.values})
-    new = new[:: len(new) // (_NAMED_BINS if column.kind == "text" else _ORDERED_BINS // 4) + 1]
+    new = new[:: len(new) // (_NAMED_BINS if column.type.kind == "text" else _ORDERED_BINS // 4) + 1]
     values = sorted([*column.values, *new])
     cuts = [START, AFTER_NULL, *(cut for value in values for cut in (before(value), after(value))), END]
     weights = np.diff([column.weight_before(cut) for cut in cuts])
@@ -135,11 +115,11 @@ def binned(column: Column, cuts: collections.Counter[Cut], has_ranges: bool) -> 
     uses = np.zeros(len(column.weights) + 1)
     for cut, count in cuts.items():
         uses[column.locate(cut)[0]] += count * (len(cut) > 1)
-    smooth = column.kind in ("number", "date") or has_ranges
+    smooth = column.type.kind in ("number", "date") or has_ranges
     if not cuts:
         edges = np.array([], int)
     elif np.count_nonzero(column.weights) <= (
-        _ORDERED_BINS if column.counted else _guessed_bins(column.kind) + 2
+        _ORDERED_BINS if column.counted else _guessed_bins(column.type.kind) + 2
     ):
         edges = np.arange(len(column.weights))
     else:
@@ -167,36 +147,43 @@ def _guessed_bins(kind: Kind) -> int:
     return _NAMED_BINS if kind == "text" else 2 * _ORDERED_BINS
 
 
-def _plain(value: Any, column_type: str, engine: str) -> Any:
-    if column_type == "single":  # DuckDB rounds a constant to the column, and PostgreSQL widens the column.
-        return float(np.float32(value) if engine == "postgres" else str(np.float32(value)))
-    if isinstance(value, decimal.Decimal):
-        return int(value) if value.is_finite() and value == int(value) else float(value)
-    if isinstance(value, uuid.UUID):
-        return str(value)
-    return value.rstrip(" ") if column_type == "padded" else value
+def _named(type_: Type, given: Sequence[Any]) -> list[Any]:
+    """The finite values among some constants."""
+    values = []
+    for each in given:
+        with contextlib.suppress(InputError):
+            values.append(type_.value(each))
+    return [value for value in values if value not in (None, math.inf, -math.inf)]
 
 
-def _kind_of_values(values: Sequence[Any]) -> Kind:
-    types = set(map(type, values))
-    if types <= {bool} and values:
-        return "boolean"
-    if types <= {int, float}:
-        return "number"
-    if types <= {datetime.date, datetime.datetime}:
-        return "date"
-    if types != {str}:
-        names = " and ".join(sorted(kind.__name__ for kind in types))
-        raise InputError(f"It holds {names}, and not just numbers, text, dates or booleans.")
-    if any({value.casefold() for value in values} == flags for flags in _FLAGS):
-        return "boolean"
-    if all(_ISO_DAY.match(value) and constants.moment_of(value) for value in values):
-        return "date"
-    dates = list(filter(LOOKS_LIKE_A_DATE.fullmatch, values))
-    if len(dates) > 0.9 * len(values):
-        odd = next(value for value in values if not (_ISO_DAY.match(value) and constants.moment_of(value)))
-        raise InputError(f"It holds dates, and {odd[:40]!r} is not written as in 2024-01-31 18:30:00.")
-    return "text"
+def _refined(type_: Type, values: Sequence[Any]) -> Type:
+    """What the values add to a declared type. Raises an InputError if jtc cannot model them."""
+    name = type_.name
+    if name in ("integer", "decimal"):
+        exact = [Decimal(value) for value in values]
+        if any(
+            len(x.as_tuple().digits) > 15 and (abs(x) >= 10**15 or x != Decimal(f"{x:.14e}")) for x in exact
+        ):
+            name = "long integer" if all(x.is_finite() and x == int(x) for x in exact) else "long decimal"
+    elif type_.kind == "date" and not all(isinstance(value, datetime.date) for value in values):
+        raise InputError("It holds a date outside the years 1 to 9999.")
+    elif name == "text" and all(map(ISO_DATE.fullmatch, values)):
+        spellings = {(len(value), value[10:11]) for value in values}
+        name = "text of dates" if len(spellings) == 1 and not type_.collation else name
+    elif name == "text" and not type_.engine:
+        odd = [value for value in values if LOOKS_LIKE_A_DATE.fullmatch(value)]
+        if len(odd) > 0.9 * len(values):
+            odd.sort(key=lambda value: bool(ISO_DATE.fullmatch(value)))
+            raise InputError(f"It holds dates, such as {odd[0][:40]!r}. Write all as in 2024-01-31 18:30:00.")
+    return type_._replace(name=name)
+
+
+def _held(value: Any, type_: Type) -> Any:
+    if value != value:  # NaN is above all numbers in PostgreSQL and DuckDB.
+        return math.inf
+    if isinstance(value, Decimal):
+        return int(value) if type_.name in ("integer", "long integer") else float(value)
+    return types.microseconds(value) if type_.kind == "date" else value
 
 
 def _kind_of_constant(given: Any) -> Kind:
@@ -204,9 +191,9 @@ def _kind_of_constant(given: Any) -> Kind:
         return (
             "boolean" if isinstance(given, bool) else "date" if isinstance(given, datetime.date) else "number"
         )
-    if _ISO_DAY.match(given):
+    if ISO_DATE.match(given):
         return "date"
-    is_number = constants.value_of(given, "number") is not None and not parsing.CODE.fullmatch(given)
+    is_number = types.number_of(given) is not None and not parsing.CODE.fullmatch(given)
     return "number" if is_number else "text"
 
 

@@ -1,5 +1,6 @@
 """The file of a cardinality model, of a grid or of a log. docs/formats.md describes it."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,30 +11,32 @@ from jtc.cardinality.columns import Column
 from jtc.cardinality.grid_mixture import GridMixture
 from jtc.cardinality.mixture import Mixture
 from jtc.io import archive
-from jtc.tasks.sql import formula as formulas
-from jtc.tasks.sql.predicates import Predicate
+from jtc.sql import formula as formulas
+from jtc.sql.predicates import COMPARISONS, Predicate
+from jtc.sql.types import Type, plain
 
 if TYPE_CHECKING:
     from jtc.cardinality.log_model import Fitted, History
 
-KIND = archive.Kind("cardinality model", "jtc_cardinality", 2)
+KIND = archive.Kind("cardinality model", "jtc_cardinality", 3)
 _GRID_ARRAYS = ("counts", "least", "most", "spread", "surprises")
-_COLUMN_FIELDS = (
-    "table",
-    "name",
-    "kind",
-    "values",
-    "step",
-    "edges",
-    "smooth",
-    "counted",
-    "sorts",
-    "quoted_as",
-)
+_COLUMN_FIELDS = ("table", "name", "values", "step", "edges", "smooth", "counted")
 
 Path = str | os.PathLike[str]
 About = dict[str, Any]
 Arrays = Mapping[str, Any]
+
+
+def migrated(about: About) -> About:
+    """Before format 3, a column had a kind in place of a type, and a model did not know its source's engine."""
+    if about[KIND.key] < 3:
+        for column in about.setdefault("columns", []):
+            name = {"single": "real", "padded": "char", "uuid": "uuid"}.get(column["quoted_as"])
+            type_ = Type(name, "postgres") if name else plain(column["kind"])
+            column["type"] = type_._replace(
+                collation="the column's collation" * (not column["sorts"])
+            )._asdict()
+    return {"of": "grid"} | about
 
 
 def write_grid(
@@ -44,16 +47,7 @@ def write_grid(
     *arrays: np.ndarray,
     beyond: GridMixture | None,
 ) -> None:
-    axes = [
-        {
-            "name": name,
-            "column": predicate.column,
-            "kind": predicate.kind,
-            "comparisons": predicate.comparisons,
-            "thresholds": predicate.thresholds,
-        }
-        for name, predicate in predicates.items()
-    ]
+    axes = [{"name": name, **dataclasses.asdict(predicate)} for name, predicate in predicates.items()]
     about: About = {"of": "grid", "axes": axes, "description": description, "queries": queries}
     stored = dict(zip(_GRID_ARRAYS, arrays, strict=True))
     if beyond:
@@ -65,18 +59,21 @@ def write_grid(
 def grid(about: About, stored: Arrays) -> tuple[Any, ...]:
     """The fields of an `Estimator`."""
     predicates = {
-        axis["name"]: Predicate(
-            axis["column"], axis["kind"], tuple(axis["comparisons"]), tuple(axis["thresholds"])
-        )
+        axis.pop("name"): Predicate(**axis | {key: tuple(axis[key]) for key in ("comparisons", "thresholds")})
         for axis in about["axes"]
     }
     *by_cell, surprises = (stored[name] for name in _GRID_ARRAYS)
     shape = tuple(len(predicate.levels) for predicate in predicates.values())
-    if any(array.shape != shape for array in by_cell):
-        raise ValueError("its axes do not match its counts")
+    _require(all(array.shape == shape for array in by_cell), "axes", *by_cell, surprises)
+    for each in predicates.values():
+        are_signs = {*each.comparisons} <= {*COMPARISONS}
+        _require(
+            are_signs and sorted(map(each.threshold, each.thresholds)) == [*each.thresholds], "thresholds"
+        )
     beyond = None
     if "where" in about:
         beyond = GridMixture(formulas.parse(about["where"]), predicates, _mixture(about, stored))
+        beyond.at_cells(np.zeros((1, len(shape)), int))  # It fails if the formula or the columns do not fit.
     return predicates, about["description"], about["queries"], *by_cell, surprises, beyond
 
 
@@ -116,19 +113,24 @@ def log(about: About, stored: Arrays) -> tuple["Fitted", "History"]:
         Relation(tuple(each["tables"]), tuple(tuple(map(tuple, keys)) for keys in each["equal"]))
         for each in about["relations"]
     ]
-    if len(relations) != len(mixture.sizes):
-        raise ValueError("its tables do not match its classes")
+    are_counted = all(isinstance(rows, int) for rows in schema.rows.values())
+    _require(are_counted and len(relations) == len(mixture.sizes), "tables", stored["surprises"])
     text, ends = stored["log_text"].tobytes(), stored["log_ends"].tolist()
     texts = [
         text[start:end].decode(errors="surrogatepass") for start, end in zip([0, *ends], ends, strict=False)
     ]
     others = (about[name] for name in ("skipped", "notes", "seed", "had_source"))
     history = History(texts, stored["log_counts"], stored["log_weights"], *others)
+    is_whole = len(texts) == len(history.counts) == len(history.weights) and ends[-1] == len(text)
+    _require(is_whole and isinstance(history.skipped, dict), "queries", history.counts, history.weights)
     return Fitted(schema, relations, mixture, stored["surprises"]), history
 
 
 def _put_mixture(mixture: Mixture, about: About, stored: dict[str, Any]) -> None:
-    about["columns"] = [{name: getattr(each, name) for name in _COLUMN_FIELDS} for each in mixture.columns]
+    about["columns"] = [
+        {name: getattr(each, name) for name in _COLUMN_FIELDS} | {"type": each.type._asdict()}
+        for each in mixture.columns
+    ]
     stored["sizes"] = mixture.sizes
     if mixture.repeats is not None:
         stored["repeats"] = mixture.repeats
@@ -141,9 +143,21 @@ def _mixture(about: About, stored: Arrays) -> Mixture:
     columns, masses, sizes = [], [], stored["sizes"]
     for number, fields in enumerate(about["columns"]):
         arrays = {name: stored[f"{name}_{number}"] for name in ("weights", "slots")}
-        columns.append(column := Column(**{name: fields[name] for name in _COLUMN_FIELDS}, **arrays))
+        column = Column(
+            **{name: fields[name] for name in _COLUMN_FIELDS}, **arrays, type=Type(**fields["type"])
+        )
+        columns.append(column)
         masses.append(stored[f"masses_{number}"])
         fits = masses[-1].shape == (len(column.limits) - 1, *sizes.shape[1:])
-        if not (fits and len(column.weights) == 2 * len(column.slots) == 2 * len(column.values) + 2):
-            raise ValueError("its columns do not match its classes")
-    return Mixture(columns, masses, sizes, stored.get("repeats"))
+        fits &= len(column.weights) == 2 * len(column.slots) == 2 * len(column.values) + 2
+        fits &= all(isinstance(value, str) == (column.type.kind == "text") for value in column.values)
+        _require(fits and column.values == sorted(column.values), "columns", masses[-1], *arrays.values())
+    repeats = stored.get("repeats")
+    _require(sizes.ndim == 3 and (repeats is None or repeats.shape == sizes.shape[1:]), "classes", sizes)
+    return Mixture(columns, masses, sizes, repeats)
+
+
+def _require(fits: bool, what: str, *arrays: np.ndarray) -> None:
+    """The arrays hold amounts, so none has NaN or a number below 0."""
+    if not (fits and all(array.ndim and (array >= 0).all() for array in arrays)):
+        raise ValueError(f"its {what} do not fit the rest")

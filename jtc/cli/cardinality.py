@@ -25,10 +25,10 @@ from jtc.cli.command import CONFIG, Actions, Command, Given, Option
 from jtc.cli.generate import to_task
 from jtc.errors import InputError, check_choice
 from jtc.io import archive, delimited, parsing
+from jtc.sql import formula
+from jtc.sql.postgres import is_address, not_address
+from jtc.sql.predicates import Predicate
 from jtc.tasks.generation import journal_beside
-from jtc.tasks.sql import formula
-from jtc.tasks.sql.postgres import is_address, not_address
-from jtc.tasks.sql.predicates import Predicate
 
 _COMPARISON = r"\s*(<=|>=|<>|!=|==|=|<|>)\s*(.*?)\s*"
 

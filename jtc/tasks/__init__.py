@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from jtc.tasks.estimators import EstimatorTask
     from jtc.tasks.generation import generate
     from jtc.tasks.networks import NetworkTask
-    from jtc.tasks.sql.queries import QueryTask
+    from jtc.tasks.queries import QueryTask
 
 __all__ = ["EstimatorTask", "NetworkTask", "QueryTask", "generate"]
 
@@ -17,7 +17,7 @@ __getattr__ = lazy.attributes(
     {
         "EstimatorTask": "estimators",
         "NetworkTask": "networks",
-        "QueryTask": "sql.queries",
+        "QueryTask": "queries",
         "generate": "generation",
     },
 )

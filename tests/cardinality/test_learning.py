@@ -10,9 +10,8 @@ import pytest
 
 from jtc import InputError, cardinality
 from jtc.cardinality import mixture, schema
-from jtc.cardinality.sql import shapes
 from jtc.cli import main
-from jtc.tasks.sql import distributions
+from jtc.sql import reading, shapes
 
 from . import workload
 from .workload import JOIN, ROWS
@@ -88,9 +87,9 @@ def test_with_a_source_one_column_is_exact(duck, model, column):
 
 
 def test_a_column_of_too_many_values_is_summarised(duck, monkeypatch):
-    monkeypatch.setattr(distributions, "MAX_VALUES", 200)
+    monkeypatch.setattr(reading, "MAX_VALUES", 200)
     queries = conditions(5, 60, column="pay")
-    known = schema.of_source(duck, [shapes.parse("pay > 0")])
+    known = workload.schema_of(duck, [shapes.parse("pay > 0")])
     least, most = np.array([known.proven(*known.bind(shapes.parse(query))) for query in queries]).T
     truth = workload.counts(duck, queries)
     assert ((least <= truth) & (truth <= most)).all()

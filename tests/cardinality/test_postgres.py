@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import traceback
 import zipfile
@@ -8,9 +7,9 @@ import numpy as np
 import pytest
 
 from jtc import InputError, cardinality
-from jtc.cardinality import intervals, logs, schema
-from jtc.cardinality.sql import shapes
+from jtc.cardinality import intervals, logs
 from jtc.cli import main
+from jtc.sql import shapes
 from jtc.tasks import QueryTask, generate
 
 from . import postgres_server, workload
@@ -21,26 +20,6 @@ psycopg = pytest.importorskip("psycopg")
 AXES = {"age": {}, "city": {"quantiles": 2}, "since": {"quantiles": 2}, "member": {"comparisons": "="}}
 
 
-@pytest.fixture(scope="module")
-def url():
-    if not postgres_server.programs():
-        missing = pytest.fail if os.environ.get("JTC_REQUIRE_PROGRAMS") == "1" else pytest.skip
-        missing("needs PostgreSQL's server programs: install postgresql, or put initdb on the PATH")
-    with postgres_server.server() as url:
-        with psycopg.connect(url) as connection:
-            workload.filled(connection).execute(
-                "CREATE INDEX ON people (age); CREATE INDEX ON people (id); ANALYZE"
-            )
-        yield url
-
-
-@pytest.fixture
-def connection(url):
-    with psycopg.connect(url) as connection:
-        yield connection
-        connection.rollback()
-
-
 def test_a_grid_has_the_counts_that_duckdb_gives(url, duck):
     with QueryTask(source=url, tables="people", axes=AXES) as task:
         expected = QueryTask(source=duck, tables="people", axes=AXES)
@@ -48,24 +27,24 @@ def test_a_grid_has_the_counts_that_duckdb_gives(url, duck):
         assert np.array_equal(generate(task).values, generate(expected).values)
 
 
-def test_a_connection_is_left_as_it_was_found(connection):
-    connection.row_factory = psycopg.rows.dict_row
-    assert QueryTask(source=connection, tables="people", where="age").rows == workload.ROWS
-    assert connection.info.transaction_status.name == "IDLE"
-    connection.execute("DELETE FROM people WHERE id >= 10")
+def test_a_connection_is_left_as_it_was_found(db):
+    db.row_factory = psycopg.rows.dict_row
+    assert QueryTask(source=db, tables="people", where="age").rows == workload.ROWS
+    assert db.info.transaction_status.name == "IDLE"
+    db.execute("DELETE FROM people WHERE id >= 10")
     with pytest.raises(InputError, match="nobody"):
-        QueryTask(source=connection, tables="nobody", where="age")
-    assert QueryTask(source=connection, tables="people", where="age").rows == 10
-    assert connection.info.transaction_status.name == "INTRANS"
+        QueryTask(source=db, tables="nobody", where="age")
+    assert QueryTask(source=db, tables="people", where="age").rows == 10
+    assert db.info.transaction_status.name == "INTRANS"
 
 
-def test_columns_of_every_type_count_as_in_postgresql(connection):
-    connection.execute("""CREATE SCHEMA other; CREATE TABLE other."Odd %" AS SELECT (i / 10.0)::real AS r,
+def test_columns_of_every_type_count_as_in_postgresql(db):
+    db.execute("""CREATE SCHEMA other; CREATE TABLE other."Odd %" AS SELECT (i / 10.0)::real AS r,
         (i / 10.0)::numeric(5, 2) AS n, chr(97 + i % 3)::char(4) AS c, md5(i::text)::uuid AS u,
         '{}'::json AS j,
         timestamptz '2024-01-01 00:00+00' + i * interval '5 hours' AS t FROM generate_series(1, 20) i""")
     start = 'SELECT COUNT(*) FROM other."Odd %"'
-    known = schema.of_source(connection, [shapes.parse(start)])
+    known = workload.schema_of(db, [shapes.parse(start)])
     texts = [
         "r <= 0.1",
         "r = '0.1'",
@@ -79,7 +58,7 @@ def test_columns_of_every_type_count_as_in_postgresql(connection):
     texts += ["u = 'c4ca4238-a0b9-2382-0dcc-509a6f75849b'", "u = 'C4CA4238-A0B9-2382-0DCC-509A6F75849B'"]
     texts += ["t < '2024-01-02 06:00+05'", "t::date = '2024-01-02'"]
     for text in (f"{start} WHERE {text}" for text in texts):
-        assert known.proven(*known.bind(shapes.parse(text))) == connection.execute(text).fetchone() * 2, text
+        assert known.proven(*known.bind(shapes.parse(text))) == db.execute(text).fetchone() * 2, text
     with pytest.raises(InputError, match="cannot model"):
         known.bind(shapes.parse("j IS NULL"))
 
@@ -93,46 +72,46 @@ def test_columns_of_every_type_count_as_in_postgresql(connection):
         "parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0",
     ],
 )
-def test_every_count_in_a_plan_is_that_of_its_query(connection, settings, tmp_path):
+def test_every_count_in_a_plan_is_that_of_its_query(db, settings, tmp_path):
     random = np.random.default_rng(0)
     queries = [f"SELECT * FROM people WHERE {workload.condition(random)}" for _ in range(30)]
     queries += [workload.join_query(random) for _ in range(10)]
     queries += ["SELECT * FROM people WHERE pay > 9 LIMIT 3", JOIN.replace("JOIN", "LEFT JOIN")]
-    connection.execute(f"SET {settings}")
-    plans = [connection.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}").fetchone()[0] for query in queries]
+    db.execute(f"SET {settings}")
+    plans = [db.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}").fetchone()[0] for query in queries]
     (tmp_path / "plans.json").write_text("\n".join(map(json.dumps, plans)))
-    connection.rollback()
+    db.rollback()
 
     logged, skipped = logs.read(tmp_path / "plans.json")
     assert len(logged) > 35
     assert [*skipped] == ["no scan that ran to its end, as under LIMIT"]
-    known = schema.of_source(connection, [entry.query for entry in logged])
+    known = workload.schema_of(db, [entry.query for entry in logged])
     for entry in logged:
         rounding = 2 * settings.startswith("parallel")  # A plan has the rounded mean of its workers' rows.
-        assert abs(connection.execute(entry.text).rowcount - entry.rows) <= rounding, entry.text
+        assert abs(db.execute(entry.text).rowcount - entry.rows) <= rounding, entry.text
         least, most = known.proven(*known.bind(entry.query))
         assert intervals.is_about(entry.rows, least, most), entry.text
 
 
 @pytest.mark.parametrize("options", [["--csv"], ["-At"], ["--expanded"]])
-def test_plans_in_each_of_psqls_formats(url, connection, options, tmp_path):
+def test_plans_in_each_of_psqls_formats(url, db, options, tmp_path):
     query = "SELECT * FROM people WHERE city = 'L''Aquila' OR age > 60"
     command = ["--output", tmp_path / "plan", "--command", f"EXPLAIN (ANALYZE, VERBOSE, FORMAT JSON) {query}"]
     subprocess.run([postgres_server.programs() / "psql", "--no-psqlrc", *options, *command, url], check=True)
     [entry], _ = logs.read(tmp_path / "plan")
-    assert entry.rows == connection.execute(query).rowcount == connection.execute(entry.text).rowcount
+    assert entry.rows == db.execute(query).rowcount == db.execute(entry.text).rowcount
 
 
-def test_ranges_in_an_order_of_the_databases_own_are_refused(connection):
-    connection.execute("CREATE TYPE size AS ENUM ('small', 'medium', 'large'); CREATE TABLE shirts (s size)")
-    connection.execute("INSERT INTO shirts VALUES ('small'), ('medium'), ('large'), ('large')")
-    known = schema.of_source(connection, [shapes.parse("s = 'large'")])
+def test_ranges_in_an_order_of_the_databases_own_are_refused(db):
+    db.execute("CREATE TYPE size AS ENUM ('small', 'medium', 'large'); CREATE TABLE shirts (s size)")
+    db.execute("INSERT INTO shirts VALUES ('small'), ('medium'), ('large'), ('large')")
+    known = workload.schema_of(db, [shapes.parse("s = 'large'")])
     assert known.proven(*known.bind(shapes.parse("s <> 'small'"))) == (3, 3)
     with pytest.raises(InputError, match="does not sort by code point"):
         known.bind(shapes.parse("s < 'large'"))
 
 
-def test_learning_from_psqls_output_stores_no_password(url, connection, tmp_path, monkeypatch, capsys):
+def test_learning_from_psqls_output_stores_no_password(url, db, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)
     queries = [workload.condition(random) for _ in range(300)]
@@ -143,7 +122,7 @@ def test_learning_from_psqls_output_stores_no_password(url, connection, tmp_path
     subprocess.run(psql, input=script, encoding="utf-8", check=True)
     main(["cardinality", "learn", "plans.txt", f"--source={url}"])
     estimates = cardinality.load("plans_model.npz").estimate(queries[250:]).value
-    assert np.median(cardinality.q_error(estimates, workload.counts(connection, queries[250:]))) < 1.05
+    assert np.median(cardinality.q_error(estimates, workload.counts(db, queries[250:]))) < 1.05
 
     main(["cardinality", "fit", url, "--tables=people", "--where=age AND pay", "--fraction=0.2"])
     written = [str(capsys.readouterr())]

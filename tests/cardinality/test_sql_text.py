@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from jtc import InputError
-from jtc.cardinality import conditions, schema
-from jtc.cardinality.columns import microseconds
-from jtc.cardinality.sql import shapes
+from jtc.sql import conditions, shapes
+from jtc.sql.types import microseconds
 
 from . import workload
 from .workload import JOIN
@@ -16,14 +15,14 @@ from .workload import JOIN
 
 @pytest.fixture(scope="module")
 def bind(duck):
-    known = schema.of_source(duck, [shapes.parse(JOIN)])
+    known = workload.schema_of(duck, [shapes.parse(JOIN)])
     return lambda text: known.bind(shapes.parse(text))
 
 
 @pytest.fixture(scope="module")
 def count(duck):
     """Counts the rows of `people` that a parsed condition selects."""
-    known = schema.of_source(duck, [shapes.parse("SELECT * FROM people")])
+    known = workload.schema_of(duck, [shapes.parse("SELECT * FROM people")])
     rows = duck.execute("FROM people").fetchall()
     distinct = [[*dict.fromkeys(values)] for values in zip(*rows, strict=True)]
     places = [np.array([*map(values.index, cells)]) for values, *cells in zip(distinct, *rows, strict=True)]
@@ -33,7 +32,7 @@ def count(duck):
             return np.full(len(rows), part)
         if isinstance(part, conditions.Joined):
             return (np.all if part.needs_all else np.any)([*map(holds, part.parts)], axis=0)
-        held = microseconds if known.columns[part.column].kind == "date" else lambda value: value
+        held = microseconds if known.columns[part.column].type.kind == "date" else lambda value: value
         cuts = [(0,) if value is None else conditions.before(held(value)) for value in distinct[part.column]]
         return np.array([sum(end <= cut for end in part.cuts) % 2 == 1 for cut in cuts])[places[part.column]]
 
@@ -88,7 +87,7 @@ def test_a_join_is_the_same_however_it_is_written(bind):
 def test_a_self_join_is_the_same_in_either_order(duck):
     form = "SELECT * FROM people {} JOIN people {} ON a.id = b.age WHERE a.pay > 20"
     queries = [shapes.parse(form.format(*aliases)) for aliases in ("ab", "ba")]
-    known = schema.of_source(duck, queries[:1])
+    known = workload.schema_of(duck, queries[:1])
     assert known.bind(queries[0]) == known.bind(queries[1])
 
 

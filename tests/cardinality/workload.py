@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from jtc.cardinality import schema
+from jtc.sql import sources
+
 ROWS = 2000
 CITIES = ["Aarhus", "Bern", "Cádiz", "L'Aquila", "Oslo, Norway", "bern"]
 JOIN = "SELECT COUNT(*) FROM people p JOIN visits v ON v.person = p.id"
@@ -88,6 +91,11 @@ def counts(connection, queries):
         each if each.startswith("SELECT") else f"SELECT COUNT(*) FROM people WHERE {each}" for each in queries
     ]
     return np.array([connection.execute(text).fetchall()[0][0] for text in texts])
+
+
+def schema_of(source, queries):
+    with sources.open_source(source) as session:
+        return schema.of_source(session, queries)
 
 
 def log(connection, queries):

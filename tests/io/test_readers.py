@@ -8,8 +8,8 @@ import pytest
 
 import jtc.graph
 from jtc import InputError, tables
+from jtc.sql import csv_files, sources
 from jtc.tasks import samples
-from jtc.tasks.sql import sources
 
 WORDS = ["-", "–", "?", "NA", "n/a", "#N/A", "<NA>", "NaN", "NaT", "NULL", "null", "None"]
 
@@ -29,11 +29,11 @@ def path(word, tmp_path):
 @pytest.fixture(params=["small", "streamed"])
 def sql_rows(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
+        monkeypatch.setattr(csv_files, "LARGE_BYTES", 0)
 
     def rows(path, columns="*"):
-        with sources.connect(path, ()).connection as connection:
-            return connection.execute(f'SELECT {columns} FROM "{path.stem}"').fetchall()
+        with sources.open_source(path) as session:
+            return session.select(f'SELECT {columns} FROM "{path.stem}"')
 
     return rows
 
@@ -86,10 +86,10 @@ def test_a_sql_source_as_people_save_it(encoding, tmp_path, sql_rows):
 
 
 def test_true_and_false_in_a_streamed_source(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
+    monkeypatch.setattr(csv_files, "LARGE_BYTES", 0)
     (tmp_path / "t.csv").write_text("a,b\ntrue,0.5\nFALSE,nan\nNA,NULL\n")
-    with sources.connect(tmp_path / "t.csv", ()).connection as connection:
-        assert connection.execute("FROM t").fetchall() == [(True, 0.5), (False, None), (None, None)]
+    with sources.open_source(tmp_path / "t.csv") as session:
+        assert session.select("FROM t") == [(True, 0.5), (False, None), (None, None)]
 
 
 def test_the_last_row_counts_towards_a_columns_type(tmp_path, sql_rows):
@@ -120,9 +120,9 @@ STREAMED = {
 
 
 def last_streamed_row(path, monkeypatch):
-    monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
-    with sources.connect(path, ()).connection as connection:
-        table = connection.sql(f'FROM "{path.stem}"')
+    monkeypatch.setattr(csv_files, "LARGE_BYTES", 0)
+    with sources.open_source(path) as session:
+        table = session._connection.sql(f'FROM "{path.stem}"')
         return dict(zip(table.columns, table.fetchall()[-1], strict=True))
 
 

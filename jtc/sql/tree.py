@@ -1,12 +1,13 @@
 """A parsed query, whose names are not yet resolved and whose constants are still to be filled in."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from jtc.errors import InputError
 
 Literals = Sequence[Any]
-Constant = Callable[[Literals], Any]
+Constant = Callable[[Literals, Any], Any]  # Given those and the `Type` of the column that it meets.
 
 
 class UnsupportedError(InputError):
@@ -17,8 +18,12 @@ class UnsupportedError(InputError):
         self.reason, self.detail = reason, detail
 
 
+class Scientific(Decimal):
+    """A literal with an exponent."""
+
+
 class Name(NamedTuple):
-    """A column, and the casts around it from the inside out: "number", "whole", "text", "date" or "day"."""
+    """A column, and the types that it is cast to, from the inside out."""
 
     qualifier: str
     name: str
@@ -80,4 +85,4 @@ class Query(NamedTuple):
 
     tables: Sequence[Table]
     clauses: Sequence[tuple[Node, Literals]]
-    distinct: Name | None = None
+    shape: str = ""  # The text without its literals.

@@ -7,14 +7,14 @@ import decimal
 import math
 import operator
 import re
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from jtc.errors import InputError
 from jtc.space.levels import is_number
+from jtc.sql.types import KINDS, Kind, moment_of
 
-Kind = Literal["number", "text", "date", "boolean"]
 COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -25,29 +25,43 @@ COMPARISONS = {
 }
 EQUALITIES = ("=", "<>")
 _ALIASES = {"==": "=", "!=": "<>"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 LOOKS_LIKE_A_DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- .]+{_MONTH}[- .,]+\d{{2,4}}"
     rf"|{_MONTH}[ .]+\d\d?,? \d{{4}})([ T,].*)?",
     re.IGNORECASE,
 )
-KINDS = {"number": "numbers", "text": "text", "date": "dates (as in 2024-01-31)", "boolean": "True or False"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Predicate:
-    """`thresholds` ascend, in the form that `threshold_of` gives."""
+    """`thresholds` ascend, in the form that `threshold_of` gives.
+
+    `zone` is the session's, for a column with time zones. `collation` names an order that is not that of code
+    points, in which only the source can place a threshold.
+    """
 
     column: str
     kind: Kind
     comparisons: tuple[str, ...]
     thresholds: tuple[Any, ...]
+    zone: str = "UTC"
+    collation: str = ""
 
     @property
     def levels(self) -> list[tuple[str, Any]]:
         """Every threshold for one comparison, then for the next, so that counts rise or fall steadily."""
         return [(comparison, threshold) for comparison in self.comparisons for threshold in self.thresholds]
+
+    def threshold(self, given: Any) -> Any:
+        """As `threshold_of` gives it. Of times with no offset, only the grid's own are known to be in UTC."""
+        threshold = threshold_of(given, self.kind, self.column)
+        if self.zone != "UTC" and not (given in self.thresholds or getattr(moment_of(given), "tzinfo", None)):
+            raise InputError(
+                f"The session's time zone is {self.zone}, so {given!r} needs an offset, such as +00."
+            )
+        return threshold
 
 
 def comparison_of(given: Any) -> str:
@@ -55,19 +69,6 @@ def comparison_of(given: Any) -> str:
     if comparison not in COMPARISONS:
         raise InputError(f"Unknown comparison {given!r}. Choose from: {' '.join(COMPARISONS)}")
     return comparison
-
-
-def kind_of(value: Any, column: str) -> Kind:
-    """The kind of a column that holds `value`. SQLite has no type for dates, and keeps them as ISO text."""
-    if isinstance(value, bool):
-        return "boolean"
-    if is_number(value) or isinstance(value, decimal.Decimal):
-        return "number"
-    if isinstance(value, str):
-        return "date" if _ISO_DATE.fullmatch(value) else "text"
-    if isinstance(value, datetime.date):
-        return "date"
-    raise InputError(f"The column {column!r} holds {type(value).__name__}, not numbers, text or dates.")
 
 
 def threshold_of(value: Any, kind: Kind, column: str) -> Any:
@@ -89,23 +90,3 @@ def threshold_of(value: Any, kind: Kind, column: str) -> Any:
                 moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
             return moment.isoformat(" ").removesuffix(" 00:00:00")
     raise InputError(f"The column {column!r} holds {KINDS[kind]}, so {value!r} cannot be its threshold.")
-
-
-def as_moment(column: str, engine: str) -> str:
-    """SQL that spells ISO dates held as text in one way, so that they sort as moments."""
-    zeros = f"substr('0000-00-00 00:00:00.000000', length({column}) + 1)"
-    full = f"substr(replace({column}, 'T', ' ') || {zeros}, 1, 26)"
-    if engine != "sqlite":
-        return full
-    in_utc = f"strftime('%Y-%m-%d %H:%M:%f', {column}) || '000'"
-    return f"CASE WHEN substr({column}, 11) GLOB '*[-+Z]*' THEN {in_utc} ELSE {full} END"
-
-
-def bound_like(sample: Any, threshold: Any, kind: Kind) -> Any:
-    """What to bind for a threshold, given a value from its column."""
-    if kind != "date":
-        return threshold
-    moment = datetime.datetime.fromisoformat(threshold)
-    if isinstance(sample, str):
-        return moment.isoformat(sample[10]) if len(sample) > 10 else threshold
-    return moment.replace(tzinfo=datetime.UTC) if getattr(sample, "tzinfo", None) else moment

@@ -6,21 +6,30 @@ A shape is a piece of a query with its literals taken out. The pieces are what t
 import functools
 import itertools
 import re
+from decimal import Decimal
 from typing import Any
 
-from jtc.cardinality.sql import syntax
-from jtc.cardinality.sql.tree import Query, UnsupportedError
+from sqlglot.dialects.postgres import Postgres
 
-MAX_CHARACTERS, MAX_DEPTH = 100_000, 32
+from jtc.sql import syntax
+from jtc.sql.tree import Query, Scientific, UnsupportedError
+
+MAX_CHARACTERS, MAX_DEPTH, MAX_TABLES = 100_000, 32, 64
+# sqlglot reads twice what follows ARRAY[, DATE( or a JOIN that has no ON yet. So few of those may nest.
+MAX_REREAD = 3
+_TYPES = {
+    word.lower() for word, kind in Postgres.Tokenizer.KEYWORDS.items() if kind in Postgres.Parser.TYPE_TOKENS
+}
+_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _STRING, _NUMBER = "\x01", "\x02"  # What a literal leaves in a shape.
 _TOKEN = re.compile(
-    r"""(?=[-/'"`$().;\w])(?:
+    r"""(?=[-/'"`$().;\w[\]{}])(?:
       (?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
     | (?P<escaped>[eE]'(?:[^'\\]|\\.|'')*+')
     | [nN]?'(?P<string>(?:[^']|'')*+)'
     | \$\$(?P<dollars>.*?)\$\$
-    | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?P<suffix>\w*)
-    | (?P<word>[\w$]+|[();])
+    | (?P<number>(?:\d+\.?\d*|\.\d+)(?P<exponent>[eE][-+]?\d{1,3})?)(?P<suffix>\w*)
+    | (?P<word>[\w$]+|[();[\]{}])
     | (?P<backticks>`[^`]*`)
     | "[^"]*" | (?P<unclosed>['"`]))""",
     re.VERBOSE | re.DOTALL,
@@ -29,7 +38,7 @@ _TOKEN = re.compile(
 _NO_SPLIT = frozenset(
     "or xor case group having window qualify order limit offset fetch for union intersect except".split()  # noqa: SIM905
 )
-_WORDS = _NO_SPLIT | {"(", ")", ";", "and", "between", "select", "where", "with"}
+_WORDS = _NO_SPLIT | {*_OPENING, *_CLOSING, ";", "and", "between", "select", "where", "with"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 
 
@@ -48,7 +57,9 @@ def parse(text: str) -> Query:
     ]
     if any(query.tables or not query.clauses for query in parsed[1:]) or not (clauses or len(pieces) == 1):
         raise UnsupportedError("invalid SQL", "AND needs a condition on each side.")
-    return Query(parsed[0].tables, clauses, parsed[0].distinct)
+    if len(parsed[0].tables) > MAX_TABLES:
+        raise UnsupportedError(f"more than {MAX_TABLES} tables")
+    return Query(parsed[0].tables, clauses, " ".join(shape for shape, _ in pieces))
 
 
 def _pieces(text: str) -> list[tuple[str, list[Any]]]:
@@ -57,6 +68,7 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
     literals: list[Any] = []
     splits: list[tuple[int, int]] = []  # The places of an AND among the parts and among the literals.
     depth = end = betweens = 0
+    last = len(text.rstrip())
     in_condition = can_split = True
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
@@ -65,10 +77,8 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
         parts.append(text[end : token.start()])
         end = token.end()
         if kind == "word":
-            depth += (word == "(") - (word == ")")
-            if depth > MAX_DEPTH:
-                raise UnsupportedError(f"more than {MAX_DEPTH} nested brackets")
-            if depth or word == ")":
+            depth += (word in _OPENING) - (word in _CLOSING)
+            if depth or word in _CLOSING:
                 pass
             elif word == "and" and betweens:
                 betweens -= 1
@@ -80,7 +90,7 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
                 in_condition = word == "where" or (
                     word == "with" and in_condition and bool(literals or splits)
                 )
-            elif word in _NO_SPLIT or (word == ";" and text[end:].strip()):
+            elif word in _NO_SPLIT or (word == ";" and end < last):
                 can_split = False
             parts.append(token[0])
         elif kind == "comment":
@@ -93,8 +103,8 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
     parts.append(text[end:])
     marks = [(-1, 0), *(splits if can_split else ()), (len(parts), len(literals))]
     return [
-        ("".join(parts[first + 1 : last]).strip(), literals[start:stop])
-        for (first, start), (last, stop) in itertools.pairwise(marks)
+        ("".join(parts[first + 1 : final]).strip(), literals[start:stop])
+        for (first, start), (final, stop) in itertools.pairwise(marks)
     ]
 
 
@@ -104,7 +114,9 @@ def _literal(token: re.Match[str]) -> Any:
     if number := token["number"]:
         if token["suffix"]:
             raise UnsupportedError("invalid SQL", f"Cannot read the number {token[0][:40]}.")
-        return int(number) if number.isdecimal() and len(number) < 40 else float(number)
+        if number.isdecimal() and len(number) < 39:
+            return int(number)
+        return Scientific(number) if token["exponent"] or len(number) > 39 else Decimal(number)
     if token["dollars"] is not None:
         return token["dollars"]
     if token["unclosed"]:
@@ -126,9 +138,26 @@ def _translated(shape: str) -> Query | UnsupportedError:
     numbers = itertools.count()
     forms = {_STRING: " '{}' ", _NUMBER: " {} "}
     try:
+        _check_nesting(shape)
         return syntax.query(re.sub("[\x01\x02]", lambda mark: forms[mark[0]].format(next(numbers)), shape))
     except UnsupportedError as error:
         return error
+
+
+def _check_nesting(shape: str) -> None:
+    """Within these limits, parsing takes time in proportion to the text."""
+    rereads, open_joins, earlier = [0], 0, ""  # The first has an entry for each open bracket.
+    for word in re.findall(r'"[^"]*"|\.?\w+|\S', shape.lower()):
+        if word in _OPENING:
+            rereads.append(rereads[-1] + (earlier in _TYPES))
+        elif word in _CLOSING and rereads[1:]:
+            rereads.pop()
+        open_joins = max(open_joins + (word == "join" and earlier != "cross") - (word in ("on", "using")), 0)
+        if len(rereads) > MAX_DEPTH + 1:
+            raise UnsupportedError(f"more than {MAX_DEPTH} nested brackets")
+        if rereads[-1] + open_joins > MAX_REREAD:
+            raise UnsupportedError(f"more than {MAX_REREAD} nested arrays, types or joins that lack an ON")
+        earlier = word
 
 
 _short, _long = functools.lru_cache(4096)(_translated), functools.lru_cache(16)(_translated)

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from jtc import InputError
+from jtc.sql import csv_files, formula
 from jtc.tasks import QueryTask, generate
-from jtc.tasks.sql import formula, sources
 
 ROWS = 300
 OPERATORS = {
@@ -102,7 +102,7 @@ def test_every_kind_of_file_gives_the_same_counts_and_is_only_read(
     every_source, columns, source, monkeypatch
 ):
     if source == "large":
-        monkeypatch.setattr(sources, "LARGE_CSV_BYTES", 0)
+        monkeypatch.setattr(csv_files, "LARGE_BYTES", 0)
     path = every_source.get(source, every_source["things.csv"])
     before = {file: file.read_bytes() for file in path.parent.iterdir()}
     with QueryTask(source=path, where="a OR b AND c", axes=AXES) as task:

@@ -6,9 +6,9 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from jtc.cardinality.sql import constants, tree
-from jtc.cardinality.sql.constants import constant, unsupported
-from jtc.cardinality.sql.tree import Comparison, Group, Name, Node, Not, Query, UnsupportedError
+from jtc.sql import constants, tree
+from jtc.sql.constants import constant, unsupported
+from jtc.sql.tree import Comparison, Group, Name, Node, Not, Query, UnsupportedError
 
 _MAX_LEVELS, _TOO_DEEP = 100, "operators nested too deeply"
 _SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -69,30 +69,30 @@ def _select(select: Any) -> Query:
     if inner is None:
         raise UnsupportedError("no FROM")
     filters = [select.args["where"].this] if select.args.get("where") else []
-    counted, distinct = _counted([item.unalias() for item in select.expressions])
+    counted = _counted([item.unalias() for item in select.expressions])
     if isinstance(wrapped := inner.this.unnest(), exp.Select):  # ORMs count so: SELECT COUNT(*) FROM (...).
         is_plain = not any(item.find(exp.AggFunc) for item in wrapped.expressions)
-        if is_plain and not (filters or counted or distinct or select.args.get("joins")):
+        if is_plain and not (filters or counted or select.args.get("joins")):
             return _select(wrapped)
     tables = _tables(inner.this, select.args.get("joins") or [], filters)
-    return Query(tables, [*((node, ()) for node in counted), *_clauses(filters)], distinct)
+    return Query(tables, [*((node, ()) for node in counted), *_clauses(filters)])
 
 
-def _counted(items: list[Any]) -> tuple[list[Node], Name | None]:
-    """What the select list adds to the conditions, and the column whose distinct values it counts."""
+def _counted(items: list[Any]) -> list[Node]:
+    """What the select list adds to the conditions."""
     if len(items) == 1 and isinstance(count := _without_casts(items[0]), exp.Count):
-        if isinstance(count.this, exp.Distinct) and len(count.this.expressions) == 1:
-            return [], _name(count.this.expressions[0])
+        if isinstance(count.this, exp.Distinct):
+            raise UnsupportedError("COUNT(DISTINCT)")
         if count.this is None or isinstance(count.this, exp.Literal) or count.this.is_star:
-            return [], None
-        return [Not(tree.IsNull(_name(count.this)))], None
+            return []
+        return [Not(tree.IsNull(_name(count.this)))]
     for item in items:
         if item.find(exp.Filter):
             raise UnsupportedError("FILTER")
         for function in item.find_all(exp.Func, exp.Query):  # An aggregate returns one row, and UNNEST many.
             if not isinstance(function, _ROW_BY_ROW):
                 raise UnsupportedError(f"{unsupported(function).reason} in the select list")
-    return [], None
+    return []
 
 
 def _without_casts(node: Any) -> Any:
@@ -111,6 +111,8 @@ def _tables(first: Any, joins: list[Any], filters: list[Any]) -> list[tree.Table
         raise unsupported(first.this if isinstance(first, exp.Table) else first)
     elif first.args.get("sample") or first.args.get("pivots") or first.alias_column_names:
         raise UnsupportedError("a table that is sampled, pivoted or given new column names")
+    elif first.args.get("only"):
+        raise UnsupportedError("ONLY, which leaves out the tables that inherit")
     else:
         tables = [tree.Table(first.db, first.name, first.alias_or_name)]
     for join in [*(first.args.get("joins") or []), *joins]:
@@ -155,14 +157,15 @@ def _condition(node: Any) -> Node:
     if isinstance(node, exp.In) and not (node.args.get("field") or node.args.get("unnest")):
         if node.this.find(exp.Column):
             return tree.Member(_name(node.this), constants.listed(node.expressions))
-        return Group(False, [_compare(node.this, "=", each) for each in node.expressions])
+        if isinstance(node.this, exp.Literal | exp.Null | exp.Boolean):
+            return Group(False, [_compare(node.this, "=", each) for each in node.expressions])
     if isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ):
         nulls = Group(True, [tree.IsNull(_operand(side)) for side in (node.left, node.right)])
         same = Group(False, [tree.Is(_compare(node.left, "=", node.right), True), nulls])
         return same if isinstance(node, exp.NullSafeEQ) else Not(same)
     if type(node) in _SIGNS:
         return _compare(node.left, _SIGNS[type(node)], node.right)
-    return Comparison(_operand(node), "<>", lambda _: False)  # A boolean column, or TRUE.
+    return Comparison(_operand(node), "<>", lambda *_: False)  # A boolean column, or TRUE.
 
 
 def _compare(left: Any, sign: str, right: Any) -> Node:
@@ -189,14 +192,11 @@ def _operand(node: Any) -> Name | tree.Constant:
 
 def _name(node: Any) -> Name:
     if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
-        return Name(node.table, node.name)
+        return Name(node.table, node.name if node.this.quoted else node.name.lower())
     if isinstance(node, exp.Paren):
         return _name(node.this)
-    if isinstance(node, exp.Cast) and not node.to.expressions:
-        cast = constants.cast_of(node)
-    else:
-        cast = "day" if type(node) is exp.Date and not (node.args.get("zone") or node.expressions) else ""
-    if not cast:
+    if not (constants.is_date_of(node) or (type(node) is exp.Cast and not node.to.expressions)):
         raise unsupported(node)
+    cast = constants.target_of(node.to) if isinstance(node, exp.Cast) else "date"
     inner = _name(node.this)
     return inner._replace(casts=(*inner.casts, cast))

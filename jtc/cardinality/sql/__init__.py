@@ -1,1 +1,0 @@
-"""Reads SQL text. Nothing here runs it."""
