@@ -136,7 +136,7 @@ def _extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
         return before(0), after(0)
     type_, is_day = column.type, name.casts[-1:] == ("date",) and column.type.name != "date"
     for target in name.casts[: -1 if is_day else None]:
-        type_ = type_.cast(target, is_whole=column.step == 1)
+        type_ = type_.cast(target, is_whole=column.step in (1, types.DAY))
     if is_day:
         first, following = type_.day(given)
         return before(first), before(following)

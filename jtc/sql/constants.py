@@ -1,4 +1,4 @@
-"""Turns constant expressions into functions of a query's literals, and of the column's type that they meet."""
+"""Turns constant expressions into functions of a query's literals and of their column's type."""
 
 import datetime
 import decimal
@@ -91,7 +91,7 @@ def array(node: Any) -> Constant:
         return array(node.this)
     if type(node) is exp.Cast and node.to.is_type("array") and node.to.expressions:
         return _cast_to(node.to.expressions[0], array(node.this))
-    return listed(node.expressions) if isinstance(node, exp.Array) else _applied(_elements, constant(node))
+    return _applied(_elements, listed(node.expressions) if isinstance(node, exp.Array) else constant(node))
 
 
 def listed(nodes: list[Any]) -> Constant:
@@ -111,9 +111,7 @@ def _applied(function: Callable[..., Any], *arguments: Constant) -> Constant:
             return None if any(each is None for each in given) else function(column, *given)
         except (TypeError, ValueError, ArithmeticError) as error:
             shown = " and ".join(str(each)[:40] for each in given)
-            raise UnsupportedError(
-                "a cast or a sum that engines may differ on", f"It is of {shown}."
-            ) from error
+            raise UnsupportedError("a cast or a sum that is in doubt", f"It is of {shown}.") from error
 
     return value
 
@@ -128,12 +126,9 @@ def _cast(target: str, column: Type, given: Any, *sizes: int) -> Any:
     kind = types.KIND_OF[target]
     if given is None or isinstance(given, list):
         return given and [_cast(target, column, each, *sizes) for each in given]
-    if kind == "text" and isinstance(given, str) and not isinstance(given, Typed) * (target != "text"):
-        text = Typed(
-            given.rstrip(" " * (getattr(given, "type", "") == "char"))[: sizes[0] if sizes else None]
-        )
-        text.type = target
-        if text == given or column.engine != "duckdb":  # It ignores a length.
+    if kind == "text" and isinstance(given, str) and getattr(given, "type", target) == target:
+        if not sizes or len(given) <= sizes[0]:
+            (text := Typed(given)).type = target
             return text
     elif kind == "boolean" and str(given).strip().lower() in types.TRUTHS:
         return types.TRUTHS[str(given).strip().lower()]
@@ -181,8 +176,13 @@ def _arithmetic(combine: Callable[[Any, Any], Any], column: Type, left: Any, rig
     return combine(moment.astimezone(datetime.UTC) if moment.tzinfo else moment, right)
 
 
-def _elements(_: Type, text: str) -> list[str | None]:
-    """Those of a PostgreSQL array. NULL is a value only in quotes."""
+def _elements(_: Type, text: Any) -> list[Any]:
+    """Those of an array. In its text, NULL is a value only in quotes."""
+    if isinstance(text, list):
+        kinds = {type(each) for each in text} - {type(None)}
+        if len(kinds) > 1 and not kinds <= {int, Decimal}:  # One would be converted to another.
+            raise UnsupportedError("an array of constants of several types")
+        return text
     if not (isinstance(text, str) and text.startswith("{") and text.endswith("}")):
         raise ValueError(text)
     found = re.findall(r'"((?:[^"\\]|\\.)*)"?|([^,\s"{}][^,"{}]*)', text, re.DOTALL)

@@ -31,14 +31,12 @@ KIND_OF: dict[str, Kind] = {
     "boolean": "boolean",
 }
 # The casts that keep a column's values apart and in order, besides that to its own type.
-_WIDER = {
-    "integer": ("decimal", "double"),
-    "decimal": ("double",),
-    "real": ("double",),
-    "boolean": ("integer",),
+_WIDER = {"integer": "decimal double", "long integer": "integer decimal", "boolean": "integer"}
+_WIDER |= dict.fromkeys(("decimal", "real"), "double") | {
+    "date": "timestamp",
+    "coarse timestamp": "timestamp",
 }
-_WIDER |= {"long integer": ("integer", "decimal"), "date": ("timestamp",), "coarse timestamp": ("timestamp",)}
-_WIDER |= dict.fromkeys(("char", "enum", "text of dates"), ("text",))
+_WIDER |= dict.fromkeys(("char", "enum", "text of dates"), "text")
 TRUTHS = dict.fromkeys(("t", "true", "y", "yes", "on", "1"), True)
 TRUTHS |= dict.fromkeys(("f", "false", "n", "no", "off", "0"), False)
 DAY = 86_400_000_000  # In microseconds, as dates are held.
@@ -75,18 +73,18 @@ class Type(NamedTuple):
 
     def check_list(self, listed: Sequence[Any]) -> None:
         """PostgreSQL rounds the numbers of some lists to a real column, and widens the column for others."""
-        is_open = self.name == "real" and self.engine in ("postgres", "")
-        if is_open and any(
-            type(x) in (float, Decimal) or (type(x) is int and abs(x) > 2**24) for x in listed
+        is_real = (self.name, self.engine) == ("real", "postgres")
+        if is_real and not all(
+            _rounded(x, True) == x for x in listed if isinstance(x, int | float | Decimal)
         ):
             raise UnsupportedError("a list of unquoted numbers for a column of the type real")
 
     def cast(self, target: str, is_whole: bool) -> "Type":
-        """The type of a cast of this column. Without an engine, its type in the log's database is unknown."""
-        if not self.engine and KIND_OF[target] == self.kind and "real" not in (target, self.name):
-            if target != "integer" or is_whole:
+        """The type of a cast of this column, which `is_whole` if it holds whole numbers or days."""
+        if (not self.engine or self.name == "number") and "real" not in (target, self.name):  # It is a guess.
+            if KIND_OF[target] == self.kind and (is_whole or target not in ("integer", "date")):
                 return self
-        elif target in _WIDER.get(self.name, ()):
+        elif target in _WIDER.get(self.name, "").split():
             return self if self.name == "long integer" else self._replace(name=target)
         elif target == self.name and (target, self.engine) != ("decimal", "duckdb"):  # It keeps 3 decimals.
             return self
@@ -95,31 +93,28 @@ class Type(NamedTuple):
     def value(self, given: Any, held: Sequence[Any] = ()) -> Any:
         """A constant among the ascending values that the column holds, or None if it is of another kind."""
         if isinstance(given, Typed) and self.engine and given.type != self.name.removesuffix(" of dates"):
-            raise UnsupportedError(
-                f"a constant of the type {given.type} for a column of the type {self.name}"
-            )
+            raise UnsupportedError(f"a cast to {given.type} for a column of the type {self.name}")
+        number = number_of(given)
+        if isinstance(given, str) and number is not None and _decimals(number) > self.scale:
+            raise UnsupportedError("a quoted number that the column's type would change")
         if self.kind == "text":
             return self._text(given, held)
         if self.kind == "date":
             return self._moment(given)
-        if self.kind == "boolean" and isinstance(given, str):
-            return TRUTHS.get(given.strip().lower())
-        number = number_of(given)
-        if number is None or (self.kind == "boolean" and not isinstance(number, int)):
-            return None
-        if isinstance(given, str) and (self.scale < 0 or _decimals(Decimal(number)) > self.scale):
-            raise UnsupportedError("a quoted number that the column's type would change")
-        return self._number(number, isinstance(given, str), held)
+        if self.kind == "boolean":
+            return TRUTHS.get(str(given).strip().lower())
+        return None if number is None else self._number(number, isinstance(given, str), held)
 
     def floating(self, number: Any, is_real: bool) -> float:
         """SQLite and DuckDB may round a long literal to the wrong side, so they convert it themselves."""
-        if isinstance(number, Decimal) and self.engine in ("sqlite", "duckdb") and number.is_finite():
-            is_sqlite = self.engine == "sqlite"
-            if len(literal := format(number, "f")) > (6 if is_sqlite or is_real else 15):
-                driver = importlib.import_module("sqlite3" if is_sqlite else "duckdb")
-                with contextlib.closing(driver.connect(":memory:")) as empty:
-                    cast = f"SELECT CAST({literal} AS {'REAL' if is_real else 'DOUBLE'})"
-                    return empty.execute(cast).fetchone()[0]
+        is_sqlite = self.engine == "sqlite"
+        literal = format(number, "f") if isinstance(number, Decimal) and number.is_finite() else ""
+        if self.engine in ("sqlite", "duckdb") and len(literal) > (6 if is_sqlite or is_real else 15):
+            driver = importlib.import_module("sqlite3" if is_sqlite else "duckdb")
+            with contextlib.closing(driver.connect(":memory:")) as empty:
+                return empty.execute(
+                    f"SELECT CAST({literal} AS {'REAL' if is_real else 'DOUBLE'})"
+                ).fetchone()[0]
         return _rounded(number, is_real)
 
     def in_zone(self, moment: datetime.datetime) -> datetime.datetime:
@@ -150,11 +145,8 @@ class Type(NamedTuple):
         is_real = self.name == "real" and (is_quoted or self.engine != "postgres")
         value: Any = _rounded(number, is_real)
         if self.name in ("real", "double") or (self.engine == "sqlite" and isinstance(number, Decimal)):
-            if (
-                is_quoted and self.engine == "duckdb"
-            ):  # Within a list, it may be read as text or as a decimal.
-                number = Decimal(number)
-            if _holds(held, value, 2**-21 if is_real else 2**-50):
+            is_literal = not is_quoted or self.engine == "sqlite"
+            if is_literal and _holds(held, value, 2**-21 if is_real else 2**-50):
                 value = self.floating(number, is_real)
             is_exact = math.isfinite(value)  # NaN is held as infinity.
         elif self.name != "long decimal" and abs(value) < 1e38 and number == int(number):
@@ -166,17 +158,17 @@ class Type(NamedTuple):
         return value
 
     def _text(self, given: Any, held: Sequence[Any]) -> str | None:
-        if self.name == "text of dates" and isinstance(given, datetime.date):
-            moment = moment_of(given)
-            if moment and not moment.tzinfo:  # In the spelling of the column, or just after.
-                spelt = moment.isoformat(held[0][10:11] or " ", "microseconds")[: len(held[0])]
-                return spelt + "~" * (moment_of(spelt) != moment)
-        if not isinstance(given, str):
-            return None
-        if self.scale < 0 and number_of(given) is not None:
-            raise UnsupportedError("a quoted number that the column's type would change")
-        with contextlib.suppress(ValueError):
-            return str(uuid.UUID(given)) if self.name == "uuid" else given.rstrip(" " * (self.name == "char"))
+        if isinstance(given, str):
+            with contextlib.suppress(ValueError):
+                return (
+                    str(uuid.UUID(given))
+                    if self.name == "uuid"
+                    else given.rstrip(" " * (self.name == "char"))
+                )
+        moment = moment_of(given)  # DuckDB would cast the column to the constant's type.
+        if self.name == "text of dates" and self.engine != "duckdb" and moment and not moment.tzinfo:
+            spelt = moment.isoformat(held[0][10:11] or " ", "microseconds")[: len(held[0])]
+            return spelt + "~" * (moment_of(spelt) != moment)  # In the column's spelling, or just after.
         return None
 
     def _moment(self, given: Any) -> float | None:
@@ -226,13 +218,13 @@ def microseconds(moment: str | datetime.date) -> int:
 
 
 def _rounded(number: Any, is_real: bool) -> float:
-    value = float(Decimal(number) if isinstance(number, int) else number)  # A huge int would overflow.
+    value = float(number)
     with np.errstate(over="ignore"):
         return float(np.float32(value)) if is_real else value
 
 
-def _decimals(number: Decimal) -> int:
-    return len(format(number, "f").partition(".")[2].rstrip("0"))
+def _decimals(number: int | Decimal) -> int:
+    return len(format(Decimal(number), "f").partition(".")[2].rstrip("0"))
 
 
 def _holds(held: Sequence[Any], value: float, tolerance: float) -> bool:

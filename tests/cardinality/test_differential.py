@@ -78,12 +78,16 @@ TEXTS = {
         "text COLLATE blind",
         'text COLLATE "C"',
     ],
-    "sqlite": ["text COLLATE NOCASE", "text COLLATE RTRIM", "numeric", ""],
+    "sqlite": ["text COLLATE NOCASE", "text COLLATE RTRIM", ""],
     "duckdb": ["text COLLATE NOCASE", "text COLLATE NOACCENT", "text COLLATE NFC", "text COLLATE de"],
 }
 OWN = {
     "postgres": [*TYPED, ("numeric", "number", [*SHORT, "NaN"]), ("timestamp(0)", "date", TIMES)],
-    "sqlite": [("", "number", WHOLE + SHORT + LONG), ("boolean", "boolean", ["0", "1"])],
+    "sqlite": [
+        ("", "number", WHOLE + SHORT + LONG),
+        ("boolean", "boolean", ["0", "1"]),
+        ("numeric", "text", ["#a", "a", "B"]),
+    ],
     "duckdb": [*TYPED, *((f"timestamp_{unit}", "date", TIMES) for unit in ("s", "ms", "ns"))],
 }
 

@@ -106,7 +106,7 @@ def test_a_bad_last_row_is_refused(last, tmp_path, sql_rows, monkeypatch):
 
 
 DAY = datetime.datetime(2024, 1, 31)
-# What release 88ff741 made of each, when streamed. A journal records the values with their types.
+# A journal records the values with their types.
 STREAMED = {
     "backslashes": ("a,b\n" + '1,"x \\"y, z\\""\n' * 3, {"a": 1, "b": 'x "y, z"'}),
     "a late backslash": ("a,b\n" + '1,"x"\n' * 30_000 + '2,"5\\""\n', {"a": 2, "b": '5"'}),
@@ -149,6 +149,20 @@ def test_a_date_that_could_be_another_stays_text(cell, tmp_path, sql_rows):
     assert sql_rows(tmp_path / "t.csv")[0] == (cell, 1)
 
 
-def test_a_streamed_time_keeps_its_zone(tmp_path, monkeypatch):
-    (tmp_path / "t.csv").write_text("a,b\n1,2024-01-31T01:00:00+01:00\n2,2024-01-31T02:00:00+02:00\n")
-    assert last_streamed_row(tmp_path / "t.csv", monkeypatch)["b"] == DAY.replace(tzinfo=datetime.UTC)
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["2024-01-31T01:00:00+01:00", "2024-01-31 00:00"], [DAY, DAY]),
+        (["31/01/2024", "1.2.2024 10:30"], [DAY, datetime.datetime(2024, 2, 1, 10, 30)]),
+        (["01/31/2024", "NA"], [DAY, None]),
+        (["2024-01-31", "2024-02-31", "2024-03-01"], ["2024-01-31", "2024-02-31", "2024-03-01"]),
+        (["1,234.50", "7%", "−2", "1e3", "-inf"], [1234.5, 0.07, -2.0, 1000.0, -np.inf]),
+        (["1.234,5", "2", "1 000"], [1234.5, 2.0, 1000.0]),
+        (["t", "f", "NA"], [True, False, None]),
+        (["yes", "no", "NA"], ["yes", "no", "NA"]),
+        (["0x10", "1_000", "5"], ["0x10", "1_000", "5"]),
+    ],
+)
+def test_a_columns_type_is_the_same_at_any_size(cells, values, tmp_path, sql_rows):
+    (tmp_path / "t.csv").write_text("cell,a\n" + "".join(f'x,"{cell}"\n' for cell in cells), encoding="utf-8")
+    assert repr([value for (value,) in sql_rows(tmp_path / "t.csv", "a")]) == repr(values)
