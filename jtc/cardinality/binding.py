@@ -12,6 +12,7 @@ from jtc.sql.conditions import NOT_NULL, NULL, Condition, Cut, Cuts, after, amon
 from jtc.sql.predicates import COMPARISONS, EQUALITIES
 from jtc.sql.tree import Literals, Name, Node, Query, UnsupportedError
 
+ColumnOf = Callable[[Name], tuple[int, Column]]  # Its number is that of the first column that it equals.
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "<>", "<>": "="}
 # What these engines accept too, but with another meaning than PostgreSQL's.
 _FALSE_FRIENDS = {
@@ -66,23 +67,19 @@ class Schema:
         return one.name == other.name or {one.name, other.name} <= {"number", "integer", "double"}
 
 
-def _where(
-    node: Node, truth: bool, literals: Literals, column_of: Callable[[Name], tuple[int, Column]]
-) -> Condition:
+def _where(node: Node, truth: bool, literals: Literals, column_of: ColumnOf) -> Condition:
     """The rows for which a node has this truth. Where it is NULL, it has neither."""
     if isinstance(node, tree.Group):
-        return joined(
-            node.needs_all == truth, [_where(part, truth, literals, column_of) for part in node.parts]
-        )
+        parts = [_where(part, truth, literals, column_of) for part in node.parts]
+        return joined(node.needs_all == truth, parts)
     if isinstance(node, tree.Not):
         return _where(node.part, not truth, literals, column_of)
     if isinstance(node, tree.Is):
         rows = _where(node.part, node.truth, literals, column_of)
         return rows if truth else conditions.opposite(rows)
     if isinstance(node, tree.Equal):
-        if (number := column_of(node.left)[0]) != column_of(node.right)[
-            0
-        ] or node.left.casts != node.right.casts:
+        (number, _), (other, _) = map(column_of, node)
+        if number != other or node.left.casts != node.right.casts:
             raise UnsupportedError("a comparison of two columns")
         return among(number, NOT_NULL if truth else ())
     if not isinstance(node.operand, Name):
@@ -95,9 +92,8 @@ def _where(
         return among(number, _members(column, node.operand, [None] if listed is None else listed, truth))
     sign, given = node.sign if truth else _OPPOSITES[node.sign], node.constant(literals, column.type)
     column.type.check_order(sign not in EQUALITIES)
-    return given is not None and among(
-        number, conditions.compared(sign, *_extent(column, node.operand, given))
-    )
+    cuts = () if given is None else conditions.compared(sign, *_extent(column, node.operand, given))
+    return among(number, cuts)
 
 
 def _frechet(columns: Sequence[Column], rows: float, condition: Condition) -> tuple[float, float]:
@@ -117,21 +113,15 @@ def _members(column: Column, name: Name, listed: Sequence[Any], truth: bool) -> 
     column.type.check_list(listed)
     extents = [_extent(column, name, given) for given in listed if given is not None]
     inside = conditions.covered((conditions.compared("=", *ends) for ends in extents), 1)
-    if truth:
-        return inside
-    return (
-        ()
-        if len(extents) < len(listed)
-        else conditions.others(inside, NOT_NULL if listed else conditions.EVERYTHING)
-    )
+    if truth or len(extents) < len(listed):  # No value is outside a list that has NULL.
+        return inside if truth else ()
+    return conditions.others(inside, NOT_NULL if listed else conditions.EVERYTHING)
 
 
 def _extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
     """Where the values that equal a constant start and stop."""
     if not (column.values or column.counted):
-        raise UnsupportedError(
-            "a column whose values the log never names", f"Give a source for {column.name}."
-        )
+        raise UnsupportedError("a column whose values the log never names", f"{column.name} needs a source.")
     if not column.weights[1:].any():  # All NULL, so of any type.
         return before(0), after(0)
     type_, is_day = column.type, name.casts[-1:] == ("date",) and column.type.name != "date"
@@ -141,7 +131,7 @@ def _extent(column: Column, name: Name, given: Any) -> tuple[Cut, Cut]:
         first, following = type_.day(given)
         return before(first), before(following)
     if (value := type_.value(given, column.values)) is None:
-        holds = f"{column.name} holds {types.KINDS[type_.kind]}, so it cannot be compared with {str(given)[:40]!r}."
+        holds = f"{column.name} holds {types.KINDS[type_.kind]}, and {str(given)[:40]!r} does not fit."
         raise UnsupportedError("a constant of another type than its column", holds)
     return before(value), after(value)
 

@@ -119,24 +119,7 @@ def _rows(node: Plan, layout: Layout) -> _Rows | None:
     if kind in _SCANS:
         return _scan(node, own, layout)
     if alias := _family(node):
-        members = _inputs(node)
-        names = [
-            {each["Relation Name"], *layout.ancestors.get(each["Relation Name"], ())} for each in members
-        ]
-        common = set.intersection(*names) or {alias}
-        is_partial = node["Parallel Aware"] or members[0]["Parallel Aware"]
-        if alias not in common and len(common) > 1:
-            return _Rows([], [], is_partial, "partitions of several levels under an alias")
-        # Each member has all of the query's conditions.
-        first = {**members[0], "Relation Name": alias if alias in common else common.pop(), "Alias": alias}
-        first |= {
-            key: first[key].replace(f"{members[0]['Alias']}.", f"{alias}.")
-            for key in _CONDITIONS
-            if key in first
-        }
-        first.pop("Schema", None)
-        rows = _rows(first, layout._replace(ancestors={}))
-        return rows and rows._replace(is_partial=is_partial)
+        return _whole_family(node, alias, layout)
     if not (kind in _SAME_ROWS or (kind in _JOINS and node["Join Type"] == "Inner")):
         return None
     parts = [rows for each in _inputs(node) if (rows := _rows(each, layout))]
@@ -154,6 +137,20 @@ def _family(node: Plan) -> str:
     scanned = {each["Relation Name"] for each in members if each["Node Type"] in _SCANS}
     stems = {"".join(re.findall(r"(.*)_\d+$", each.get("Alias", ""))) for each in members}
     return stems.pop() if len(stems) == 1 and len(scanned) == len(members) else ""
+
+
+def _whole_family(node: Plan, alias: str, layout: Layout) -> _Rows | None:
+    """As a scan of the table that the query named. Each member has all of the query's conditions."""
+    first, *_ = members = _inputs(node)
+    names = [member["Relation Name"] for member in members]
+    common = set.intersection(*({name, *layout.ancestors.get(name, ())} for name in names)) or {alias}
+    if alias not in common and len(common) > 1:
+        return _Rows([], [], False, "partitions of several levels under an alias")
+    scan = {key: value for key, value in first.items() if key != "Schema"}
+    scan |= {key: first[key].replace(f"{first['Alias']}.", f"{alias}.") for key in {*_CONDITIONS} & {*first}}
+    scan |= {"Relation Name": alias if alias in common else common.pop(), "Alias": alias}
+    scan["Parallel Aware"] |= node["Parallel Aware"]
+    return _rows(scan, layout._replace(ancestors={}))
 
 
 def _scan(node: Plan, conditions: list[tuple[str, str]], layout: Layout) -> _Rows:

@@ -94,13 +94,13 @@ def _tables_of(session: Session, queries: Sequence[Query]) -> dict[str, Table]:
         (t.schema.casefold(), t.name.casefold()) for query in queries for t in query.tables
     )
     schemas = {table.schema.casefold() for table in present}
-    found = {}
+    found: dict[str, Table] = {}
     for schema, name in written:
         for table in present:
             is_in_schema = table.schema.casefold() == schema if schema in schemas else table.is_visible
-            if table.name.casefold() == name and is_in_schema:
-                if found.setdefault(label((schema, name)), table).name != table.name:
-                    raise InputError(f"Two tables in {session.name} are called {name} but for letter case.")
+            fits = table.name.casefold() == name and is_in_schema
+            if fits and found.setdefault(label((schema, name)), table).name != table.name:
+                raise InputError(f"Two tables in {session.name} are called {name} but for letter case.")
     if len(present) == 1 and len({name for _, name in written}) <= 1:  # A file may have any name.
         found = dict.fromkeys([*map(label, written), present[0].name.casefold()], present[0])
     bare = {

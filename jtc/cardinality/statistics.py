@@ -183,6 +183,8 @@ def _held(value: Any, type_: Type) -> Any:
         return math.inf
     if isinstance(value, Decimal):
         return int(value) if type_.name in ("integer", "long integer") else float(value)
+    if type_.name == "uuid":
+        return str(value)
     return types.microseconds(value) if type_.kind == "date" else value
 
 

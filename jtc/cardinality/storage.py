@@ -28,14 +28,14 @@ Arrays = Mapping[str, Any]
 
 
 def migrated(about: About) -> About:
-    """Before format 3, a column had a kind in place of a type, and a model did not know its source's engine."""
+    """Before format 3, a column had a kind in place of a type, and no engine or zone."""
     if about[KIND.key] < 3:
         for column in about.setdefault("columns", []):
             name = {"single": "real", "padded": "char", "uuid": "uuid"}.get(column["quoted_as"])
             type_ = Type(name, "postgres") if name else plain(column["kind"])
-            column["type"] = type_._replace(
-                collation="the column's collation" * (not column["sorts"])
-            )._asdict()
+            column["type"] = type_._asdict() | {"collation": "" if column["sorts"] else "its collation"}
+    entries = [about, *about.get("columns", ()), *about.get("axes", ())]
+    _require(all(value is not None for entry in entries for value in entry.values()), "entries")
     return {"of": "grid"} | about
 
 
@@ -66,10 +66,8 @@ def grid(about: About, stored: Arrays) -> tuple[Any, ...]:
     shape = tuple(len(predicate.levels) for predicate in predicates.values())
     _require(all(array.shape == shape for array in by_cell), "axes", *by_cell, surprises)
     for each in predicates.values():
-        are_signs = {*each.comparisons} <= {*COMPARISONS}
-        _require(
-            are_signs and sorted(map(each.threshold, each.thresholds)) == [*each.thresholds], "thresholds"
-        )
+        ascend = sorted(map(each.threshold, each.thresholds)) == [*each.thresholds]
+        _require(ascend and {*each.comparisons} <= {*COMPARISONS}, "thresholds")
     beyond = None
     if "where" in about:
         beyond = GridMixture(formulas.parse(about["where"]), predicates, _mixture(about, stored))
@@ -143,10 +141,8 @@ def _mixture(about: About, stored: Arrays) -> Mixture:
     columns, masses, sizes = [], [], stored["sizes"]
     for number, fields in enumerate(about["columns"]):
         arrays = {name: stored[f"{name}_{number}"] for name in ("weights", "slots")}
-        column = Column(
-            **{name: fields[name] for name in _COLUMN_FIELDS}, **arrays, type=Type(**fields["type"])
-        )
-        columns.append(column)
+        known = {name: fields[name] for name in _COLUMN_FIELDS}
+        columns.append(column := Column(**known, **arrays, type=Type(**fields["type"])))
         masses.append(stored[f"masses_{number}"])
         fits = masses[-1].shape == (len(column.limits) - 1, *sizes.shape[1:])
         fits &= len(column.weights) == 2 * len(column.slots) == 2 * len(column.values) + 2
@@ -158,6 +154,5 @@ def _mixture(about: About, stored: Arrays) -> Mixture:
 
 
 def _require(fits: bool, what: str, *arrays: np.ndarray) -> None:
-    """The arrays hold amounts, so none has NaN or a number below 0."""
-    if not (fits and all(array.ndim and (array >= 0).all() for array in arrays)):
+    if not (fits and all(array.ndim and not np.isnan(array).any() for array in arrays)):
         raise ValueError(f"its {what} do not fit the rest")

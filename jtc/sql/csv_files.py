@@ -59,12 +59,11 @@ def set_types(connection: DuckDBPyConnection, table: str, mark: str | None, flag
         if not _may_be_typed(_examples(connection, f"{cells} LIMIT {_FIRST_ROWS}")):
             continue
         readings = _readings(_examples(connection, cells), mark, flags_as_text)
-        check = f"SELECT 1 FROM ({cells}) WHERE {{}} IS NULL LIMIT 1"
-        fitting = [sql for sql in readings if not connection.execute(check.replace("{}", sql)).fetchall()]
-        if len(fitting) == 1:
+        failures = {sql: f"SELECT 1 FROM ({cells}) WHERE {sql} IS NULL LIMIT 1" for sql in readings}
+        if len(fitting := [sql for sql in readings if not connection.execute(failures[sql]).fetchall()]) == 1:
             value = f"if(lower(cell) IN ({_MISSING}), NULL, {fitting[0]})".replace("cell", column)
-            name = re.findall(r" AS (\w+)\)$", fitting[0]) or ["TIMESTAMP"]
-            connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {name[0]} USING {value}")
+            [type_] = connection.sql(f"SELECT {value} FROM {table}").types
+            connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {type_} USING {value}")
     connection.execute("RESET TimeZone")  # Journals hold a column's range in the local zone.
 
 

@@ -1,7 +1,7 @@
 """Asks a source for its tables, their columns' types, and each column's own distribution."""
 
-import math
 import re
+import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -26,8 +26,8 @@ _TABLES = {
 }
 # A domain has its base type. The provider d is the database's default, c is libc, and b sorts by code point.
 _POSTGRES_COLUMNS = """SELECT attname, CASE b.typtype WHEN 'e' THEN 'enum' ELSE b.typname END,
-    CASE coalesce(CASE collprovider WHEN 'd' THEN to_jsonb(d) ->> 'datlocprovider' ELSE collprovider::text END, 'c')
-        WHEN 'b' THEN 'C' WHEN 'c' THEN coalesce(nullif(collcollate, ''), datcollate) ELSE collname END,
+    CASE coalesce(nullif(collprovider::text, 'd'), to_jsonb(d) ->> 'datlocprovider', 'c') WHEN 'b' THEN 'C'
+        WHEN 'c' THEN coalesce(nullif(collcollate, ''), datcollate) ELSE collname END,
     pg_encoding_to_char(encoding), collisdeterministic IS FALSE
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_database d ON datname = current_database()
     JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
@@ -49,8 +49,11 @@ _NAMES = {
     "timestamptz": "timestamp with time zone",
 }
 _CODE_POINT_ORDER = re.compile(r"C|POSIX|C\.(UTF-8|utf8)")
-# In the order of code points. Each collation of SQLite and DuckDB but the binary one ties or swaps two.
+# Each collation of SQLite and DuckDB but the binary one ties or swaps two.
 _PROBES = ("A", "B", "a", "a ", "a10", "a9", "f", "e\u0301", "é", "Ā")
+# PostgreSQL sends a REAL rounded to few digits, and a CHAR with spaces that comparisons ignore.
+_HELD: dict[str, Any] = {"real": lambda x: float(np.float32(x)), "char": lambda x: x.rstrip(" ")}
+_HELD |= {"boolean": bool, "uuid": uuid.UUID}
 _WIDE_VALUE, _WIDE_COLUMN = 200, 2**20  # In characters.
 
 
@@ -92,17 +95,12 @@ def columns(session: Session, *table: str) -> dict[str, Type]:
     if engine != "postgres":
         for column, declared in session.describe(session.quote(*table)).items():
             name = _name(declared) if session.engine == "duckdb" else ""
-            # DuckDB rounds a quoted number to the column.
-            scale = (
-                int(declared[:-1].split(",")[1])
-                if name == "decimal"
-                else 0
-                if name == "integer"
-                else math.inf
-            )
-            found[column] = Type(name, engine, scale=scale if engine else math.inf)
+            found[column] = Type(name, engine)
+            if engine == "duckdb" and name in ("integer", "decimal"):  # It rounds a quoted number to them.
+                found[column] = Type(name, engine, scale=int(declared[:-1].partition(",")[2] or 0))
         return found
-    sql = _POSTGRES_COLUMNS.format(session.bind(values := [], session.quote(*table).replace("%%", "%")))
+    values: list[Any] = []
+    sql = _POSTGRES_COLUMNS.format(session.bind(values, session.quote(*table).replace("%%", "%")))
     for column, declared, locale, encoding, is_blind in session.select(sql, values):
         is_plain = _CODE_POINT_ORDER.fullmatch(locale) and encoding in ("UTF8", "LATIN1")
         has_own = (name := _name(declared)) in ("text", "char") and not is_plain
@@ -142,17 +140,18 @@ def summaries(
 def distribution(
     session: Session, table: Table, column: str, type_: Type
 ) -> Iterator[tuple[Any, int, int, int]]:
-    """Ascending values, each with its rows, and the rows and values left out since the last. Text ascends by
-    code point."""
+    """Ascending values (text by code point), their rows, and the rows and values left out before."""
     name, half = session.quote(column), MAX_VALUES // 2
     value = f"CAST({name} AS TEXT)" if type_.name in ("char", "enum", "uuid") else name
-    order = "convert_to(v, 'UTF8')" if type_.engine == "postgres" and type_.kind == "text" else "v"
+    order = "ORDER BY " + (
+        "convert_to(v, 'UTF8')" if (type_.engine, type_.kind) == ("postgres", "text") else "v"
+    )
     groups = (
         f"SELECT {value} AS v, COUNT(*) AS n FROM {session.quote(table.schema, table.name)} "
         f"WHERE {name} IS NOT NULL GROUP BY {name}"
     )
     ranked = (
-        f"SELECT v, n, SUM(n) OVER (ORDER BY {order}) AS upto, ROW_NUMBER() OVER (ORDER BY {order}) AS place, "
+        f"SELECT v, n, SUM(n) OVER ({order}) AS upto, ROW_NUMBER() OVER ({order}) AS place, "
         f"ROW_NUMBER() OVER (ORDER BY n DESC, v) AS popularity, COUNT(*) OVER () AS total FROM ({groups}) g"
     )
     is_spread = f"ROUND(place * {half}.0 / total) <> ROUND((place - 1) * {half}.0 / total)"
@@ -166,19 +165,14 @@ def distribution(
 
 
 def sortable(sql: str, type_: Type) -> str:
-    """PostgreSQL has no MIN of booleans or of UUIDs."""
-    if type_.name == "uuid" or (type_.name, type_.engine) == ("boolean", "postgres"):
-        return f"CAST({sql} AS {'TEXT' if type_.name == 'uuid' else 'INTEGER'})"
-    return sql
+    """PostgreSQL has no MIN of booleans or of UUIDs. A data frame's categories sort as text."""
+    if type_.name == "uuid" or (type_.name, type_.engine) == ("enum", ""):
+        return f"CAST({sql} AS TEXT)"
+    return f"CAST({sql} AS INTEGER)" if (type_.name, type_.engine) == ("boolean", "postgres") else sql
 
 
 def held(type_: Type, value: Any) -> Any:
-    """PostgreSQL sends a REAL rounded to few digits, and a CHAR with spaces that comparisons ignore."""
-    if value is None or type_.name not in ("boolean", "real", "char"):
-        return value
-    return {"boolean": bool, "real": lambda x: float(np.float32(x)), "char": lambda x: x.rstrip(" ")}[
-        type_.name
-    ](value)
+    return _HELD[type_.name](value) if type_.name in _HELD and value is not None else value
 
 
 def _name(declared: str) -> str:
@@ -193,9 +187,7 @@ def _aggregates(session: Session, rows: str, sql: str, type_: Type) -> list[str]
         is_wide = f"MAX({length}) > {_WIDE_VALUE} AND SUM({length}) > {_WIDE_COLUMN}"
         if type_.engine in ("sqlite", "duckdb"):
             misplaced = f"({_misplaced(rows, sql, _PROBES)})"
-    if (
-        session.engine == "sqlite"
-    ):  # Whether the column's affinity makes of a quoted number what its values are.
+    if session.engine == "sqlite":  # Does its affinity make of a quoted number what its values are?
         as_text = f"({sql} > '9e9') = ({sql} > '9e9x')"
         is_faithful = f"MIN(CASE typeof({sql}) WHEN 'text' THEN {as_text} ELSE {sql} >= '-9e999' END)"
     elif session.engine == "duckdb" and KIND_OF.get(type_.name) == "date":  # Python has neither.
@@ -208,4 +200,5 @@ def _misplaced(rows: str, sql: str, probes: Sequence[str]) -> str:
     """In a union with a column, texts take its collation."""
     texts = "".join(f" UNION ALL SELECT '{text}', {rank}" for rank, text in enumerate(sorted(probes), 1))
     union = f"SELECT {sql} AS v, 0 AS n {rows} AND 1 = 0{texts}"
-    return f"SELECT COUNT(*) FROM (SELECT n, DENSE_RANK() OVER (ORDER BY v) AS r FROM ({union}) p) q WHERE r <> n"
+    ranked = f"SELECT n, DENSE_RANK() OVER (ORDER BY v) AS r FROM ({union}) p"
+    return f"SELECT COUNT(*) FROM ({ranked}) q WHERE r <> n"

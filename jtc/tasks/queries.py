@@ -5,11 +5,11 @@ import math
 import numbers
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from jtc.errors import InputError, check_choice, check_count, unknown
+from jtc.errors import InputError, check_choice, check_count
 from jtc.io.files import Closing
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
@@ -17,21 +17,15 @@ from jtc.space.axis import Axis
 from jtc.space.grid import Cell, Grid
 from jtc.sql import formula as formulas
 from jtc.sql import reading, sources
+from jtc.sql.joins import Join
 from jtc.sql.predicates import EQUALITIES, ISO_DATE, LOOKS_LIKE_A_DATE, Predicate, comparison_of, threshold_of
-from jtc.sql.session import Session
 from jtc.sql.types import KIND_OF, Kind, Type
 from jtc.tasks.generation import Task
 
 MAX_AXES, MAX_THRESHOLDS = 8, 100
 _FIELDS = ("column", "comparisons", "thresholds", "quantiles")
+_LISTS = ("comparisons", "thresholds")
 _LOOKS_NUMERIC = re.compile(r"[-+$€£]?\s?\d[\d.,' ]*\s?[%$€£]?")
-
-
-class _Column(NamedTuple):
-    table: str
-    name: str
-    sql: str
-    type: Type
 
 
 class QueryTask(Closing, Task):
@@ -54,20 +48,12 @@ class QueryTask(Closing, Task):
     ) -> None:
         self.formula, fields = _axes(where, {} if axes is None else axes)
         # A grid's levels are a file's flags as they are spelt, unless the thresholds are True or False.
-        given = [threshold for each in fields.values() for threshold in _listed(each.get("thresholds", ()))]
+        given = [threshold for each in fields.values() for threshold in each.get("thresholds", ())]
         session = self._session = sources.open_source(source, not any(isinstance(x, bool) for x in given))
-        tables = _tables(session, _listed(tables))
-        known = [
-            _Column(table, name, f"t{number}.{session.quote(name)}", type_)
-            for number, table in enumerate(tables)
-            for name, type_ in reading.columns(session, table).items()
-        ]
-        aliases = ", ".join(f"{session.quote(table)} t{number}" for number, table in enumerate(tables))
-        self._from = (
-            f"FROM {aliases} WHERE {''.join(f'{each} AND ' for each in _joined(tables, known, join))}"
-        )
-        columns = {name: _column(known, fields[name].get("column", name)) for name in fields}
-        self._counted = f"DISTINCT {_column(known, distinct).sql}" if distinct else "*"
+        joined = Join(session, _listed(tables), join)
+        tables, self._rows = joined.tables, joined.rows
+        columns = {name: joined.column(fields[name].get("column", name)) for name in fields}
+        self._counted = f"DISTINCT {joined.column(distinct).sql}" if distinct else "*"
         self.distinct, self.kind = distinct, "QDC" if distinct else "QC"
 
         asked = [(column.sql, column.type) for column in columns.values()]
@@ -135,10 +121,6 @@ class QueryTask(Closing, Task):
         """Releases a file that was opened as the source. A connection that was given stays open."""
         self._session.close()
 
-    def _rows(self, condition: str = "1 = 1") -> str:
-        """The FROM and WHERE clauses."""
-        return f"{self._from}({condition})"
-
     def _compared(self, name: str) -> str:
         """SQL for an axis's values, in a form that sorts as they should."""
         (_, _, sql, type_), low, engine = self._columns[name], self.ranges[name][0], self._session.engine
@@ -164,7 +146,7 @@ class QueryTask(Closing, Task):
         return moment.isoformat(sample[10]) if len(sample) > 10 else threshold
 
     def _has_own_order(self, name: str) -> bool:
-        """Whether the source ties or swaps two thresholds. In a union with a column they take its collation."""
+        """Whether the source ties or swaps two thresholds. In a union they take the column's collation."""
         if not (predicate := self.predicates[name]).collation:
             return False
         same = [each for each in self.predicates.values() if each.column == predicate.column]
@@ -181,9 +163,7 @@ class QueryTask(Closing, Task):
         label = f"{column.table}.{column.name}" if is_join else column.name
         kind = _kind(label, *self.ranges[name])
         zone = reading.zone(self._session) if column.type.name == "timestamptz" else "UTC"
-        if "thresholds" in fields:
-            given = _listed(fields["thresholds"])
-        else:
+        if (given := fields.get("thresholds")) is None:
             given = self._quantiles(name, fields.get("quantiles", 5))
             if kind == "text" and 2 * len([*filter(_LOOKS_NUMERIC.fullmatch, given)]) > len(given):
                 low, high = self.ranges[name]
@@ -207,63 +187,17 @@ class QueryTask(Closing, Task):
             f"SELECT {compared} AS v, NTILE({count + 1}) OVER (ORDER BY {compared}) AS tile "
             f"{self._rows(f'{column.sql} IS NOT NULL')}"
         )
-        found = self._session.select(
-            f"SELECT MAX(v) FROM ({tiles}) tiles WHERE tile <= {count} GROUP BY tile"
-        )
-        return [
-            reading.held(column.type, v) for (v,) in found if not isinstance(v, float) or math.isfinite(v)
-        ]
-
-
-def _tables(session: Session, tables: Sequence[str]) -> list[str]:
-    """Those named, or else all the source's files or its only table."""
-    if (present := session.tables) is None and not tables:
-        raise InputError("With a connection or a URL, name the table, as in tables='orders'.")
-    if present is not None:
-        if not (tables or session.checksums or len(present) == 1):
-            known = ", ".join(present) or "none"
-            raise InputError(f"Name the tables to use in `tables`. {session.name} has: {known}.")
-        by_case = {known.casefold(): known for known in present}
-        tables = [by_case.get(str(table).casefold(), table) for table in tables or present]
-        for table in tables:
-            check_choice("table", table, present)
-    if len(set(tables)) < len(tables):
-        raise InputError("A table is named twice. To join a table with itself, make a view of it.")
-    return [*tables]
-
-
-def _column(known: Sequence[_Column], name: str) -> _Column:
-    """By `name` or `table.name`, in any letter case."""
-    spellings = {column: (column.name, f"{column.table}.{column.name}") for column in known}
-    matches = [column for column, names in spellings.items() if name in names] or [
-        column for column, names in spellings.items() if str(name).casefold() in map(str.casefold, names)
-    ]
-    if not matches:
-        raise unknown("column", name, [names["." in str(name)] for names in spellings.values()])
-    if len(matches) > 1:
-        choices = " or ".join(spellings[column][1] for column in matches)
-        raise InputError(f"More than one column is called {name!r}. Write {choices}.")
-    return matches[0]
-
-
-def _joined(tables: Sequence[str], known: Sequence[_Column], join: Sequence[Sequence[str]]) -> list[str]:
-    if any(isinstance(pair, str) or len(pair) != 2 for pair in join):
-        raise InputError(f"`join` is a list of pairs, as in [('a.id', 'b.a_id')], not {join!r}.")
-    pairs, linked = [(_column(known, left), _column(known, right)) for left, right in join], {tables[0]}
-    for _ in tables:
-        linked.update(*(ends for a, b in pairs if (ends := {a.table, b.table}) & linked))
-    if apart := [table for table in tables if table not in linked]:
-        raise InputError(f"Nothing in `join` links the table {apart[0]!r} to {tables[0]!r}.")
-    return [f"{left.sql} = {right.sql}" for left, right in pairs]
+        sql = f"SELECT MAX(v) FROM ({tiles}) tiles WHERE tile <= {count} GROUP BY tile"
+        found = [reading.held(column.type, value) for (value,) in self._session.select(sql)]
+        return [value for value in found if not isinstance(value, float) or math.isfinite(value)]
 
 
 def _own_order(type_: Type) -> str:
-    is_plain = type_.name in ("text", "char", "uuid")
-    return type_.collation or f"the type {type_.name}" * (not is_plain)
+    return type_.collation if type_.name in KIND_OF else f"the type {type_.name}"
 
 
 def _comparisons(fields: Mapping[str, Any]) -> list[str]:
-    return [*map(comparison_of, _listed(fields.get("comparisons", ("<=", ">="))))]
+    return [*map(comparison_of, fields.get("comparisons", ("<=", ">=")))]
 
 
 def _axes(where: str, axes: Mapping[str, Any]) -> tuple[formulas.Formula, dict[str, Mapping[str, Any]]]:
@@ -283,6 +217,7 @@ def _axes(where: str, axes: Mapping[str, Any]) -> tuple[formulas.Formula, dict[s
         if "thresholds" in given and "quantiles" in given:
             raise InputError(f"The axis {name!r} takes `thresholds` or `quantiles`, not both.")
         check_count(f"`quantiles` of {name!r}", given.get("quantiles", 1), most=MAX_THRESHOLDS)
+        fields[name] = {**given, **{key: _listed(given[key]) for key in _LISTS if key in given}}
     return formula, fields
 
 

@@ -85,6 +85,25 @@ def test_it_beats_independence_and_its_intervals_hold(path, task, truth, model):
     assert np.median(high - low) < 0.5 * np.median(most - least)
 
 
+def test_an_interval_has_zero_width_only_if_the_count_is_certain(task, model):
+    queries = every_query(task)
+    queries += [
+        {**query, "a": (query["a"][0], cut)} for query in queries[::50] for cut in (-3, -2.3, 0.2, 2.3)
+    ]
+    value, low, high = model.estimate(queries, level=0.01)
+    certain = np.flatnonzero(low == high)
+    assert len(certain) >= 48
+    assert value[certain].tolist() == [task.count(queries[number]) for number in certain]
+
+
+def test_thresholds_that_a_collation_ties_are_refused():
+    connection = sqlite3.connect(":memory:")
+    connection.execute("CREATE TABLE t (name TEXT COLLATE NOCASE)").execute("INSERT INTO t VALUES ('Ann')")
+    axes = {"name": {"comparisons": "=", "thresholds": ["ANN", "ann"]}}
+    with pytest.raises(InputError, match="collation"):
+        cardinality.fit(QueryTask(source=connection, tables="t", axes=axes))
+
+
 def test_every_statement_counts_and_those_run_come_back_exact(path, truth, interrupt):
     connection, statements, recorded = sqlite3.connect(path), [], interrupt(after=None)
     connection.set_trace_callback(statements.append)

@@ -86,6 +86,16 @@ def test_with_a_source_one_column_is_exact(duck, model, column):
     assert (np.array(model.estimate(queries)) == workload.counts(duck, queries)).all()
 
 
+def test_an_interval_has_zero_width_only_if_the_count_is_certain(either):
+    queries = [
+        f"age = {age} AND pay < {pay} AND NOT member" for age in range(30, 70, 3) for pay in (7, 9, 20)
+    ]
+    known, (_, low, high) = either._fitted.schema, either.estimate(queries, level=0.01)
+    least, most = np.array([known.proven(*known.bind(shapes.parse(query))) for query in queries]).T
+    assert ((low == high) == (least == most)).all()
+    assert ((least <= low) & (high <= most)).all()
+
+
 def test_a_column_of_too_many_values_is_summarised(duck, monkeypatch):
     monkeypatch.setattr(reading, "MAX_VALUES", 200)
     queries = conditions(5, 60, column="pay")

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from jtc import InputError, cardinality
-from jtc.cardinality import intervals, logs
+from jtc.cardinality import intervals, logs, plans
 from jtc.cli import main
-from jtc.sql import shapes
+from jtc.sql import shapes, sources
 from jtc.tasks import QueryTask, generate
 
 from . import postgres_server, workload
@@ -78,11 +78,10 @@ def test_every_count_in_a_plan_is_that_of_its_query(db, settings, tmp_path):
     queries += [workload.join_query(random) for _ in range(10)]
     queries += ["SELECT * FROM people WHERE pay > 9 LIMIT 3", JOIN.replace("JOIN", "LEFT JOIN")]
     db.execute(f"SET {settings}")
-    plans = [db.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}").fetchone()[0] for query in queries]
-    (tmp_path / "plans.json").write_text("\n".join(map(json.dumps, plans)))
+    plans_of(db, queries, tmp_path / "plans.json")
     db.rollback()
 
-    logged, skipped = logs.read(tmp_path / "plans.json")
+    logged, skipped = logs.read(tmp_path / "plans.json", plans.layout(sources.open_source(db)))
     assert len(logged) > 35
     assert [*skipped] == ["no scan that ran to its end, as under LIMIT"]
     known = workload.schema_of(db, [entry.query for entry in logged])
@@ -100,6 +99,89 @@ def test_plans_in_each_of_psqls_formats(url, db, options, tmp_path):
     subprocess.run([postgres_server.programs() / "psql", "--no-psqlrc", *options, *command, url], check=True)
     [entry], _ = logs.read(tmp_path / "plan")
     assert entry.rows == db.execute(query).rowcount == db.execute(entry.text).rowcount
+
+
+def plans_of(db, queries, path, form="ANALYZE"):
+    found = [db.execute(f"EXPLAIN ({form}, FORMAT JSON) {query}").fetchone()[0] for query in queries]
+    path.write_text("\n".join(map(json.dumps, found)))
+    return path
+
+
+def read_with(db, path):
+    """The queries of the plans, each of which must have the count that the server gives."""
+    logged, skipped = logs.read(path, plans.layout(sources.open_source(db)))
+    assert [db.execute(entry.text).rowcount for entry in logged] == [entry.rows for entry in logged]
+    return logged, skipped
+
+
+@pytest.mark.parametrize("form", ["ANALYZE", "ANALYZE, VERBOSE"])
+def test_plans_of_partitions_and_heirs_are_queries_on_the_table_that_was_named(db, form, tmp_path):
+    db.execute("""CREATE TABLE t (i int, j int) PARTITION BY RANGE (i);
+        CREATE TABLE early PARTITION OF t FOR VALUES FROM (1) TO (21);
+        CREATE TABLE late PARTITION OF t FOR VALUES FROM (21) TO (41) PARTITION BY RANGE (i);
+        CREATE TABLE later PARTITION OF late FOR VALUES FROM (21) TO (31);
+        CREATE TABLE latest PARTITION OF late FOR VALUES FROM (31) TO (41);
+        INSERT INTO t SELECT i, i % 3 FROM generate_series(1, 40) i;
+        CREATE TABLE parent AS TABLE t; CREATE TABLE child () INHERITS (parent); INSERT INTO child TABLE t""")
+    expected = {
+        "t WHERE i < 9": ["t"],
+        "t WHERE j = 1": ["t"],
+        "t x WHERE j = 1": ["t"],
+        "late WHERE j = 1": ["late"],
+        "early WHERE j = 1": ["early"],
+        "parent WHERE j = 1": ["parent"],
+        "t JOIN parent p ON t.i = p.j WHERE t.j > 0": ["parent", "t"],
+    }
+    for rest, tables in expected.items():
+        logged, skipped = read_with(db, plans_of(db, [f"SELECT * FROM {rest}"], tmp_path / "plan", form))
+        assert (sorted(table.name for table in logged[0].query.tables), skipped) == (tables, {}), rest
+    for rest in ("ONLY parent", "t x WHERE i < 9", "late x"):
+        with pytest.raises(InputError, match=r"inherit|partition"):
+            read_with(db, plans_of(db, [f"SELECT * FROM {rest}"], tmp_path / "plan", form))
+
+
+@pytest.mark.parametrize("off", ["bitmapscan", "indexscan"])
+def test_a_scan_of_a_partial_index_has_the_indexs_condition(db, off, tmp_path):
+    db.execute(
+        f"CREATE INDEX members ON people (pay) WHERE member; SET enable_seqscan = 0; SET enable_{off} = 0"
+    )
+    queries = [f"SELECT * FROM people WHERE {each}" for each in ("member", "member AND pay > 50", "age = 30")]
+    logged, _ = read_with(db, path := plans_of(db, queries, tmp_path / "plans"))
+    assert [entry.rows for entry in logged] == [db.execute(query).rowcount for query in queries]
+    logged, skipped = logs.read(path)  # Only a bitmap's plan repeats the condition.
+    assert (len(logged), skipped.total()) == ((1, 2) if off == "bitmapscan" else (3, 0))
+    assert all(db.execute(entry.text).rowcount == entry.rows for entry in logged)
+
+
+def test_a_grid_takes_no_threshold_that_only_the_server_could_place(db, tmp_path):
+    db.execute("""SET TIME ZONE 'Asia/Tokyo'; CREATE TABLE t AS SELECT chr(97 + i % 9) COLLATE "en-x-icu" AS w,
+        timestamptz '2024-01-01 00:00+00' + i * interval '1 hour' AS at FROM generate_series(1, 90) i""")
+    axes = {"w": {"thresholds": ["b", "e"]}, "at": {"quantiles": 3}}
+    cardinality.fit(task := QueryTask(source=db, tables="t", axes=axes), 1.0).save(tmp_path / "model.npz")
+    model, query = (
+        cardinality.load(tmp_path / "model.npz"),
+        {"w": ("<=", "e"), "at": ("<=", "2024-01-02T20:00+09")},
+    )
+    [(count,)] = db.execute("SELECT COUNT(*) FROM t WHERE w <= 'e' AND at <= '2024-01-02 20:00'")
+    assert model.estimate(query).low <= task.count(query) == count <= model.estimate(query).high
+    with pytest.raises(InputError, match="collation en-x-icu"):
+        model.estimate({**query, "w": ("<=", "C")})
+    with pytest.raises(InputError, match="Asia/Tokyo"):
+        model.estimate({**query, "at": ("<=", "2024-01-02 20:00")})
+    with pytest.raises(InputError, match="collation"):
+        cardinality.fit(QueryTask(source=db, tables="t", axes={**axes, "w": {"thresholds": ["b", "E"]}}), 1.0)
+
+
+def test_a_wide_column_is_fetched_only_if_a_query_uses_it(db):
+    db.execute(
+        "CREATE TABLE t AS SELECT i, repeat(nullif(i, 7)::text, 2000) AS w FROM generate_series(1, 400) i"
+    )
+    unused, used = (
+        workload.schema_of(db, [shapes.parse(f"SELECT * FROM t WHERE {name} ISNULL")]) for name in "iw"
+    )
+    assert [len(known.columns[1].values) for known in (unused, used)] == [0, 399]
+    assert unused.proven(*unused.bind(shapes.parse("w IS NULL"))) == (1, 1)
+    assert unused.proven(*unused.bind(shapes.parse("w = 'a'"))) == (0, 399)
 
 
 def test_ranges_in_an_order_of_the_databases_own_are_refused(db):
