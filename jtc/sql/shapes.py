@@ -9,17 +9,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from sqlglot.dialects.postgres import Postgres
-
 from jtc.sql import syntax
 from jtc.sql.tree import Query, Scientific, UnsupportedError
 
 MAX_CHARACTERS, MAX_DEPTH, MAX_TABLES = 100_000, 32, 64
-# sqlglot reads twice what follows ARRAY[, DATE( or a JOIN that has no ON yet. So few of those may nest.
-MAX_REREAD = 3
-_TYPES = {
-    word.lower() for word, kind in Postgres.Tokenizer.KEYWORDS.items() if kind in Postgres.Parser.TYPE_TOKENS
-}
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _STRING, _NUMBER = "\x01", "\x02"  # What a literal leaves in a shape.
 _TOKEN = re.compile(
@@ -78,6 +71,8 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
         end = token.end()
         if kind == "word":
             depth += (word in _OPENING) - (word in _CLOSING)
+            if depth > MAX_DEPTH:
+                raise UnsupportedError(f"more than {MAX_DEPTH} nested brackets")
             if depth or word in _CLOSING:
                 pass
             elif word == "and" and betweens:
@@ -138,26 +133,9 @@ def _translated(shape: str) -> Query | UnsupportedError:
     numbers = itertools.count()
     forms = {_STRING: " '{}' ", _NUMBER: " {} "}
     try:
-        _check_nesting(shape)
         return syntax.query(re.sub("[\x01\x02]", lambda mark: forms[mark[0]].format(next(numbers)), shape))
     except UnsupportedError as error:
         return error
-
-
-def _check_nesting(shape: str) -> None:
-    """Within these limits, parsing takes time in proportion to the text."""
-    rereads, open_joins, earlier = [0], 0, ""  # The first has an entry for each open bracket.
-    for word in re.findall(r'"[^"]*"|\.?\w+|\S', shape.lower()):
-        if word in _OPENING:
-            rereads.append(rereads[-1] + (earlier in _TYPES))
-        elif word in _CLOSING and rereads[1:]:
-            rereads.pop()
-        open_joins = max(open_joins + (word == "join" and earlier != "cross") - (word in ("on", "using")), 0)
-        if len(rereads) > MAX_DEPTH + 1:
-            raise UnsupportedError(f"more than {MAX_DEPTH} nested brackets")
-        if rereads[-1] + open_joins > MAX_REREAD:
-            raise UnsupportedError(f"more than {MAX_REREAD} nested arrays, types or joins that lack an ON")
-        earlier = word
 
 
 _short, _long = functools.lru_cache(4096)(_translated), functools.lru_cache(16)(_translated)

@@ -29,7 +29,10 @@ def query(text: str) -> Query:
     if other := _OTHER_STATEMENT.match(text):
         raise UnsupportedError(f"{other[1].upper()} in place of SELECT")
     try:
-        parsed = sqlglot.parse(re.sub(r"(?i)^where\b", "", text), dialect="postgres")
+        # sqlglot reads nested arrays, among others, twice at each level. The budget keeps its time linear.
+        parsed = sqlglot.parse(
+            re.sub(r"(?i)^where\b", "", text), dialect="postgres", max_nodes=2 * len(text) + 9
+        )
         statements: list[Any] = [statement for statement in parsed if statement]
         if len(statements) > 1:
             raise UnsupportedError("several statements")
@@ -40,7 +43,7 @@ def query(text: str) -> Query:
             raise UnsupportedError(top.key.upper())
         return _select(top) if isinstance(top, exp.Select) else Query((), _clauses([top]))
     except sqlglot.errors.SqlglotError as error:
-        if isinstance(error.__context__, RecursionError):
+        if isinstance(error.__context__, RecursionError) or "AST nodes" in str(error):
             raise UnsupportedError(_TOO_DEEP) from None
         words = [found["highlight"] for found in getattr(error, "errors", []) if found["highlight"]]
         near = f" at {words[0][:40]}" if words and not words[0].strip("'").isdecimal() else ""
