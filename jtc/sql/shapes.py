@@ -6,21 +6,23 @@ A shape is a piece of a query with its literals taken out. The pieces are what t
 import functools
 import itertools
 import re
+from decimal import Decimal
 from typing import Any
 
-from jtc.cardinality.sql import syntax
-from jtc.cardinality.sql.tree import Query, UnsupportedError
+from jtc.sql import syntax
+from jtc.sql.tree import Query, Scientific, UnsupportedError
 
-MAX_CHARACTERS, MAX_DEPTH = 100_000, 32
+MAX_CHARACTERS, MAX_DEPTH, MAX_TABLES = 100_000, 32, 64
+_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _STRING, _NUMBER = "\x01", "\x02"  # What a literal leaves in a shape.
 _TOKEN = re.compile(
-    r"""(?=[-/'"`$().;\w])(?:
+    r"""(?=[-/'"`$().;\w[\]{}])(?:
       (?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
     | (?P<escaped>[eE]'(?:[^'\\]|\\.|'')*+')
     | [nN]?'(?P<string>(?:[^']|'')*+)'
     | \$\$(?P<dollars>.*?)\$\$
-    | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?P<suffix>\w*)
-    | (?P<word>[\w$]+|[();])
+    | (?P<number>(?:\d+\.?\d*|\.\d+)(?P<exponent>[eE][-+]?\d{1,3})?)(?P<suffix>\w*)
+    | (?P<word>[\w$]+|[();[\]{}])
     | (?P<backticks>`[^`]*`)
     | "[^"]*" | (?P<unclosed>['"`]))""",
     re.VERBOSE | re.DOTALL,
@@ -29,7 +31,7 @@ _TOKEN = re.compile(
 _NO_SPLIT = frozenset(
     "or xor case group having window qualify order limit offset fetch for union intersect except".split()  # noqa: SIM905
 )
-_WORDS = _NO_SPLIT | {"(", ")", ";", "and", "between", "select", "where", "with"}
+_WORDS = _NO_SPLIT | {*_OPENING, *_CLOSING, ";", "and", "between", "select", "where", "with"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 
 
@@ -48,7 +50,9 @@ def parse(text: str) -> Query:
     ]
     if any(query.tables or not query.clauses for query in parsed[1:]) or not (clauses or len(pieces) == 1):
         raise UnsupportedError("invalid SQL", "AND needs a condition on each side.")
-    return Query(parsed[0].tables, clauses, parsed[0].distinct)
+    if len(parsed[0].tables) > MAX_TABLES:
+        raise UnsupportedError(f"more than {MAX_TABLES} tables")
+    return Query(parsed[0].tables, clauses, " ".join(shape for shape, _ in pieces))
 
 
 def _pieces(text: str) -> list[tuple[str, list[Any]]]:
@@ -57,6 +61,7 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
     literals: list[Any] = []
     splits: list[tuple[int, int]] = []  # The places of an AND among the parts and among the literals.
     depth = end = betweens = 0
+    last = len(text.rstrip())
     in_condition = can_split = True
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
@@ -65,10 +70,10 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
         parts.append(text[end : token.start()])
         end = token.end()
         if kind == "word":
-            depth += (word == "(") - (word == ")")
+            depth += (word in _OPENING) - (word in _CLOSING)
             if depth > MAX_DEPTH:
                 raise UnsupportedError(f"more than {MAX_DEPTH} nested brackets")
-            if depth or word == ")":
+            if depth or word in _CLOSING:
                 pass
             elif word == "and" and betweens:
                 betweens -= 1
@@ -80,7 +85,7 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
                 in_condition = word == "where" or (
                     word == "with" and in_condition and bool(literals or splits)
                 )
-            elif word in _NO_SPLIT or (word == ";" and text[end:].strip()):
+            elif word in _NO_SPLIT or (word == ";" and end < last):
                 can_split = False
             parts.append(token[0])
         elif kind == "comment":
@@ -93,8 +98,8 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
     parts.append(text[end:])
     marks = [(-1, 0), *(splits if can_split else ()), (len(parts), len(literals))]
     return [
-        ("".join(parts[first + 1 : last]).strip(), literals[start:stop])
-        for (first, start), (last, stop) in itertools.pairwise(marks)
+        ("".join(parts[first + 1 : final]).strip(), literals[start:stop])
+        for (first, start), (final, stop) in itertools.pairwise(marks)
     ]
 
 
@@ -104,7 +109,9 @@ def _literal(token: re.Match[str]) -> Any:
     if number := token["number"]:
         if token["suffix"]:
             raise UnsupportedError("invalid SQL", f"Cannot read the number {token[0][:40]}.")
-        return int(number) if number.isdecimal() and len(number) < 40 else float(number)
+        if number.isdecimal() and len(number) < 39:
+            return int(number)
+        return Scientific(number) if token["exponent"] or len(number) > 39 else Decimal(number)
     if token["dollars"] is not None:
         return token["dollars"]
     if token["unclosed"]:
