@@ -15,8 +15,8 @@ import numpy as np
 from jtc import Observations, datasets
 from jtc.cli import use_every_core
 from jtc.engine import Run, Training, fit_many, predict_many
+from jtc.grid.grid import all_cells
 from jtc.models import CPDS
-from jtc.space.grid import all_cells
 
 CHECKED_SEEDS = 8
 

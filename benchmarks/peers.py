@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, Ran
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from jtc.space.grid import all_cells
+from jtc.grid.grid import all_cells
 
 
 def indices(shape, cells: np.ndarray) -> np.ndarray:

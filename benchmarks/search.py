@@ -20,8 +20,8 @@ import search_problems
 from search_problems import Problem
 
 import jtc
+from jtc.grid.ranges import Range
 from jtc.report.tables import markdown
-from jtc.space.ranges import Range
 
 
 class Suite(NamedTuple):

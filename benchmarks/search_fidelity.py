@@ -18,8 +18,8 @@ from search import mean_and_error, ratio
 from search_problems import Problem
 
 import jtc
+from jtc.grid.region import Region
 from jtc.report.tables import markdown
-from jtc.space.region import Region
 
 MARKS, _MOST_RUNS = (10, 20), 150
 # Three more, for which an axis that is not the work of a run stands in: their previews may mislead.

@@ -8,8 +8,8 @@ import optuna
 from search_problems import Problem
 
 import jtc
-from jtc.space.ranges import Range
-from jtc.space.region import Region
+from jtc.grid.ranges import Range
+from jtc.grid.region import Region
 
 SAMPLERS = {"tpe": optuna.samplers.TPESampler, "gp": optuna.samplers.GPSampler}
 optuna.logging.set_verbosity(optuna.logging.ERROR)

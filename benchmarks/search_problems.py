@@ -13,7 +13,7 @@ import protocol
 import search_functions
 
 import jtc
-from jtc.space.region import Region
+from jtc.grid.region import Region
 
 GRIDS = (
     *("direct_arylation", "suzuki_coupling", "suzuki_conversion", "antitoxin_pard3", "influenza_site_b"),

@@ -9,7 +9,7 @@ from search_problems import Problem
 from smac import HyperparameterOptimizationFacade, Scenario
 
 import jtc
-from jtc.space.ranges import Range
+from jtc.grid.ranges import Range
 
 
 def _parameter(name: str, axis):

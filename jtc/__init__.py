@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from jtc.completion import Completion, complete, load
     from jtc.ensemble import Ensemble
     from jtc.errors import InputError
+    from jtc.grid import Grid
+    from jtc.grid.ranges import Float, Int
+    from jtc.observations import Observations
     from jtc.search import Search, optimize
-    from jtc.space.grid import Grid
-    from jtc.space.observations import Observations
-    from jtc.space.ranges import Float, Int
 
 __all__ = [
     "Completion",
@@ -32,11 +32,11 @@ __getattr__ = lazy.attributes(
     {
         **dict.fromkeys(("Completion", "complete", "load"), "completion"),
         **dict.fromkeys(("Search", "optimize"), "search"),
-        **dict.fromkeys(("Float", "Int"), "space.ranges"),
+        **dict.fromkeys(("Float", "Int"), "grid.ranges"),
         "Ensemble": "ensemble",
-        "Grid": "space.grid",
+        "Grid": "grid",
         "InputError": "errors",
-        "Observations": "space.observations",
+        "Observations": "observations",
     },
 )
 _DOCUMENTED_MODULES = (

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from jtc.errors import InputError, check_format
+from jtc.grid.levels import decode, encode
 from jtc.io.files import Closing, naming_errors
 from jtc.redaction import redacted, secrets_in, suspects_in
-from jtc.space.levels import decode, encode
 
 State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
 FILE = "study.db"

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 
 from jtc.engine import Fit, Run, Training, fit_many, predict_many
+from jtc.grid.grid import Grid, all_cells
 from jtc.models import Model, create
-from jtc.space.grid import Grid, all_cells
-from jtc.space.observations import Observations
+from jtc.observations import Observations
 
 __all__ = ["check_model"]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jtc.bayes.scales import Scales
-from jtc.space.axis import Geometry
-from jtc.space.bounds import OPEN, Bounds, limits
+from jtc.grid.axis import Geometry
+from jtc.grid.bounds import OPEN, Bounds, limits
 
 CHAINS = 4  # Also the folds: each chain burns in without one, and predicts it.
 _LEAST_PILE = 2  # Values on a bound, from which they count as cut off there.

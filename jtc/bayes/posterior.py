@@ -11,8 +11,8 @@ from jtc.bayes.data import Unit
 from jtc.bayes.gp.process import KernelSamples
 from jtc.bayes.low_rank.sampler import FactorSamples
 from jtc.bayes.warp import Warp
-from jtc.space.bounds import OPEN, Bounds, limits
-from jtc.space.observations import in_slice
+from jtc.grid.bounds import OPEN, Bounds, limits
+from jtc.observations import in_slice
 
 CENTRES, _DRAWS, _CELLS_PER_QUERY = 80, 400, 512
 

@@ -7,9 +7,9 @@ import numpy as np
 from jtc.bayes.data import CHAINS, Data, Unit, piles
 from jtc.bayes.scales import Scales
 from jtc.errors import InputError
-from jtc.space.bounds import Bounds, limits
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations, in_slice
+from jtc.grid import Grid
+from jtc.grid.bounds import Bounds, limits
+from jtc.observations import Observations, in_slice
 
 MAX_CELLS = 500_000
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from jtc.bayes.warp import Warp
-from jtc.space.bounds import Bounds, limits
+from jtc.grid.bounds import Bounds, limits
 
 NAMES = (
     "linear",

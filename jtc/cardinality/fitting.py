@@ -11,8 +11,8 @@ from jtc.cardinality import buckets
 from jtc.cardinality.estimator import Estimator
 from jtc.cardinality.grid_mixture import GridMixture, spread
 from jtc.errors import InputError, check_number
+from jtc.grid.grid import Cell, all_cells
 from jtc.search.journal_store import open_store
-from jtc.space.grid import Cell, all_cells
 from jtc.tasks import generation
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from jtc.io.text import printable
 if TYPE_CHECKING:
     import numpy as np
 
+    from jtc.grid.bounds import Bounds
     from jtc.report.findings import Outcome
-    from jtc.space.bounds import Bounds
     from jtc.tables.table import Details, Table
 
 OPTIONS = (
@@ -126,7 +126,7 @@ def _targets(given: Given) -> list[str]:
 
 
 def _bounds(given: Given, details: "Details") -> Iterator[tuple[str, "Bounds"]]:
-    from jtc.space.bounds import checked_bounds
+    from jtc.grid.bounds import checked_bounds
     from jtc.tables.layouts import Layout
 
     for text in given.bounds:

@@ -15,11 +15,11 @@ from typing import Any
 from jtc.cli import study_flags
 from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError, check_count, check_number, check_seed
+from jtc.grid import Grid
 from jtc.io.text import printable
 from jtc.search.goal import Goal
 from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore, stored_definition
-from jtc.space.grid import Grid
 from jtc.study_database import digest
 from jtc.tune import runs, space_file, status, sweep
 from jtc.tune.progress import Progress

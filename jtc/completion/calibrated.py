@@ -7,8 +7,8 @@ import numpy as np
 from jtc.engine import Training
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
 from jtc.errors import InputError
-from jtc.space.bounds import Bounds, checked_bounds, limits
-from jtc.space.observations import Observations
+from jtc.grid.bounds import Bounds, checked_bounds, limits
+from jtc.observations import Observations
 
 _FOLDS = 5
 _CELLS_PER_QUERY = 2**18

@@ -11,10 +11,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtri
 
-from jtc.space.bounds import Bounds, limits
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
-from jtc.space.region import Region
+from jtc.grid import Grid
+from jtc.grid.bounds import Bounds, limits
+from jtc.grid.region import Region
+from jtc.observations import Observations
 
 _SAMPLED_CELLS = 1000
 _CHANCE = 2.0  # Standard errors of a shift in newness that a random sample may show.

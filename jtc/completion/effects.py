@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jtc.space.grid import Grid
-from jtc.space.levels import is_inactive
+from jtc.grid import Grid
+from jtc.grid.levels import is_inactive
 
 
 class Anova:

@@ -16,10 +16,10 @@ from jtc.completion.result import Completion
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed
+from jtc.grid import Grid
+from jtc.grid.bounds import OPEN, Bounds
 from jtc.models import Model, registry
-from jtc.space.bounds import OPEN, Bounds
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
+from jtc.observations import Observations
 
 _QUIET_SECONDS = 10
 

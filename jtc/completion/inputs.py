@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations, checked_index, real_array
+from jtc.grid import Grid
+from jtc.observations import Observations, checked_index, real_array
 
 
 def observations(values: Any, grid: Grid | None) -> Observations:

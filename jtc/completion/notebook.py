@@ -8,9 +8,9 @@ import numpy as np
 
 from jtc.completion.trust import Trust
 from jtc.errors import listing
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
-from jtc.space.region import Region
+from jtc.grid import Grid
+from jtc.grid.region import Region
+from jtc.observations import Observations
 
 ROWS = 5
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from jtc.completion import inputs
 from jtc.errors import InputError, check_choice
-from jtc.space.bounds import OPEN, Bounds, check_inside, checked_bounds
-from jtc.space.grid import Grid
-from jtc.space.observations import NoObservations, Observations
+from jtc.grid import Grid
+from jtc.grid.bounds import OPEN, Bounds, check_inside, checked_bounds
+from jtc.observations import NoObservations, Observations
 
 _FULL_MARKS, _LEAST_PILE = (1.0, 100.0), 3
 

@@ -17,11 +17,11 @@ from jtc.completion.design import Design
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_choice, check_count, check_direction, check_number
+from jtc.grid import Grid
+from jtc.grid.bounds import Bounds
+from jtc.grid.region import Region
 from jtc.models import Model
-from jtc.space.bounds import Bounds
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
-from jtc.space.region import Region
+from jtc.observations import Observations
 
 MAX_ARRAY_CELLS = 20_000_000
 MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.

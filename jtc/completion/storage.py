@@ -23,11 +23,11 @@ from jtc.engine.run import Fit, Scale
 from jtc.ensemble import EnsembleFit
 from jtc.ensemble.aggregators import CNN, MLP
 from jtc.errors import InputError
+from jtc.grid import Grid
+from jtc.grid.region import Region
 from jtc.io import archive
 from jtc.models import Model, registry
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
-from jtc.space.region import Region
+from jtc.observations import Observations
 
 KIND = archive.Kind("saved completion", "jtc_completion", 2)
 

@@ -13,8 +13,8 @@ from jtc.bayes.gp.process import GaussianProcess, dense, one_hot
 from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
 from jtc.bayes.low_rank.sampler import FactorSamples
 from jtc.bayes.posterior import Posterior
-from jtc.space.bounds import limits
-from jtc.space.observations import in_slice
+from jtc.grid.bounds import limits
+from jtc.observations import in_slice
 
 _FEATURES = 256  # Random Fourier features of the product kernel, drawn afresh for each process.
 _MOST_PROCESSES = 8

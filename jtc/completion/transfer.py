@@ -9,8 +9,8 @@ import numpy as np
 from jtc.bayes.scales import tamed
 from jtc.completion import inputs
 from jtc.errors import InputError
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations, stack, unstack
+from jtc.grid import Grid
+from jtc.observations import Observations, stack, unstack
 
 
 def read(history: Sequence[Any], grid: Grid) -> list[Observations]:

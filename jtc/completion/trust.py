@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from jtc.errors import listing
-from jtc.space.grid import Grid
-from jtc.space.levels import is_inactive
-from jtc.space.observations import Observations
+from jtc.grid import Grid
+from jtc.grid.levels import is_inactive
+from jtc.observations import Observations
 
 _LEAST_CELLS, _STANDARD_ERRORS, _LEAST_GAIN = 8, 2.0, 0.02
 _RANK_STANDARD_ERRORS = 2.5  # More, since it is a second chance to find a signal.

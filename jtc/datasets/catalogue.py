@@ -11,9 +11,9 @@ from typing import Any
 from jtc.datasets import tensor
 from jtc.datasets.tensor import Tensor
 from jtc.errors import InputError, check_choice
+from jtc.grid import Grid
+from jtc.grid.bounds import Bounds, checked_bounds
 from jtc.io import files
-from jtc.space.bounds import Bounds, checked_bounds
-from jtc.space.grid import Grid
 
 SOURCE = (
     "https://raw.githubusercontent.com/shaanpakala/STC_AutoML/"

@@ -10,8 +10,8 @@ import numpy as np
 from jtc.datasets import catalogue
 from jtc.datasets.tensor import Tensor
 from jtc.errors import InputError, check_choice
-from jtc.space.grid import Grid
-from jtc.space.levels import is_number, lookup_key
+from jtc.grid import Grid
+from jtc.grid.levels import is_number, lookup_key
 
 Entry = str | Mapping[str, Any]
 _KEYS = ("path", "target", "axes", "bounds")

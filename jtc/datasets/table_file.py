@@ -10,8 +10,8 @@ import numpy as np
 from jtc.datasets.tensor import Tensor
 from jtc.doubts import Doubt
 from jtc.errors import InputError
+from jtc.grid.bounds import Bounds, limits
 from jtc.io.delimited import TextTable
-from jtc.space.bounds import Bounds, limits
 from jtc.tables import names, reader, shapes
 from jtc.tables.choices import Choices
 from jtc.tables.columns import Column

@@ -11,10 +11,10 @@ import numpy as np
 
 from jtc.datasets import torch_file
 from jtc.errors import InputError
+from jtc.grid import Grid
+from jtc.grid.bounds import OPEN, Bounds, checked_bounds, limits
 from jtc.io import archive, files
-from jtc.space.bounds import OPEN, Bounds, checked_bounds, limits
-from jtc.space.grid import Grid
-from jtc.space.observations import real_array
+from jtc.observations import real_array
 
 KIND = archive.Kind("tensor", "format", 1, max_bytes=math.inf, needs_about=False)
 SUFFIXES = (".npy", ".npz", ".pt")

@@ -15,9 +15,9 @@ from jtc.engine import devices
 from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.engine.train import Member, Outcome, Trainer, curve_stride
 from jtc.errors import InputError, check_seed
+from jtc.grid.bounds import OPEN, check_inside, limits
 from jtc.models import base, checks, link
-from jtc.space.bounds import OPEN, check_inside, limits
-from jtc.space.observations import checked_index
+from jtc.observations import checked_index
 
 _CELLS_PER_QUERY = 4096
 

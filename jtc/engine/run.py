@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from jtc.errors import check_choice, check_count, check_flag, check_number
+from jtc.grid.bounds import OPEN, Bounds, checked_bounds
 from jtc.models import link
 from jtc.models.base import Model, Params, changed_fields
-from jtc.space.bounds import OPEN, Bounds, checked_bounds
-from jtc.space.observations import Observations
+from jtc.observations import Observations
 
 _COMMON_SETTINGS = {"steps": 600, "learning_rate": 0.02, "weight_decay": 0.001, "scaling": "range"}
 

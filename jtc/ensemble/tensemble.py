@@ -10,10 +10,10 @@ from jtc.engine.batch import Progress, fit_many, predict_each, predict_many
 from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.ensemble.aggregators import CNN, MLP, Joint
 from jtc.errors import InputError, check_choice, check_count
+from jtc.grid import Grid
+from jtc.grid.bounds import limits
 from jtc.models import Model, create
-from jtc.space.bounds import limits
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
+from jtc.observations import Observations
 
 _FIXED: dict[str, Callable[..., np.ndarray]] = {
     "mean": np.mean,

@@ -14,9 +14,9 @@ import numpy as np
 
 from jtc.datasets import Tensor
 from jtc.errors import InputError, check_choice
+from jtc.grid import Grid
 from jtc.models import registry
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations, checked_index
+from jtc.observations import Observations, checked_index
 
 Design = Callable[[Tensor, int, int, bool], np.ndarray]
 _CORNER_SHARE, _CORNER_AXES = 0.6, 2

@@ -14,8 +14,8 @@ from jtc.ensemble.tensemble import predict_cautiously
 from jtc.experiments.measures import Outcome
 from jtc.experiments.plan import Method
 from jtc.experiments.problems import Problem
-from jtc.space.bounds import limits
-from jtc.space.observations import Observations, unstack
+from jtc.grid.bounds import limits
+from jtc.observations import Observations, unstack
 
 _count_parameters = functools.lru_cache(maxsize=1024)(count_parameters)
 

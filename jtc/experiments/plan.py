@@ -14,9 +14,9 @@ from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.experiments import measures
 from jtc.experiments.problems import Problem
 from jtc.experiments.settings import Settings, alternatives, combinations, is_sweep
+from jtc.grid import levels
+from jtc.grid.bounds import OPEN
 from jtc.models import Model, registry
-from jtc.space import levels
-from jtc.space.bounds import OPEN
 
 MAX_ROWS = 10**7
 _RESERVED_COLUMNS = (

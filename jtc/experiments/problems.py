@@ -13,9 +13,9 @@ from jtc.datasets import catalogue, entries
 from jtc.datasets.entries import Entry
 from jtc.errors import InputError
 from jtc.experiments import designs
-from jtc.space.bounds import Bounds, checked_bounds, limits
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations, in_slice, sample_stack, stack, unstack
+from jtc.grid import Grid
+from jtc.grid.bounds import Bounds, checked_bounds, limits
+from jtc.observations import Observations, in_slice, sample_stack, stack, unstack
 
 
 def load_scaled(entry: Entry) -> datasets.Tensor:

@@ -17,11 +17,11 @@ from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, fingerprint, load_problems
 from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import Settings, alternatives, with_defaults
+from jtc.grid import levels
+from jtc.grid.bounds import check_inside, checked_bounds, limits
 from jtc.models import checks
+from jtc.observations import Observations
 from jtc.report import comparison, figures, tables
-from jtc.space import levels
-from jtc.space.bounds import check_inside, checked_bounds, limits
-from jtc.space.observations import Observations
 
 _RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23

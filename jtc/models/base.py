@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 import jax
 import jax.numpy as jnp
 
+from jtc.grid import Grid
 from jtc.models.ops import component_mask, rows, vector_width  # noqa: F401  (Forks use them from here.)
-from jtc.space.grid import Grid
 
 Params = Any  # A pytree of arrays.
 Shape = tuple[int, ...]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from jtc.errors import InputError, check_choice, check_count, check_number
-from jtc.space.grid import Grid
+from jtc.grid import Grid
 
 if TYPE_CHECKING:
     from jtc.models.base import Model

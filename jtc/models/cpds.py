@@ -6,9 +6,9 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 
+from jtc.grid import Grid
 from jtc.models import base, checks, ops
 from jtc.models.cpd import CPD
-from jtc.space.grid import Grid
 
 
 class CPDS(CPD):

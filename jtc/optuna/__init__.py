@@ -14,11 +14,11 @@ from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from jtc.errors import InputError, check_seed
+from jtc.grid.grid import Axes, Grid
 from jtc.optuna import distributions, internals
 from jtc.optuna.learned_space import LearnedSpace
 from jtc.optuna.planner import Planner
 from jtc.search.ask_tell import as_grid
-from jtc.space.grid import Axes, Grid
 
 __all__ = ["CompletionSampler"]
 

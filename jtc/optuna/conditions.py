@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc.space.ranges import Range
+from jtc.grid.ranges import Range
 
 Entry = Range | tuple[Any, ...]  # What a parameter may be: a range, or levels.
 Part = dict[str, Entry]

@@ -13,9 +13,9 @@ from optuna.distributions import (
 )
 
 from jtc.errors import InputError
+from jtc.grid.axis import MAX_LEVELS
+from jtc.grid.ranges import Float, Int, Range, is_finite_number
 from jtc.optuna.conditions import Entry
-from jtc.space.axis import MAX_LEVELS
-from jtc.space.ranges import Float, Int, Range, is_finite_number
 
 _range = functools.lru_cache(4096)(lambda kind, *arguments: kind(*arguments))
 

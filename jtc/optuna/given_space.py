@@ -8,8 +8,8 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 from jtc.errors import InputError
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import identity
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import identity
 
 
 class GivenSpace:

@@ -11,10 +11,10 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from jtc.errors import InputError
+from jtc.grid.grid import MAX_AXES, Cell, Grid
+from jtc.grid.ranges import Float, Range, is_finite_number
 from jtc.optuna import conditions, distributions
 from jtc.optuna.conditions import Entry, Example, Part, Rule
-from jtc.space.grid import MAX_AXES, Cell, Grid
-from jtc.space.ranges import Float, Range, is_finite_number
 
 _MOST_PARTS = 64  # The cost of an ask grows with them.
 _SHARE = Float(0, 1)

@@ -11,14 +11,14 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 from jtc.errors import InputError
+from jtc.grid import Grid
+from jtc.grid.ranges import Range
+from jtc.grid.region import Region
 from jtc.optuna import distributions, internals
 from jtc.optuna.given_space import GivenSpace
 from jtc.optuna.learned_space import Calls, LearnedSpace
 from jtc.optuna.store import StudyStore
 from jtc.search import Search, design
-from jtc.space.grid import Grid
-from jtc.space.ranges import Range
-from jtc.space.region import Region
 
 _NEARBY_STEPS = np.array([0, 1, -1, 2, -2, 3, -3, 4, -4])
 

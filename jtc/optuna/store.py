@@ -7,14 +7,14 @@ from typing import Any
 from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import decode, encode
 from jtc.optuna import internals
 from jtc.optuna.given_space import GivenSpace
 from jtc.optuna.learned_space import LearnedSpace
 from jtc.optuna.outcomes import Outcomes
 from jtc.search.stores import Store
 from jtc.search.trial import Trial
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import decode, encode
 
 # System attributes: the levels that were chosen for a trial, and its note and details.
 PLANNED, _REMARKS = "jtc:planned", "jtc:remarks"

@@ -10,8 +10,8 @@ import numpy as np
 from jtc.completion import Completion
 from jtc.completion.effects import Anova
 from jtc.completion.result import joint_draws
+from jtc.grid.region import Region
 from jtc.report import predicted
-from jtc.space.region import Region
 
 _DRAWS, _DRAWN_CELLS, _SAMPLED_CELLS, _LEVELS_OF_A_LONG_AXIS = 64, 3000, 2**13, 13
 _PAIRS, _LEAST_SHARE, _MOST_PAIR_CELLS = 3, 0.005, 100_000

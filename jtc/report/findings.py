@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jtc.completion import Completion
-from jtc.space.grid import Grid
+from jtc.grid import Grid
 from jtc.tables.runs import Run
 
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from jtc.errors import listing
+from jtc.grid.axis import Axis
+from jtc.grid.bounds import Bounds
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.ranges import is_finite_number
 from jtc.report.findings import Outcome, Prediction, Suggestion
 from jtc.search import Search, design
 from jtc.search.stores import TableStore
-from jtc.space.axis import Axis
-from jtc.space.bounds import Bounds
-from jtc.space.grid import Cell, Grid
-from jtc.space.ranges import is_finite_number
 from jtc.tables import axes, table
 from jtc.tables.table import Details
 

@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jtc.completion import Completion
+from jtc.grid import Grid
+from jtc.grid.levels import is_inactive
 from jtc.report.figures import STYLE
-from jtc.space.grid import Grid
-from jtc.space.levels import is_inactive
 
 __all__ = ["heat_maps", "held_out", "main_effects"]
 

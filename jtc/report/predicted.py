@@ -8,10 +8,10 @@ import numpy as np
 
 from jtc.bayes.gp.sampler import MAX_CELLS
 from jtc.completion.result import with_interval
+from jtc.grid import Grid
+from jtc.grid.axis import Axis
+from jtc.grid.region import Region
 from jtc.report.findings import Findings, Outcome
-from jtc.space.axis import Axis
-from jtc.space.grid import Grid
-from jtc.space.region import Region
 
 LEVEL = 0.9
 _ROUNDS, _BEAM = 11, 12

@@ -7,10 +7,10 @@ import numpy as np
 
 from jtc.completion import complete, fitting
 from jtc.completion.result import directed
+from jtc.grid import Grid
+from jtc.grid.bounds import Bounds
+from jtc.observations import Observations
 from jtc.report.findings import Outcome
-from jtc.space.bounds import Bounds
-from jtc.space.grid import Grid
-from jtc.space.observations import Observations
 from jtc.tables.table import Details
 
 _QUIET_SECONDS = 1

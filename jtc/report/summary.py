@@ -13,14 +13,14 @@ from jtc.completion import inputs
 from jtc.completion.result import MAX_EXACT_CELLS
 from jtc.completion.trust import Trust
 from jtc.errors import listing
+from jtc.grid.axis import Axis
+from jtc.grid.levels import is_inactive
+from jtc.grid.region import Region
 from jtc.io.text import inert, printable
 from jtc.report import effects, measured, predicted
 from jtc.report.findings import Findings
 from jtc.report.predicted import Answers
 from jtc.report.tables import markdown
-from jtc.space.axis import Axis
-from jtc.space.levels import is_inactive
-from jtc.space.region import Region
 
 _SHOWN, _FRONT_SHOWN, _TOP_WRITTEN = 5, 12, 1000
 

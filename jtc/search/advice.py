@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from jtc.errors import InputError, check_count, check_number
+from jtc.grid.bounds import Bounds, limits
+from jtc.grid.levels import is_number
+from jtc.grid.ranges import Range
+from jtc.grid.region import Region, distinct
 from jtc.search import acquisition, sparse
 from jtc.search.beliefs import Beliefs, Learner
 from jtc.search.offer import Offer
 from jtc.search.trial import Trial
-from jtc.space.bounds import Bounds, limits
-from jtc.space.levels import is_number
-from jtc.space.ranges import Range
-from jtc.space.region import Region, distinct
 
 _SCORED_CELLS, _DRAWN_CELLS, _SAMPLES, _MOST_MORE = 20_000, 600, 192, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.

@@ -15,7 +15,12 @@ from jtc.backend import usual_float_errors
 from jtc.completion import Completion, complete, notebook, transfer
 from jtc.completion.result import directed
 from jtc.errors import InputError, check_choice, check_count, check_seed
+from jtc.grid.bounds import checked_bounds
+from jtc.grid.grid import Axes, Grid
+from jtc.grid.levels import is_number
+from jtc.grid.region import Region
 from jtc.io.files import Closing
+from jtc.observations import NoObservations, Observations
 from jtc.search import advice, design
 from jtc.search import warm_start as earlier_work
 from jtc.search.beliefs import Learner
@@ -27,11 +32,6 @@ from jtc.search.strategies import best_cell, paper, whole_map
 from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore
 from jtc.search.trial import Trial
-from jtc.space.bounds import checked_bounds
-from jtc.space.grid import Axes, Grid
-from jtc.space.levels import is_number
-from jtc.space.observations import NoObservations, Observations
-from jtc.space.region import Region
 
 Params = dict[str, Any]
 MAX_ASK = 100_000

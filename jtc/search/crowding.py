@@ -6,9 +6,9 @@ A surrogate's noise is independent from cell to cell, so it would take two all b
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from jtc.space.axis import Axis
-from jtc.space.grid import Grid
-from jtc.space.ranges import is_finite_number
+from jtc.grid import Grid
+from jtc.grid.axis import Axis
+from jtc.grid.ranges import is_finite_number
 
 _REACH = 0.05  # Of a range.
 

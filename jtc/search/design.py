@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from jtc.grid import Grid
+from jtc.grid.ranges import Range, is_finite_number
+from jtc.grid.region import Region, leaders
 from jtc.search import sparse
 from jtc.search.goal import Goal
 from jtc.search.offer import Offer
-from jtc.space.grid import Grid
-from jtc.space.ranges import Range, is_finite_number
-from jtc.space.region import Region, leaders
 
 _CANDIDATES, _RECENT, _MOST_BALANCED = 128, 64, 100
 _LEAST_CELLS, _MOST_CELLS = 4, 12

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_direction, listing
+from jtc.grid.axis import Axis
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import is_number
 from jtc.search.trial import OBJECTIVE, SECONDS, Trial
-from jtc.space.axis import Axis
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import is_number
 
 MAX_OBJECTIVES, MAX_LIMITS = 8, 32
 _SIGNS = {"max": 1, "maximize": 1, "maximise": 1, "min": -1, "minimize": -1, "minimise": -1}

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
+from jtc.grid.grid import Cell, Grid
 from jtc.io import functions, journal
+from jtc.observations import checked_index
 from jtc.search.stores import MemoryStore, Store
 from jtc.search.trial import OBJECTIVE, Trial
-from jtc.space.grid import Cell, Grid
-from jtc.space.observations import checked_index
 
 MAX_DEATHS = 3  # A cell whose process died this often is taken to kill it.
 _NAMED_FORMAT = 2  # Of a journal with ranges or named outcomes. Others stay at 1, which every release reads.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from jtc.space.axis import Axis, Geometry
-from jtc.space.levels import is_inactive
-from jtc.space.ranges import is_finite_number
+from jtc.grid.axis import Axis, Geometry
+from jtc.grid.levels import is_inactive
+from jtc.grid.ranges import is_finite_number
 
 _MOST_KNOTS, _LEAST_KNOTS = 16, 5
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.region import Region
 from jtc.search.goal import Goal
 from jtc.search.trial import Trial
-from jtc.space.grid import Cell, Grid
-from jtc.space.region import Region
 
 
 class Offer:

@@ -11,15 +11,15 @@ from jtc.bayes.gp import priors
 from jtc.bayes.gp.chains import Chains, advance
 from jtc.bayes.gp.process import GaussianProcess
 from jtc.bayes.scales import Scales
+from jtc.grid import Grid
+from jtc.grid.axis import Axis
+from jtc.grid.bounds import OPEN
+from jtc.observations import in_slice
 from jtc.search.knots import Knots
 from jtc.search.slots import Slots
 from jtc.search.surrogate import Draws
 from jtc.search.target import Target
 from jtc.search.trial import Trial
-from jtc.space.axis import Axis
-from jtc.space.bounds import OPEN
-from jtc.space.grid import Grid
-from jtc.space.observations import in_slice
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128  # These bound the cost of an ask.
 _BURN_IN_STEPS, _STEPS_PER_RESULT = 100, 15

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jtc.space.axis import Axis
+from jtc.grid.axis import Axis
 
 _UNTRIED, _POOR, _FIRST_FREE = 0, 1, 2
 

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from jtc.errors import InputError
+from jtc.grid.region import Region, distinct
 from jtc.search.offer import Offer
-from jtc.space.region import Region, distinct
 
 _MAX_SCANNED, _FIRST_SCAN, _WALKS = 2**20, 2048, 24
 _TILTS = np.array([1, 1, 1, 1, 3, 9, 1 / 3, 1 / 9])  # Powers that lean a sample to either end of every axis.

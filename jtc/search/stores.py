@@ -7,9 +7,9 @@ import math
 import statistics
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from jtc.grid.grid import Cell, Grid
 from jtc.io.files import Closing
 from jtc.search.trial import Trial
-from jtc.space.grid import Cell, Grid
 from jtc.tables.runs import Run
 
 

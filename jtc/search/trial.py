@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
+from jtc.grid.grid import Cell
 from jtc.redaction import redacted
-from jtc.space.grid import Cell
 from jtc.study_database import State
 
 OBJECTIVE = "value"  # The name of a lone objective among a trial's values.

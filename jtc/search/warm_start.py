@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, listing
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import INACTIVE, is_number
+from jtc.grid.region import Region
 from jtc.search import journal_store
 from jtc.search.goal import Goal, as_value
 from jtc.search.study.store import SharedStore
 from jtc.search.trial import OBJECTIVE, Trial
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import INACTIVE, is_number
-from jtc.space.region import Region
 
 Pair = tuple[Mapping[str, Any], Any]
 

@@ -17,6 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from jtc.completion import Completion, complete
 from jtc.errors import InputError
+from jtc.grid import levels
+from jtc.grid.grid import Cell
+from jtc.grid.region import Region
 from jtc.io.journal import recorded_job
 from jtc.redaction import redacted
 from jtc.search import Search, design
@@ -27,9 +30,6 @@ from jtc.search.trial import Trial
 from jtc.sklearn import fingerprints
 from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold
 from jtc.sklearn.space import Space
-from jtc.space import levels
-from jtc.space.grid import Cell
-from jtc.space.region import Region
 
 __all__ = ["CompletionSearchCV"]
 _UNBOUNDED_SCORERS = ("neg_", "mutual_info", "positive_likelihood")

@@ -9,10 +9,10 @@ from scipy import stats
 from sklearn.model_selection import ParameterGrid
 
 from jtc.errors import InputError
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import INACTIVE, identity, is_number
+from jtc.grid.ranges import Float, Int, Range
 from jtc.search.ask_tell import as_grid
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import INACTIVE, identity, is_number
-from jtc.space.ranges import Float, Int, Range
 
 _TAIL = 0.001  # Of a distribution's mass, left out at each end, which may be infinitely far.
 _MOST_VALUES = 500  # Of a discrete distribution, or of one that can only be sampled.

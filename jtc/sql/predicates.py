@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.space.levels import is_number
+from jtc.grid.levels import is_number
 from jtc.sql.types import KINDS, Kind, moment_of
 
 COMPARISONS = {

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from jtc.grid.axis import Axis, apparent_kind
+from jtc.grid.levels import is_inactive, is_number
+from jtc.grid.ranges import Float, Int, Range, is_finite_number
 from jtc.io import quantities
-from jtc.space.axis import Axis, apparent_kind
-from jtc.space.levels import is_inactive, is_number
-from jtc.space.ranges import Float, Int, Range, is_finite_number
 from jtc.tables.columns import is_round
 from jtc.tables.spellings import Reading, rank
 

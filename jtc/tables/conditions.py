@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.errors import listing
-from jtc.space.levels import is_inactive, is_number
+from jtc.grid.levels import is_inactive, is_number
 from jtc.tables.axes import Parameter
 
 _FEWEST_BLANKS = 5  # Fewer, beside one level of a number, are as likely runs that did not log the parameter.

@@ -16,7 +16,7 @@ from jtc.errors import InputError, check_choice
 from jtc.io import parsing, quantities
 from jtc.io.delimited import TextTable
 from jtc.io.text import printable
-from jtc.space.observations import Observations
+from jtc.observations import Observations
 from jtc.tables import (
     account,
     directions,

@@ -6,7 +6,7 @@ import numpy as np
 
 from jtc.doubts import Doubt
 from jtc.errors import InputError, listing
-from jtc.space.grid import MAX_AXES
+from jtc.grid.grid import MAX_AXES
 from jtc.tables import functions, names
 from jtc.tables.choices import Choices, listed
 from jtc.tables.columns import Column, joined

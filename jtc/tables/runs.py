@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Literal
 
-from jtc.space.grid import Cell
+from jtc.grid.grid import Cell
 
 State = Literal["done", "censored", "pruned", "failed", "running", "planned"]
 

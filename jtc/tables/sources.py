@@ -14,14 +14,13 @@ import numpy as np
 from jtc import redaction, study_database
 from jtc.doubts import Doubt
 from jtc.errors import InputError, check_choice, listing
+from jtc.grid import Grid, ranges
+from jtc.grid.levels import is_inactive
+from jtc.grid.ranges import Range
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
 from jtc.io.files import naming_errors
 from jtc.io.text import unquoted
-from jtc.space import ranges
-from jtc.space.grid import Grid
-from jtc.space.levels import is_inactive
-from jtc.space.ranges import Range
 from jtc.tables import records
 from jtc.tables.sheet import Cells, Sheet
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.errors import InputError, listing
+from jtc.grid.grid import MAX_AXES, Box, Grid
+from jtc.grid.ranges import Range, is_finite_number
 from jtc.io import parsing
-from jtc.space.grid import MAX_AXES, Box, Grid
-from jtc.space.ranges import Range, is_finite_number
 from jtc.tables import conditions
 from jtc.tables.axes import Parameter
 from jtc.tables.layouts import Layout

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from jtc.doubts import Doubt
+from jtc.grid.levels import INACTIVE, is_inactive, is_number
 from jtc.io import parsing
-from jtc.space.levels import INACTIVE, is_inactive, is_number
 from jtc.tables import names
 
 # These mean what they do in Python, even among names.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import is_inactive
-from jtc.space.observations import Observations
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import is_inactive
+from jtc.observations import Observations
 from jtc.tables.directions import Direction
 from jtc.tables.runs import Run
 from jtc.tables.sheet import Sheet

@@ -17,11 +17,11 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import Pipeline
 
 from jtc.errors import InputError, check_choice, check_flag
+from jtc.grid import levels as level_format
+from jtc.grid.bounds import OPEN, Bounds
+from jtc.grid.grid import Cell
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
-from jtc.space import levels as level_format
-from jtc.space.bounds import OPEN, Bounds
-from jtc.space.grid import Cell
 from jtc.tasks import samples
 from jtc.tasks.generation import Task, checked_settings
 

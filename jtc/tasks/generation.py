@@ -13,14 +13,14 @@ from tqdm import tqdm
 
 from jtc.datasets.tensor import PresumedBounds, Tensor
 from jtc.errors import InputError, check_choice, check_count, check_seed
+from jtc.grid.axis import Axis, apparent_kind
+from jtc.grid.bounds import OPEN
+from jtc.grid.grid import Cell, Grid
 from jtc.io import files
+from jtc.observations import Observations
 from jtc.search.journal_store import open_store
 from jtc.search.stores import Store
 from jtc.search.trial import Trial
-from jtc.space.axis import Axis, apparent_kind
-from jtc.space.bounds import OPEN
-from jtc.space.grid import Cell, Grid
-from jtc.space.observations import Observations
 
 MAX_CELLS = 10_000_000
 

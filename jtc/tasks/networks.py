@@ -18,10 +18,10 @@ from sklearn.metrics import f1_score
 
 from jtc import backend
 from jtc.errors import check_choice, check_count, check_number
+from jtc.grid import levels
+from jtc.grid.grid import Cell, Grid
 from jtc.search.evaluation import as_finished
 from jtc.search.trial import Trial
-from jtc.space import levels
-from jtc.space.grid import Cell, Grid
 from jtc.tasks import samples
 from jtc.tasks.generation import Task, checked_settings
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_count
+from jtc.grid.axis import Axis
+from jtc.grid.grid import Cell, Grid
 from jtc.io.files import Closing
 from jtc.search.evaluation import evaluate
 from jtc.search.trial import Trial
-from jtc.space.axis import Axis
-from jtc.space.grid import Cell, Grid
 from jtc.sql import formula as formulas
 from jtc.sql import reading, sources
 from jtc.sql.joins import Join

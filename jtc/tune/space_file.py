@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jtc.errors import InputError
+from jtc.grid import Grid
+from jtc.grid.ranges import Int, from_ends
 from jtc.io.files import PathLike
-from jtc.space.grid import Grid
-from jtc.space.ranges import Int, from_ends
 from jtc.tune import documents, sweep
 from jtc.tune.sweep import Sweep
 

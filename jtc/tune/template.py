@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from jtc.errors import InputError
+from jtc.grid.levels import is_inactive
 from jtc.search.study.table import spelt
-from jtc.space.levels import is_inactive
 
 Params = Mapping[str, Any]
 Macro = Callable[[Params], list[str]]  # Stands for any number of arguments.

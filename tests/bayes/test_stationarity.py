@@ -12,7 +12,7 @@ from scipy import stats
 from jtc import Grid
 from jtc.bayes.low_rank import gibbs, priors
 from jtc.bayes.low_rank.factor_priors import Choice, DensePrior, MarkovPrior
-from jtc.space.grid import all_cells
+from jtc.grid.grid import all_cells
 
 CHAINS, SWEEPS, RANK = 3000, 12, 2
 SHAPE, PADDED = (3, 4), (4, 5)  # The first axis has the dense prior, and the second the Markov one.

@@ -11,9 +11,9 @@ import tensorly
 from jtc import Observations, datasets
 from jtc.cli import main
 from jtc.engine import Run, Training, fit_many, predict_many
+from jtc.grid.grid import all_cells
 from jtc.io import files
 from jtc.models import CPDS
-from jtc.space.grid import all_cells
 
 SMALL = ["--config=nas_cpds", "--config.seeds=2", "--config.training.steps=20"]
 

@@ -6,8 +6,8 @@ from jtc import InputError, Observations
 from jtc.engine import Run, Training, fit_many, predict_many
 from jtc.ensemble import EnsembleRun, fit_ensembles
 from jtc.ensemble.tensemble import predict_cautiously
+from jtc.grid.grid import all_cells
 from jtc.models import CPD, CPDS, create
-from jtc.space.grid import all_cells
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import pytest
 from jtc import InputError, Observations
 from jtc.engine import Run, Training, fit_many, predict_many
 from jtc.engine.batch import count_parameters
+from jtc.grid.grid import all_cells
 from jtc.models import CPD, CPDS, TensorTrain, TuckER
-from jtc.space.grid import all_cells
 
 
 def complete(runs):

@@ -7,8 +7,8 @@ from jtc import Observations
 from jtc.bayes import programs
 from jtc.completion import fitting
 from jtc.engine import Run, Training, devices, fit_many, predict_many
+from jtc.grid.grid import all_cells
 from jtc.models import CPD, create
-from jtc.space.grid import all_cells
 
 
 def test_minibatches_recover_a_tensor_whatever_else_is_in_the_batch(smooth_tensor):

@@ -6,8 +6,8 @@ import pytest
 from jtc import Ensemble, InputError, Observations
 from jtc.engine import Run, Training, fit_many, predict_many
 from jtc.ensemble import EnsembleRun, fit_ensembles, predict_ensembles, tensemble
+from jtc.grid.grid import all_cells
 from jtc.models import CPD, CPDS, NeAT
-from jtc.space.grid import all_cells
 
 MEMBERS = [CPDS(rank=1), CPDS(rank=2), CPDS(rank=4)]
 CELLS = all_cells((6, 7, 5))

@@ -8,7 +8,7 @@ from jtc.datasets import Tensor
 from jtc.errors import InputError
 from jtc.experiments import designs
 from jtc.experiments.problems import Problem, fingerprint
-from jtc.space.observations import sample_stack, unstack
+from jtc.observations import sample_stack, unstack
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from jtc.cli import main
 from jtc.datasets import Tensor
 from jtc.engine import Run, Training, fit_many, predict_many
 from jtc.experiments.problems import Problem, load_scaled
+from jtc.grid.grid import all_cells
 from jtc.models import CPDS
-from jtc.space.grid import all_cells
 
 SMALL = ["--config=nas_cpds", "--config.seeds=2", "--config.training.steps=20"]
 BASELINE = [*SMALL, "--config.model={'name': 'median'}", "--config.peers={}"]

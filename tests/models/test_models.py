@@ -10,6 +10,7 @@ import tensorly
 
 from jtc import Grid, InputError, Observations
 from jtc.engine import Run, fit_many, predict_many
+from jtc.grid.grid import all_cells
 from jtc.models import (
     CPD,
     CPDS,
@@ -25,7 +26,6 @@ from jtc.models import (
     draws,
 )
 from jtc.models.registry import BUILT_IN
-from jtc.space.grid import all_cells
 from jtc.testing import check_model
 
 SHAPES = [(4, 3), (3, 12, 2), (2, 3, 1, 2, 3)]

@@ -5,9 +5,9 @@ import optuna
 import pytest
 
 import jtc
+from jtc.grid.region import Region
 from jtc.optuna import CompletionSampler, planner
 from jtc.optuna.learned_space import Calls, LearnedSpace
-from jtc.space.region import Region
 
 
 def learned(*versions):

@@ -11,9 +11,9 @@ import pytest
 
 import jtc
 from jtc.completion import surfaces
+from jtc.grid.grid import all_cells
 from jtc.report.page import held
 from jtc.report.summary import Summary
-from jtc.space.grid import all_cells
 
 
 def rows_of(summary):

@@ -1,8 +1,8 @@
 import numpy as np
 
 import jtc
+from jtc.grid.axis import Axis
 from jtc.search.slots import Slots
-from jtc.space.axis import Axis
 
 WORDS = [f"ligand {number}" for number in range(400)]
 

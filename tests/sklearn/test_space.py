@@ -6,9 +6,9 @@ from scipy import stats
 from sklearn.base import BaseEstimator, clone
 
 import jtc
+from jtc.grid.region import Region
 from jtc.sklearn import CompletionSearchCV
 from jtc.sklearn.space import Space
-from jtc.space.region import Region
 
 X = np.zeros((4, 1))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from jtc import InputError, tables
-from jtc.space.region import Region
+from jtc.grid.region import Region
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = {case["file"]: case for case in json.loads((FOLDER / "cases.json").read_text("utf-8"))}

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from jtc import InputError, tables
-from jtc.space.region import Region
+from jtc.grid.region import Region
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import numpy as np
 
 from jtc.bayes import scales
 from jtc.bayes.gp import priors
-from jtc.space.axis import Geometry
-from jtc.space.descriptors import MAX_FEATURES
+from jtc.grid.axis import Geometry
+from jtc.grid.descriptors import MAX_FEATURES
 
 _SHARED = (*priors.COMPLETION.shared, *scales.NAMES)
 _BY_AXIS = tuple(priors.COMPLETION.by_nature["ordered"])

@@ -13,8 +13,8 @@ from jax.scipy.linalg import solve_triangular
 
 from jtc.bayes.low_rank import priors
 from jtc.bayes.low_rank.priors import MEAN_VARIANCE, SCALES
+from jtc.grid.axis import Geometry
 from jtc.models import draws
-from jtc.space.axis import Geometry
 
 
 class Choice(NamedTuple):

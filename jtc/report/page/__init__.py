@@ -8,11 +8,11 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from jtc.grid.levels import is_inactive
+from jtc.grid.region import Region
 from jtc.report.page import effect_charts, held, run_charts
 from jtc.report.page.plotting import Scale
 from jtc.report.summary import Summary
-from jtc.space.levels import is_inactive
-from jtc.space.region import Region
 
 _SCRIPTS = ("common.js", "cells.js", "explorer.js", "runs.js", "charts.js")
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jtc.grid import Grid
+from jtc.grid.axis import Axis
+from jtc.grid.levels import is_inactive
+from jtc.grid.region import distinct
 from jtc.report import predicted
 from jtc.report.effects import Effect
 from jtc.report.predicted import Answers
 from jtc.report.summary import Summary
-from jtc.space.axis import Axis
-from jtc.space.grid import Grid
-from jtc.space.levels import is_inactive
-from jtc.space.region import distinct
 
 _MOST_BYTES = 2_400_000  # A third more as base64. plotly.js takes 5 MB of the page's 10.
 _MOST_LEVELS = 64

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from jtc.grid.region import Region, distinct, leaders
 from jtc.search import sparse
 from jtc.search.beliefs import MAX_SUPPOSED, Beliefs
 from jtc.search.offer import Offer
 from jtc.search.strategies import screening
-from jtc.space.region import Region, distinct, leaders
 
 _SCORED_CELLS, _SHORTLIST = 20_000, 300
 _RANDOM_STARTS, _ALLOWED_STARTS, _BEAM = 1000, 100, 5

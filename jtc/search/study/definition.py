@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Self
 
 from jtc.errors import InputError, check_choice
+from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import identity
 from jtc.io.text import printable
 from jtc.redaction import masks
 from jtc.search.goal import Goal
 from jtc.search.study.table import FIRST_COLUMNS, spelt
-from jtc.space.grid import Cell, Grid
-from jtc.space.levels import identity
 from jtc.study_database import Record
 
 

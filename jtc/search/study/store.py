@@ -12,6 +12,7 @@ from typing import Any
 
 from jtc import study_database
 from jtc.errors import InputError
+from jtc.grid.grid import Cell
 from jtc.io.files import PathLike, checksum, naming_errors
 from jtc.search.stores import Store
 from jtc.search.study import table
@@ -19,7 +20,6 @@ from jtc.search.study.definition import Definition
 from jtc.search.study.holders import Holders
 from jtc.search.study.view import View, lost
 from jtc.search.trial import Trial
-from jtc.space.grid import Cell
 from jtc.study_database import Database, Record
 
 # Writing trials.csv takes time in proportion to its length, so a long one may lag a burst of changes.

@@ -3,10 +3,10 @@
 import collections
 import dataclasses
 
+from jtc.grid.grid import Cell
 from jtc.search.study.definition import Definition
 from jtc.search.study.holders import Holders
 from jtc.search.trial import Trial
-from jtc.space.grid import Cell
 from jtc.study_database import Database, Record
 
 MAX_ATTEMPTS = 4  # A trial may itself be what kills its process, as by using up the memory.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jtc import InputError, Observations
-from jtc.space.observations import sample_stack
+from jtc.observations import sample_stack
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from jtc.errors import InputError, listing
-from jtc.space.descriptors import Descriptors, checked_descriptors, features
-from jtc.space.levels import identity, is_inactive, is_number, lookup_key
-from jtc.space.ranges import SINGLE_PRECISION, Float, Range, is_finite_number
+from jtc.grid.descriptors import Descriptors, checked_descriptors, features
+from jtc.grid.levels import identity, is_inactive, is_number, lookup_key
+from jtc.grid.ranges import SINGLE_PRECISION, Float, Range, is_finite_number
 
 MAX_LEVELS = 100_000
 _LEVELS_OF_A_RANGE = 49

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from jtc.errors import check_choice
-from jtc.space.grid import Grid, all_cells
-from jtc.space.ranges import Range
+from jtc.grid.grid import Grid, all_cells
+from jtc.grid.ranges import Range
 
 Score = Callable[[np.ndarray], np.ndarray]
 Allowed = Callable[[np.ndarray], bool]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_flag, check_number
-from jtc.space.levels import is_number
+from jtc.grid.levels import is_number
 
 _LARGEST, _MOST_STEPS, _FINE_STEPS = 1e150, 2**53, 1001
 _SLACK = 1e-6  # Of a step: what arithmetic or printing may have done to a value.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.space.levels import is_number
-from jtc.space.observations import Observations
+from jtc.grid.levels import is_number
+from jtc.observations import Observations
 
 Bounds = tuple[float | None, float | None]  # None is an open end.
 OPEN: Bounds = (None, None)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jtc.errors import InputError
-from jtc.space.levels import is_inactive
+from jtc.grid.levels import is_inactive
 
 Descriptors = tuple[tuple[float, ...], ...]  # A row for each level.
 MAX_FEATURES = 24

@@ -6,7 +6,7 @@ import scipy.stats
 
 import jtc
 from jtc import Float, Int
-from jtc.space.region import Region
+from jtc.grid.region import Region
 
 SPACES = [
     {"rate": Float(1e-5, 0.1, log=True), "layers": Int(1, 8), "act": ["relu", None]},

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from jtc.errors import InputError, check_choice
-from jtc.space import ranges
-from jtc.space.axis import Axis, Kind, checked_levels
-from jtc.space.levels import INACTIVE, decode, encode, is_inactive, lookup_key
-from jtc.space.ranges import Range, is_finite_number
+from jtc.grid import ranges
+from jtc.grid.axis import Axis, Kind, checked_levels
+from jtc.grid.levels import INACTIVE, decode, encode, is_inactive, lookup_key
+from jtc.grid.ranges import Range, is_finite_number
 
 MAX_AXES = 32
 Cell = tuple[Any, ...]  # A coordinate on each axis: a level's index, or a float on an axis with a range.

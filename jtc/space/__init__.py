@@ -1,1 +1,0 @@
-"""What a cell is: axes, grids, regions of a grid, and observed cells. Host only."""
