@@ -154,7 +154,8 @@ def test_a_scan_of_a_partial_index_has_the_indexs_condition(db, off, tmp_path):
 
 
 def test_a_grid_takes_no_threshold_that_only_the_server_could_place(db, tmp_path):
-    db.execute("""SET TIME ZONE 'Asia/Tokyo'; CREATE TABLE t AS SELECT chr(97 + i % 9) COLLATE "en-x-icu" AS w,
+    db.execute("""SET TIME ZONE 'Asia/Tokyo';
+        CREATE TABLE t AS SELECT chr(97 + i % 9) COLLATE "en-x-icu" AS w,
         timestamptz '2024-01-01 00:00+00' + i * interval '1 hour' AS at FROM generate_series(1, 90) i""")
     axes = {"w": {"thresholds": ["b", "e"]}, "at": {"quantiles": 3}}
     cardinality.fit(task := QueryTask(source=db, tables="t", axes=axes), 1.0).save(tmp_path / "model.npz")
