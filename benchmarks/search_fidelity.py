@@ -18,7 +18,6 @@ from search import mean_and_error, ratio
 from search_problems import Problem
 
 import jtc
-from jtc.grid.region import Region
 from jtc.report.tables import markdown
 
 MARKS, _MOST_RUNS = (10, 20), 150
@@ -45,7 +44,7 @@ def load(name: str) -> tuple[Problem, np.ndarray, dict]:
     grid, outcome = jtc.Grid(problem.space), problem.outcomes[0]
     costs = {}
     for level in problem.space[problem.fidelity]:
-        cells = Region.of(grid, {problem.fidelity: level}).cells()
+        cells = grid.discrete.region({problem.fidelity: level}).cells()
         results = [*filter(None, (problem.evaluate(grid.params(cell)) for cell in cells))]
         costs[level] = float(np.mean([result[problem.cost] for result in results]))
     return problem, outcome.score([result[outcome.name] for result in results]), costs

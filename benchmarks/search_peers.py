@@ -9,7 +9,6 @@ from search_problems import Problem
 
 import jtc
 from jtc.grid.ranges import Range
-from jtc.grid.region import Region
 
 SAMPLERS = {"tpe": optuna.samplers.TPESampler, "gp": optuna.samplers.GPSampler}
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -60,7 +59,7 @@ def with_sampler(sampler, problem: Problem, task: str, budget: int, workers: int
 
 def at_random(problem: Problem, seed: int, budget: int) -> list:
     grid, random = jtc.Grid(problem.space), np.random.default_rng(seed)
-    region = Region.exact(grid)
+    region = grid.region()
     cells = region.sample(budget, random) if grid.has_ranges else random.permutation(region.cells())[:budget]
     return [problem.evaluate(grid.params_of(cell)) for cell in grid.as_cells(cells)]
 

@@ -13,7 +13,6 @@ import protocol
 import search_functions
 
 import jtc
-from jtc.grid.region import Region
 
 GRIDS = (
     *("direct_arylation", "suzuki_coupling", "suzuki_conversion", "antitoxin_pard3", "influenza_site_b"),
@@ -120,7 +119,7 @@ def _function(space, function) -> Problem:
     class Sample(dict):
         def __missing__(self, _):
             grid = jtc.Grid(space)
-            cells = grid.as_cells(Region.exact(grid).sample(200, np.random.default_rng(0)))
+            cells = grid.as_cells(grid.region().sample(200, np.random.default_rng(0)))
             return self.setdefault(
                 "loss", np.array([evaluate(grid.params_of(cell))["loss"] for cell in cells])
             )

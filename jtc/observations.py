@@ -2,12 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from jtc.errors import InputError, check_count, check_number
+from jtc.grid.bounds import Bounds, limits
 
 
 class NoObservations(InputError):
@@ -98,6 +99,14 @@ class Observations:
         """The same cells with weight 0 where `left_out` is true, unless that would leave none."""
         weight = np.where(left_out, 0.0, self.weight)
         return dataclasses.replace(self, weight=weight) if weight.any() else self
+
+    def check_inside(self, bounds: Bounds, name_cell: Callable[[tuple[int, ...]], Any] = str) -> None:
+        """Raises `InputError` for a value outside `bounds`, and calls its cell `name_cell(index)`."""
+        low, high = limits(bounds)
+        outside = np.flatnonzero((self.weight > 0) & ((self.value < low) | (self.value > high)))
+        if outside.size:
+            cell, value = tuple(self.index[outside[0]].tolist()), float(self.value[outside[0]])
+            raise InputError(f"Cell {name_cell(cell)} has the value {value!r}, outside the bounds {bounds}.")
 
 
 def stack(slices: Sequence[Observations]) -> Observations:

@@ -13,7 +13,6 @@ from scipy.special import ndtri
 
 from jtc.grid import Grid
 from jtc.grid.bounds import Bounds, limits
-from jtc.grid.region import Region
 from jtc.observations import Observations
 
 _SAMPLED_CELLS = 1000
@@ -39,7 +38,7 @@ class Design:
         self._seen = {
             pair: np.unique(self._codes(observed.index, pair), return_counts=True) for pair in pairs
         }
-        region, random = Region.of(grid), np.random.default_rng(0)
+        region, random = grid.discrete.region(), np.random.default_rng(0)
         is_small = region.size <= _SAMPLED_CELLS + 4 * len(observed)
         cells = random.permutation(region.cells()) if is_small else region.sample(2 * _SAMPLED_CELLS, random)
         self.unobserved = cells[observed.find(cells) < 0][:_SAMPLED_CELLS]

@@ -9,7 +9,6 @@ import numpy as np
 from jtc.completion.trust import Trust
 from jtc.errors import listing
 from jtc.grid import Grid
-from jtc.grid.region import Region
 from jtc.observations import Observations
 
 ROWS = 5
@@ -20,7 +19,7 @@ def of_completion(
 ) -> str:
     """From what the fit left behind, so that showing a completion predicts nothing."""
     trust = Trust.of(grid, observed, held_out, is_wild)
-    heading = f"Completion: {len(observed):,} of {Region.of(grid).size:,} cells observed"
+    heading = f"Completion: {len(observed):,} of {grid.discrete.region().size:,} cells observed"
     caption = (
         f"Cross-validated error {trust.error:.4g}, against {trust.median_error:.4g} for the plain median"
         f"{'' if trust.has_signal else ': no clear signal'}. See trust() for more."

@@ -8,7 +8,7 @@ import numpy as np
 from jtc.completion import inputs
 from jtc.errors import InputError, check_choice
 from jtc.grid import Grid
-from jtc.grid.bounds import OPEN, Bounds, check_inside, checked_bounds
+from jtc.grid.bounds import OPEN, Bounds, checked_bounds
 from jtc.observations import NoObservations, Observations
 
 _FULL_MARKS, _LEAST_PILE = (1.0, 100.0), 3
@@ -33,7 +33,7 @@ def checked(
     check_choice("scale", scale, ("auto", "log", "linear"))
     stated = checked_bounds(bounds)
     for cells in known:
-        check_inside(stated, cells, name_cell)
+        cells.check_inside(stated, name_cell)
         if scale == "log" and cells.value.min() <= 0:
             cell, value = tuple(cells.index[cells.value.argmin()].tolist()), float(cells.value.min())
             raise InputError(f"scale='log' needs positive values, but cell {name_cell(cell)} has {value!r}.")

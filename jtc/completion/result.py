@@ -19,7 +19,6 @@ from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_choice, check_count, check_direction, check_number
 from jtc.grid import Grid
 from jtc.grid.bounds import Bounds
-from jtc.grid.region import Region
 from jtc.models import Model
 from jtc.observations import Observations
 
@@ -106,7 +105,8 @@ class Completion:
         """
         check_count("k", k, least=0)
         check_direction(maximize := self._maximize if maximize is None else maximize)
-        space = Region.of(self.grid, fixed)
+        held = {name: self.grid.axis(name).index(level) for name, level in (fixed or {}).items()}
+        space = self.grid.discrete.region().holding({self.grid.names.index(x): held[x] for x in held})
 
         def score(index: np.ndarray) -> np.ndarray:
             return self._point(index) if maximize else -self._point(index)
@@ -185,7 +185,7 @@ class Completion:
 
     @functools.cached_property
     def _anova(self) -> Anova:
-        space = Region.of(self.grid)
+        space = self.grid.discrete.region()
         sampled = space.size > MAX_EXACT_CELLS
         index = space.sample(_SAMPLED_CELLS, np.random.default_rng(0)) if sampled else space.cells()
         values = (
@@ -248,7 +248,7 @@ class Completion:
                 f"An array of {size:,} cells is too large; the limit is {MAX_ARRAY_CELLS:,}. "
                 "Use top(), predict(cells) or interval(level, cells), which need no array."
             )
-        blocks, space = [], Region.of(self.grid)
+        blocks, space = [], self.grid.discrete.region()
         for first in range(0, size, _CELLS_PER_BLOCK):
             flat = np.arange(first, min(first + _CELLS_PER_BLOCK, size))
             index = np.stack(np.unravel_index(flat, shape), axis=1)

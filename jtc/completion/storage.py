@@ -24,7 +24,6 @@ from jtc.ensemble import EnsembleFit
 from jtc.ensemble.aggregators import CNN, MLP
 from jtc.errors import InputError
 from jtc.grid import Grid
-from jtc.grid.region import Region
 from jtc.io import archive
 from jtc.models import Model, registry
 from jtc.observations import Observations
@@ -159,7 +158,7 @@ def read(path: str | os.PathLike[str], forks: Iterable[type[Model]], make: Calla
 
 
 def _try_out(completion: Any) -> None:
-    cells = Region.of(completion.grid).sample(64, np.random.default_rng(0))
+    cells = completion.grid.discrete.region().sample(64, np.random.default_rng(0))
     Observations.from_cells(cells, completion.interval(0.9, cells)[0], completion.grid.shape)
     Observations.from_cells(completion.observed.index, completion.held_out, completion.grid.shape)
     completion.trust()

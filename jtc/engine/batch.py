@@ -15,7 +15,7 @@ from jtc.engine import devices
 from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.engine.train import Member, Outcome, Trainer, curve_stride
 from jtc.errors import InputError, check_seed
-from jtc.grid.bounds import OPEN, check_inside, limits
+from jtc.grid.bounds import OPEN, limits
 from jtc.models import base, checks, link
 from jtc.observations import checked_index
 
@@ -174,7 +174,7 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
             model = checks.checked(run.model, run.observations.shape)
             resolved[key] = model, run.training.for_model(model)
         if bounds := resolved[key][1].bounds:
-            check_inside(bounds, run.observations)
+            run.observations.check_inside(bounds)
         checked.append(Run(resolved[key][0], run.observations, run.seed, resolved[key][1], run.start))
     return checked
 

@@ -18,7 +18,7 @@ from jtc.experiments.problems import Problem, fingerprint, load_problems
 from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import Settings, alternatives, with_defaults
 from jtc.grid import levels
-from jtc.grid.bounds import check_inside, checked_bounds, limits
+from jtc.grid.bounds import checked_bounds, limits
 from jtc.models import checks
 from jtc.observations import Observations
 from jtc.report import comparison, figures, tables
@@ -49,7 +49,7 @@ class TensorSweep:
                 for member in case.estimator.members if case.estimator else ():
                     case.training.for_model(checks.checked(member, problem.grid.shape))
                 if case.training.bounds is not None:
-                    check_inside(checked_bounds(case.training.bounds), case.observed)
+                    case.observed.check_inside(checked_bounds(case.training.bounds))
 
         methods = [method.settings() for method in experiment.methods]
         self.about = {"config": config, "methods": methods}

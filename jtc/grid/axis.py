@@ -13,7 +13,7 @@ import numpy as np
 from jtc.errors import InputError, listing
 from jtc.grid.descriptors import Descriptors, checked_descriptors, features
 from jtc.grid.levels import identity, is_inactive, is_number, lookup_key
-from jtc.grid.ranges import SINGLE_PRECISION, Float, Range, is_finite_number
+from jtc.grid.ranges import SINGLE_PRECISION, Entry, Float, Range, is_finite_number
 
 MAX_LEVELS = 100_000
 _LEVELS_OF_A_RANGE = 49
@@ -37,8 +37,8 @@ class Geometry(NamedTuple):
 class Axis:
     """A name and its levels. Make one with `Axis.of`, or `Axis.of_ranges`.
 
-    A search tells values apart by their coordinates. A level's coordinate is its index, unless the axis has
-    ranges: there a number is its own coordinate, and the levels are a sample that serves a completion.
+    A level's coordinate is its index, unless the axis has ranges. There a number is its own coordinate, and
+    the levels are the points at which a tensor has values.
 
     Attributes:
       kind: "unknown" leaves it to a model to find out whether neighbouring levels behave alike.
@@ -72,22 +72,29 @@ class Axis:
         return cls(name, levels, kind, placed, None if spellings is None else tuple(spellings), described)
 
     @classmethod
-    def of_ranges(cls, name: str, ranges: Sequence[Range], listed: Sequence[Any] = ()) -> Self:
-        """An axis that takes any value of the `ranges`, and the `listed` levels."""
-        sample = [span.value(value) for span in ranges for value in span.spread(_LEVELS_OF_A_RANGE)]
-        levels = {lookup_key(level): level for level in (*sample, *listed)}.values()
-        numbers = sorted(filter(is_finite_number, levels))
+    def of_ranges(
+        cls, name: str, ranges: Sequence[Range], listed: Sequence[Any], most: int | None = None
+    ) -> Self:
+        """An axis that takes any value of the `ranges`, and the `listed` levels. Ranges are cut here alone.
+
+        A table, whose levels are printed, asks for at `most` so many round numbers.
+        """
+        spans = tuple(dict.fromkeys(ranges))
+        count = _LEVELS_OF_A_RANGE if most is None else min(most, _LEVELS_OF_A_RANGE) // len(spans)
+        cuts = [(span, value) for span in spans for value in span.spread(count)]
+        points = {span.rounded(x) for span, x in cuts} if most else [span.value(x) for span, x in cuts]
+        levels = {lookup_key(level): level for level in (*points, *listed)}.values()
         others = [level for level in levels if not is_finite_number(level)]
+        numbers = sorted(filter(is_finite_number, levels))
         axis = cls.of(name, numbers + others, "unknown" if others else "ordered")
-        return dataclasses.replace(axis, ranges=tuple(dict.fromkeys(ranges)))
+        return dataclasses.replace(axis, ranges=spans)
 
     def __repr__(self) -> str:
         return f"Axis({self.name!r}, {self.kind}: {self._contents()})"
 
     def __post_init__(self) -> None:
-        first_index: dict[Any, int] = {}
-        for index, level in enumerate(self.levels):
-            if first_index.setdefault(lookup_key(level), index) != index:
+        for index, level in enumerate(self.levels) if len(self._by_key) < len(self.levels) else ():
+            if self._by_key[lookup_key(level)] != index:
                 raise InputError(f"Axis {self.name!r} has the level {level!r} twice.")
 
     @functools.cached_property
@@ -103,15 +110,11 @@ class Axis:
             numeric = np.flatnonzero(self.is_placed)
             place[sorted(numeric, key=self.levels.__getitem__)] = numeric
             nature = "indices" if len(numeric) > 1 else "words"
-            are_indices = all(type(level) is int for level in self.levels) and self.levels == tuple(
-                range(count)
-            )
+            are_indices = all(type(level) is int and level == n for n, level in enumerate(self.levels))
             if len(numeric) == count and all(abs(level) < 1e300 for level in self.levels) and not are_indices:
                 nature, spacings = "numbers", _spacings(self.levels)
-        described = (
-            features(self.descriptors)[np.argsort(place)] if self.descriptors else np.zeros((count, 0))
-        )
-        return Geometry(self.kind, place, position, nature, spacings, described)
+        described = features(self.descriptors) if self.descriptors else np.zeros((count, 0))
+        return Geometry(self.kind, place, position, nature, spacings, described[np.argsort(place)])
 
     @functools.cached_property
     def is_placed(self) -> np.ndarray:
@@ -153,9 +156,7 @@ class Axis:
         if not self.ranges:
             return np.arange(len(self.levels))
         numbered = enumerate(self.levels, start=1)
-        return np.array(
-            [level if is_finite_number(level) else _NO_NUMBER * n for n, level in numbered], float
-        )
+        return np.array([x if is_finite_number(x) else _NO_NUMBER * n for n, x in numbered], float)
 
     def coordinate(self, level: Any) -> float:
         if not self.ranges:
@@ -170,16 +171,34 @@ class Axis:
                 return near
         return float(self.coordinates[self._listed_index(level)])
 
+    def level_at(self, coordinate: Any, entry: Entry) -> Any:
+        """The inverse of `coordinate`, among the levels or in the range that a part of the grid takes."""
+        if isinstance(entry, Range):
+            return entry.value(coordinate)
+        index = entry[self.coordinates[entry] == coordinate][0] if self.ranges else int(coordinate)
+        return self.levels[index]
+
+    def indices(self, levels: Iterable[Any]) -> list[int]:
+        return sorted({self._by_key[lookup_key(level)] for level in levels})
+
+    def levels_in(self, entry: Entry) -> np.ndarray:
+        return np.flatnonzero(entry.holds(self.coordinates)) if isinstance(entry, Range) else entry
+
+    def coordinates_in(self, entry: Entry) -> Entry:
+        return entry if isinstance(entry, Range) or not self.ranges else np.unique(self.coordinates[entry])
+
+    def shares(self, coordinates: np.ndarray) -> np.ndarray:
+        """Where each coordinate lies in the `hull`, from 0 to 1. NaN for a level that is not a number."""
+        return np.where(coordinates > _NO_NUMBER, self.hull.shares(self.hull.nearest(coordinates)), np.nan)
+
     def nearest(self, coordinates: np.ndarray) -> np.ndarray:
         """The index of the level nearest to each coordinate."""
         if not self.ranges:
             return coordinates.astype(np.int32)
-        numbers = self.hull.shares(self.coordinates[self.coordinates > _NO_NUMBER])
-        shares = self.hull.shares(self.hull.nearest(coordinates))
-        index = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, shares)
-        return np.where(coordinates > _NO_NUMBER, index, np.rint(coordinates / _NO_NUMBER) - 1).astype(
-            np.int32
-        )
+        numbers = self.shares(self.coordinates[self.coordinates > _NO_NUMBER])
+        index = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, self.shares(coordinates))
+        listed = np.rint(coordinates / _NO_NUMBER) - 1
+        return np.where(coordinates > _NO_NUMBER, index, listed).astype(np.int32)
 
     def index(self, level: Any) -> int:
         """Of a value in a range, that of the nearest level."""
@@ -200,12 +219,13 @@ class Axis:
         return matches[0]
 
     def _contents(self) -> str:
-        def is_in_range(level: Any) -> bool:
-            return is_finite_number(level) and any(span.holds(level) for span in self.ranges)
+        in_ranges = {index for span in self.ranges for index in self.levels_in(span)}
+        listed = (level for index, level in enumerate(self.levels) if index not in in_ranges)
+        return listing(map(repr, itertools.chain(self.ranges, listed)))
 
-        return listing(
-            map(repr, itertools.chain(self.ranges, itertools.filterfalse(is_in_range, self.levels)))
-        )
+    @functools.cached_property
+    def _by_key(self) -> dict[str | int, int]:
+        return {lookup_key(level): index for index, level in enumerate(self.levels)}
 
     @functools.cached_property
     def _by_identity(self) -> dict[str, list[int]]:

@@ -15,6 +15,7 @@ from jtc.grid.levels import is_number
 _LARGEST, _MOST_STEPS, _FINE_STEPS = 1e150, 2**53, 1001
 _SLACK = 1e-6  # Of a step: what arithmetic or printing may have done to a value.
 SINGLE_PRECISION = 2**-23  # Of a value: what a trip through float32 may have done to it.
+_DIGITS = 3  # Of a range's width: finer values than that differ in nothing that a table could show.
 _COARSEST_ROUNDING = 0.05  # Of a range. Any farther, and a round number is a choice of its own.
 
 
@@ -81,6 +82,18 @@ class Range:
         """As the Python number that a user gets."""
         return self._number(coordinate)
 
+    def rounded(self, value: float) -> Any:
+        """A value of the range with no more digits than matter."""
+        if self.step is not None or self.low == self.high:
+            return self.value(value)
+        places = _DIGITS - 1 - math.floor(math.log10(value if self.log else self.high - self.low))
+        options = (round(value + nudge * 10.0**-places, places) for nudge in (0, 1, -1))
+        return float(next((option for option in options if self.holds(option)), value))
+
+    @property
+    def middle(self) -> Any:
+        return self.value(self.nearest(float(f"{self.from_shares(0.5):.12g}")))
+
     def shares(self, values: Any) -> Any:
         low, high = self._scaled(self.low), self._scaled(self.high)
         return (self._scaled(values) - low) / (high - low or 1)
@@ -119,13 +132,33 @@ class Range:
         return np.where(shares <= 0, float(low), np.where(shares >= 1, float(high), inner))
 
 
+Entry = np.ndarray | Range  # What a part of a grid takes on one axis: some levels, or a range.
+
+
 class Float(Range):
-    """`Float(low, high, log=False, step=None)`: any number between the ends, or `low` plus whole steps."""
+    """An axis that takes any number between two ends.
+
+    Args:
+      low: the least value.
+      high: the greatest value.
+      log: search on a log scale. `low` must then be above 0.
+      step: if given, the values are `low` plus whole steps.
+
+    Example:
+      >>> space = {"lr": Float(1e-5, 0.1, log=True), "dropout": Float(0, 0.5, step=0.1)}
+    """
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Int(Range):
-    """`Int(low, high, log=False, step=1)`: whole numbers, with both ends included."""
+    """An axis that takes the whole numbers between two ends.
+
+    Args:
+      low: the least value.
+      high: the greatest value, which is included.
+      log: search on a log scale. `low` must then be above 0.
+      step: the values are `low` plus whole steps.
+    """
 
     step: int = 1
     _number: ClassVar[type] = int

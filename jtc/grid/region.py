@@ -9,43 +9,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from jtc.errors import check_choice
-from jtc.grid.grid import Grid, all_cells
-from jtc.grid.ranges import Range
+from jtc.grid.ranges import Entry, Range
 
 Score = Callable[[np.ndarray], np.ndarray]
 Allowed = Callable[[np.ndarray], bool]
-Entry = np.ndarray | Range  # The coordinates that an axis may take, ascending, or a range of them.
 
 _MAX_ROUNDS, _MAX_MOVES = 12, 256
-_MANY_BOXES, _FEW_CELLS = 16, 2**20  # With both, looking cells up is quicker than asking each box.
+_MANY_BOXES = 16  # With more, looking cells up is quicker than asking each box.
 _STRIDES = np.array([0.3, 0.1, 0.03, 0.01, 0.001])  # Of a move along a range, as shares of it.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Region:
-    """A part of a grid: a union of boxes, each of which has an entry for every axis."""
+    """A part of a grid: a union of boxes, each with ascending coordinates or a range for every axis."""
 
     boxes: Sequence[Sequence[Entry]]
     dtype: Any = np.int32
 
-    @classmethod
-    def of(cls, grid: Grid, fixed: Mapping[str, Any] | None = None) -> Self:
-        """The indices of levels, as a completion has them."""
-        held = {name: grid.level_index(name, level) for name, level in (fixed or {}).items()}
-        return cls(grid.boxes).holding({grid.names.index(name): index for name, index in held.items()})
-
-    @classmethod
-    def exact(cls, grid: Grid, fixed: Mapping[str, Any] | None = None) -> Self:
-        """Coordinates, as a search has them. The same as `of`, unless the grid has ranges."""
-        held = {}
-        for name, level in (fixed or {}).items():
-            check_choice("axis", name, grid.names)
-            held[grid.names.index(name)] = grid.modes[grid.names.index(name)].coordinate(level)
-        return cls(grid.parts, float if grid.has_ranges else np.int32).holding(held)
-
     def holding(self, coordinates: Mapping[int, float]) -> Self:
         """The cells that have these coordinates, which are given by the axes' numbers."""
+        if not coordinates:
+            return self
         boxes = [list(box) for box in self.boxes]
         for (axis, coordinate), box in itertools.product(coordinates.items(), boxes):
             only = np.array([coordinate])
@@ -59,9 +43,7 @@ class Region:
 
     def cells(self) -> np.ndarray:
         """Every cell once, in C order."""
-        if len(self.boxes) > _MANY_BOXES:
-            return self._cached_cells.copy()
-        return self._listed()
+        return self._cached_cells.copy() if len(self.boxes) > _MANY_BOXES else self._listed()
 
     def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
         """With replacement. Uniform, but that boxes with ranges are equally likely."""
@@ -76,10 +58,17 @@ class Region:
         return random.permutation(np.concatenate([np.empty((0, len(self.boxes[0])), self.dtype), *by_box]))
 
     def contains(self, cells: np.ndarray) -> np.ndarray:
-        if len(self.boxes) > _MANY_BOXES and self.size <= _FEW_CELLS:
-            return np.array([cell in self._cell_set for cell in map(tuple, cells.tolist())], bool)
+        if len(self.boxes) > _MANY_BOXES and not any(spans for _, spans in self._by_axis):
+            return np.array([self.box_of(cell) is not None for cell in cells.tolist()], bool)
         inside = [[*map(_holds, box, cells.T)] for box in self.boxes]
         return np.all(inside, axis=1).any(axis=0)
+
+    def box_of(self, cell: Sequence[Any]) -> int | None:
+        """The number of the first box that has this cell."""
+        bits = -1
+        for (listed, spans), value in zip(self._by_axis, cell, strict=True):
+            bits &= listed.get(value, 0) + sum(boxes for span, boxes in spans.items() if span.holds(value))
+        return (bits & -bits).bit_length() - 1 if bits else None
 
     def snapped(self, cells: np.ndarray) -> np.ndarray:
         """Those that lie in the region, without the rounding errors of arithmetic on steps."""
@@ -128,7 +117,8 @@ class Region:
         Ranges also move all together, which follows a ridge.
         """
         moved, jointly = [], np.repeat(cells, 2 * len(_STRIDES), axis=0)
-        for axis, (levels, spans) in enumerate(self._by_axis):
+        for axis, (listed, spans) in enumerate(self._by_axis):
+            levels = np.array(sorted(listed), self.dtype)
             if len(levels) > _MAX_MOVES:
                 near = np.searchsorted(levels, cells[:, axis, None]) + np.arange(-8, 9)
                 far = random.integers(len(levels), size=(len(cells), _MAX_MOVES))
@@ -147,38 +137,29 @@ class Region:
 
     @functools.cached_property
     def _sizes(self) -> list[Any]:
-        counts = [
-            [entry.count if isinstance(entry, Range) else len(entry) for entry in box] for box in self.boxes
-        ]
+        counts = [[x.count if isinstance(x, Range) else len(x) for x in box] for box in self.boxes]
         return [math.prod(box) if all(box) else 0 for box in counts]
 
     @functools.cached_property
-    def _by_axis(self) -> list[tuple[np.ndarray, list[Range]]]:
-        """The listed coordinates and the ranges of all the boxes."""
-        return [
-            (
-                np.unique(
-                    np.concatenate([np.empty(0, int), *(e for e in entries if not isinstance(e, Range))])
-                ),
-                [*dict.fromkeys(entry for entry in entries if isinstance(entry, Range))],
-            )
-            for entries in zip(*self.boxes, strict=True)
-        ]
+    def _by_axis(self) -> list[tuple[dict[Any, int], dict[Any, int]]]:
+        """The boxes that list each coordinate, and that have each range, as bits: there may be thousands."""
+        tables: list[tuple[dict[Any, int], dict[Any, int]]] = [({}, {}) for _ in self.boxes[0]]
+        for number, box in enumerate(self.boxes):
+            for (listed, spans), entry in zip(tables, box, strict=True):
+                table, keys = (spans, [entry]) if isinstance(entry, Range) else (listed, entry.tolist())
+                table.update({key: table.get(key, 0) | 1 << number for key in keys})
+        return tables
 
     @functools.cached_property
     def _cached_cells(self) -> np.ndarray:
         return self._listed()
 
-    @functools.cached_property
-    def _cell_set(self) -> set[tuple[float, ...]]:
-        return set(map(tuple, self._cached_cells.tolist()))
-
     def _listed(self) -> np.ndarray:
         by_box = [np.empty((0, len(self.boxes[0])), self.dtype)]
         for box in itertools.compress(self.boxes, self._sizes):
             entries = [entry.spread(int(entry.count)) if isinstance(entry, Range) else entry for entry in box]
-            places = all_cells([len(levels) for levels in entries])
-            by_box.append(np.stack([*map(np.take, entries, places.T)], 1, dtype=self.dtype))
+            columns = np.meshgrid(*entries, indexing="ij", copy=False)
+            by_box.append(np.stack(columns, -1, dtype=self.dtype).reshape(-1, len(box)))
         return by_box[-1] if len(by_box) <= 2 else distinct(np.concatenate(by_box))
 
 

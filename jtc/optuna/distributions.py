@@ -50,9 +50,7 @@ def value_of(level: Any, distribution: BaseDistribution, entry: Entry) -> Any:
 
 
 def middle(entry: Entry) -> Any:
-    if isinstance(entry, Range):
-        return entry.value(entry.nearest(float(f"{entry.from_shares(0.5):.12g}")))
-    return entry[len(entry) // 2]
+    return entry.middle if isinstance(entry, Range) else entry[len(entry) // 2]
 
 
 def unplanned(name: str, entry: Entry, seed: int, turn: int) -> Any:

@@ -13,7 +13,6 @@ from optuna.trial import FrozenTrial
 from jtc.errors import InputError
 from jtc.grid import Grid
 from jtc.grid.ranges import Range
-from jtc.grid.region import Region
 from jtc.optuna import distributions, internals
 from jtc.optuna.given_space import GivenSpace
 from jtc.optuna.learned_space import Calls, LearnedSpace
@@ -77,7 +76,7 @@ class Planner:
     def is_used_up(self, study: Study) -> bool:
         """Whether every cell that can still be asked for has a trial."""
         grid, trials = self._space.grid, self._store_of(study).trials()
-        region = Region.exact(grid, self._possible(self._pinned(study)))
+        region = grid.region(self._possible(self._pinned(study)))
         if len(trials) * len(region.boxes) < region.size:  # The size counts a cell once for each box.
             return False
         return {trial.cell for trial in trials}.issuperset(grid.as_cells(region.cells()))
@@ -130,7 +129,7 @@ class Planner:
             if isinstance(self._space, GivenSpace):
                 warnings.warn("CompletionSampler has no untried cell left, and repeats one.", stacklevel=2)
             random = np.random.default_rng([self._seed, trial.number])
-            [cell] = store.grid.as_cells(Region.exact(store.grid, fixed).sample(1, random))
+            [cell] = store.grid.as_cells(store.grid.region(fixed).sample(1, random))
             store.plan(trial.number, cell)
             return store.grid.params_of(cell)
         finally:
@@ -150,7 +149,7 @@ class Planner:
         kept: dict[str, Any] = {}
         for name, level in levels.items():
             with contextlib.suppress(InputError):
-                if Region.exact(self._space.grid, {**kept, name: level}).size:
+                if self._space.grid.region({**kept, name: level}).size:
                     kept[name] = level
         return kept
 

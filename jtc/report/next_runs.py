@@ -13,7 +13,7 @@ from jtc.grid.ranges import is_finite_number
 from jtc.report.findings import Outcome, Prediction, Suggestion
 from jtc.search import Search, design
 from jtc.search.stores import TableStore
-from jtc.tables import axes, table
+from jtc.tables import table
 from jtc.tables.table import Details
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
@@ -128,4 +128,4 @@ class NextRuns:
 
 def _rounded(axis: Axis, coordinate: float) -> float:
     span = next((span for span in axis.ranges if span.holds(coordinate)), None)
-    return coordinate if span is None else float(axes.rounded(span, coordinate))
+    return coordinate if span is None else float(span.rounded(coordinate))

@@ -37,7 +37,7 @@ def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figu
     for panel, pair in zip(panels, pairs, strict=False):
         down, across = map(grid.names.index, pair)
         possible = np.zeros(sizes[pair], bool)
-        for box in grid.boxes:
+        for box in grid.discrete.parts:
             possible[np.ix_(box[down], box[across])] = True
         means = np.where(possible, result.pair_means(*pair), np.nan)
         figure.colorbar(panel.imshow(means, origin="lower", aspect="auto", interpolation="nearest"), ax=panel)

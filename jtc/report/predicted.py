@@ -82,7 +82,7 @@ def thinned(grid: Grid, most: int) -> list[np.ndarray]:
     kept = []
     for mode, axis in enumerate(grid.modes):
         levels = {*_evenly(axis, most).tolist(), *np.flatnonzero(~axis.is_placed).tolist()}
-        for entry in (box[mode] for box in grid.boxes):
+        for entry in (box[mode] for box in grid.discrete.parts):
             if len(entry) and levels.isdisjoint(entry.tolist()):
                 levels.add(int(entry[len(entry) // 2]))
         kept.append(np.array(sorted(levels)))
@@ -91,7 +91,7 @@ def thinned(grid: Grid, most: int) -> list[np.ndarray]:
 
 def within(grid: Grid, levels: Sequence[np.ndarray]) -> Region:
     """The possible cells that have only these levels."""
-    return Region([[*map(np.intersect1d, box, levels)] for box in grid.boxes])
+    return Region([[*map(np.intersect1d, box, levels)] for box in grid.discrete.parts])
 
 
 def _evenly(axis: Axis, most: int) -> np.ndarray:

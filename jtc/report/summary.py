@@ -15,7 +15,6 @@ from jtc.completion.trust import Trust
 from jtc.errors import listing
 from jtc.grid.axis import Axis
 from jtc.grid.levels import is_inactive
-from jtc.grid.region import Region
 from jtc.io.text import inert, printable
 from jtc.report import effects, measured, predicted
 from jtc.report.findings import Findings
@@ -41,7 +40,7 @@ class Summary:
     def is_large(self) -> bool:
         """Whether only the best cells are listed. A continuous axis's levels are not worth a long wait."""
         most = self.budget.intervals if self.continuous else MAX_EXACT_CELLS
-        return Region.of(self.findings.grid).size > most
+        return self.findings.grid.discrete.region().size > most
 
     def text(self) -> str:
         parts = [*map(_as_text, (self.best_measured(), self.best_predicted(), self.front_listing()))]
@@ -169,7 +168,7 @@ class Summary:
         if self.is_large:
             index = predicted.climb(self.findings, _TOP_WRITTEN, self.budget.values)
         else:
-            index = Region.of(self.findings.grid).cells()
+            index = self.findings.grid.discrete.region().cells()
         return Answers.at(self.findings.outcomes, index)
 
     @functools.cached_property

@@ -18,7 +18,6 @@ from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.grid.bounds import checked_bounds
 from jtc.grid.grid import Axes, Grid
 from jtc.grid.levels import is_number
-from jtc.grid.region import Region
 from jtc.io.files import Closing
 from jtc.observations import NoObservations, Observations
 from jtc.search import advice, design
@@ -96,7 +95,7 @@ class Search(Closing):
         if study is not None and (journal is not None or store is not None):
             raise InputError("A search with a `study` takes no `journal` and no `store`.")
         self._where, self._seed, self._strategy = where, seed, strategy
-        self._region = Region.exact(self.grid)
+        self._region = self.grid.region()
         self._history = transfer.read(history, self.grid)
         self._earlier = [self._as_trials(past) for past in self._history]
         if warm_start is not None:
@@ -129,7 +128,7 @@ class Search(Closing):
     def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
         """As `ask`, but gives the store's trials. Every cell has the levels that are `fixed`."""
         check_count("n", n, least=0)
-        region = Region.exact(self.grid, fixed) if fixed else self._region
+        region = self.grid.region(fixed) if fixed else self._region
         count = min(n, region.size)
         check_count("n", count, least=0, most=MAX_ASK)
         started: list[Trial] = []

@@ -10,7 +10,6 @@ import numpy as np
 
 from jtc.bayes.gp import priors
 from jtc.grid import Grid
-from jtc.grid.region import Region
 from jtc.search import acquisition, crowding
 from jtc.search.goal import Goal
 from jtc.search.process_surrogate import Outcome, ProcessSurrogate
@@ -122,7 +121,7 @@ class Learner:
         self._grid, self._goal, self._history, self._random = grid, goal, history, random
         self._surrogates: dict[tuple[str, str], ProcessSurrogate] = {}
         full = {goal.fidelity.axis: goal.fidelity.full} if goal.fidelity else {}
-        self._sample = Region.exact(grid).holding(full).sample(_TYPICAL_CELLS, random)
+        self._sample = grid.region().holding(full).sample(_TYPICAL_CELLS, random)
 
     def beliefs(self, results: Sequence[Trial]) -> Beliefs:
         """`results` are the ended trials, of which one or more must have each objective."""

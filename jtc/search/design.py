@@ -17,7 +17,7 @@ _FIRST_WORK = 0.3  # The first design runs at the highest fidelity with at most 
 def size(grid: Grid, strategy: str = "best", has_history: bool = False) -> int:
     """How many results come from the first design, before the model chooses."""
     if strategy == "paper":
-        return int(min(max(min(Region.exact(grid).size, 2000) // 20, 10), 100))
+        return int(min(max(min(grid.region().size, 2000) // 20, 10), 100))
     # Enough to show every level, but for those that can be told from their neighbours.
     unordered = [len(axis.levels) for axis in grid.modes if axis.likely_kind != "ordered" and not axis.ranges]
     ranges = sum(bool(axis.ranges) for axis in grid.modes)

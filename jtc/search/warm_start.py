@@ -30,7 +30,7 @@ def read(source: Any, grid: Grid, goal: Goal, random: np.random.Generator) -> li
     shared = {name for params, _ in pairs for name in params} & set(grid.names)
     if pairs and not shared:
         raise InputError(f"warm_start has none of the parameters {listing(grid.names)}.")
-    trials, region = [], Region.exact(grid)
+    trials, region = [], grid.region()
     for params, result in pairs:
         if (cell := _placed(params, grid, region, shared, random)) is not None:
             trials.append(_trial(cell, result, goal))

@@ -19,7 +19,6 @@ from jtc.completion import Completion, complete
 from jtc.errors import InputError
 from jtc.grid import levels
 from jtc.grid.grid import Cell
-from jtc.grid.region import Region
 from jtc.io.journal import recorded_job
 from jtc.redaction import redacted
 from jtc.search import Search, design
@@ -143,7 +142,7 @@ class CompletionSearchCV(BudgetedSearchCV):
     def _search(
         self, space: Space, store: Store, seed: int, by_split: Sequence[Mapping[str, Any]], root: Any
     ) -> None:
-        grid, ended, size = store.grid, len(store.results()), Region.exact(store.grid).size
+        grid, ended, size = store.grid, len(store.results()), store.grid.region().size
         budget, splits = min(self.n_iter, size), range(len(by_split))
         initial = budget if budget == size else design.size(grid)  # To cover the grid needs no model.
         search, left = Search(grid, seed=seed, initial=initial, store=store), max(budget - ended, 0)

@@ -15,7 +15,6 @@ from jtc.tables.columns import is_round
 from jtc.tables.spellings import Reading, rank
 
 _MOST_SET_LEVELS, _MOST_UNEVEN_LEVELS = 12, 64  # Beyond these, numbers may have come from a range.
-_DIGITS = 3  # Of a range's width: finer values than that differ in nothing that a table could show.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Parameter:
 
     axis: Axis
     rows: np.ndarray  # Each row's level, or -1 if it has none of them.
-    coordinates: np.ndarray  # Each row's, as a search has them.
+    coordinates: np.ndarray  # Each row's.
     declared: Mapping[str, int]  # The level of each spelling in the declared grid.
     retired: frozenset[int] = frozenset()  # Levels with scores that are not to be run again.
 
@@ -111,16 +110,12 @@ class Parameter:
         if not all(any(span.holds(number) for span in ranges) for number in numbers):
             ends = [*numbers, *(end for span in ranges for end in (span.low, span.high))]
             ranges = [*ranges, Float(min(ends), max(ends), ranges[0].log and min(ends) > 0)]
-        samples = {
-            rounded(span, value) for span in ranges for value in span.spread(most_levels // len(ranges))
-        }
         others = [level for level in old.levels if not is_finite_number(level)]
-        levels = [*sorted(samples), *others]
+        axis = Axis.of_ranges(old.name, ranges, others, most_levels)
         labels = dict(zip(map(repr, old.levels), old.labels, strict=True))
         like = labels[repr(numbers[0])] if numbers else ""
-        spellings = [reading.spelt(x, like) if is_finite_number(x) else labels[repr(x)] for x in levels]
-        axis = Axis.of(old.name, levels, "unknown" if others else "ordered", None, spellings)
-        axis = dataclasses.replace(axis, ranges=tuple(dict.fromkeys(ranges)))
+        spellings = (reading.spelt(x, like) if is_finite_number(x) else labels[repr(x)] for x in axis.levels)
+        axis = dataclasses.replace(axis, spellings=tuple(spellings))
         coordinates = np.array([*map(axis.coordinate, old.levels)], float)
         index = axis.nearest(coordinates)
         declared = {cell: int(index[level]) for cell, level in self.declared.items()}
@@ -155,15 +150,6 @@ class Parameter:
             return "; or ".join([text, *others])
         listing = ", ".join(shown if len(shown) <= 9 else [*shown[:6], "...", *shown[-2:]])
         return f"{axis.name} ({len(shown)}): {listing}"
-
-
-def rounded(span: Range, value: float) -> float:
-    """A value of the range with no more digits than matter."""
-    if span.step is not None or span.low == span.high:
-        return span.value(value)
-    places = _DIGITS - 1 - math.floor(math.log10(value if span.log else span.high - span.low))
-    options = (round(value + nudge * 10.0**-places, places) for nudge in (0, 1, -1))
-    return float(next((option for option in options if span.holds(option)), value))
 
 
 def _sizes(levels: Mapping[Hashable, Any], reading: Reading) -> dict[Hashable, float]:

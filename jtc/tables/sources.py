@@ -76,10 +76,10 @@ class Speller:
         if isinstance(source, Grid):
             source = [
                 {
-                    axis.name: entry if isinstance(entry, Range) else [axis.levels[level] for level in levels]
-                    for axis, levels, entry in zip(source.modes, box, part, strict=True)
+                    axis.name: entry if isinstance(entry, Range) else [axis.levels[level] for level in entry]
+                    for axis, entry in zip(source.modes, part, strict=True)
                 }
-                for box, part in zip(source.boxes, source.parts, strict=True)
+                for part in source.parts
             ]
         parts = source if isinstance(source, list) else [source]
         if not parts or not all(isinstance(part, Mapping) for part in parts):

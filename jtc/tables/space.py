@@ -19,7 +19,7 @@ from jtc.tables.sources import Part
 from jtc.tables.spellings import Reading
 
 # A completion samples each range. Above 512 levels in all, the default model gives up its Gaussian process.
-_ALL_LEVELS, _LEVELS_OF_A_RANGE = 480, (12, 41)
+_ALL_LEVELS, _LEAST_LEVELS = 480, 12
 _MOST_SPLITS = 64
 
 
@@ -55,9 +55,7 @@ def build(
             ranges[column] = [span]
     spare = _ALL_LEVELS - sum(parameter.size for column, parameter in found.items() if column not in ranges)
     for column, spans in ranges.items():
-        found[column] = found[column].over(
-            spans, int(np.clip(spare // len(ranges), *_LEVELS_OF_A_RANGE)), reading
-        )
+        found[column] = found[column].over(spans, max(spare // len(ranges), _LEAST_LEVELS), reading)
     found |= {column: found[column].described_by(numbers) for column, numbers in descriptors.items()}
 
     parameters = list(found.values())

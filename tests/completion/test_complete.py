@@ -226,6 +226,6 @@ def test_cpds_puts_an_unseen_level_between_its_neighbours_by_position():
     sizes = {"tiny": 1, "huge": 5, "small": 2, "large": 4, "medium": 3}
     grid = jtc.Grid({"size": [*sizes], "b": range(4), "c": range(3)}, ordered={"size": [*sizes.values()]})
     values = np.einsum("i,j,k", [*sizes.values()], np.linspace(1, 1.2, 4), np.linspace(1, 1.1, 3))
-    values[grid.level_index("size", "small")] = np.nan
+    values[grid.axis("size").index("small")] = np.nan
     means = dict(zip(sizes, jtc.complete(values, "cpds", grid=grid).values.mean((1, 2)), strict=True))
     assert means["tiny"] < means["small"] < means["medium"]

@@ -6,7 +6,6 @@ import scipy.stats
 
 import jtc
 from jtc import Float, Int
-from jtc.grid.region import Region
 
 SPACES = [
     {"rate": Float(1e-5, 0.1, log=True), "layers": Int(1, 8), "act": ["relu", None]},
@@ -23,7 +22,7 @@ SPACES = [
 @pytest.mark.parametrize("space", SPACES)
 def test_cells_and_their_neighbours_come_back_exactly_from_their_parameters(space):
     grid, random = jtc.Grid(space), np.random.default_rng(0)
-    stored, region = jtc.Grid.from_json(json.loads(json.dumps(grid.to_json()))), Region.exact(grid)
+    stored, region = jtc.Grid.from_json(json.loads(json.dumps(grid.to_json()))), grid.region()
     rows = region.sample(60, random)
     rows = np.concatenate([rows, region.neighbours(rows[:6], random)])
     for cell, index in zip(grid.as_cells(rows), grid.nearest(rows).tolist(), strict=True):

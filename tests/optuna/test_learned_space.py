@@ -5,7 +5,6 @@ import optuna
 import pytest
 
 import jtc
-from jtc.grid.region import Region
 from jtc.optuna import CompletionSampler, planner
 from jtc.optuna.learned_space import Calls, LearnedSpace
 
@@ -61,7 +60,7 @@ def test_the_parts_are_those_that_can_occur(objective, parts):
     space, study = learned((objective, 30))
     assert len(space.parts) == parts and all(space.fits(Calls.of(trial)) for trial in study.trials)
     asked = {name: known for trial in study.trials for name, known in trial.distributions.items()}
-    for cell in space.grid.as_cells(Region.exact(space.grid).sample(50, np.random.default_rng(0))):
+    for cell in space.grid.as_cells(space.grid.region().sample(50, np.random.default_rng(0))):
         params = {
             name: asked[name].choices[int(level[1:])] if isinstance(level, str) else level
             for name, level in space.grid.params_of(cell).items()

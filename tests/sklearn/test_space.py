@@ -6,7 +6,6 @@ from scipy import stats
 from sklearn.base import BaseEstimator, clone
 
 import jtc
-from jtc.grid.region import Region
 from jtc.sklearn import CompletionSearchCV
 from jtc.sklearn.space import Space
 
@@ -35,7 +34,7 @@ def search(space=None, **options):
 
 def drawn(distribution):
     space = Space({"x": distribution})
-    cells = Region.exact(space.grid).sample(2000, np.random.default_rng(0))
+    cells = space.grid.region().sample(2000, np.random.default_rng(0))
     return [space.params(cell)["x"] for cell in space.grid.as_cells(cells)]
 
 

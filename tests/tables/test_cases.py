@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from jtc import InputError, tables
-from jtc.grid.region import Region
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = {case["file"]: case for case in json.loads((FOLDER / "cases.json").read_text("utf-8"))}
@@ -56,7 +55,7 @@ def test_the_account_says_what_was_decided(file, said):
 
 def test_ranges_units_and_choices_keep_their_meaning():
     assert all(axis.ranges for axis in read("continuous_run_twice.csv").grid.modes)
-    assert Region.of(read("optuna_none_choice.csv").grid).size == 63
+    assert read("optuna_none_choice.csv").grid.discrete.region().size == 63
     for levels in read("unit_levels.csv").grid.axes.values():
         for small, large in (("125M", "1.3B"), ("0.05 M", "0.1 M")):
             assert small not in levels or levels.index(small) < levels.index(large)

@@ -11,7 +11,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from jtc import InputError, tables
-from jtc.grid.region import Region
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def pairs(table):
 
 
 def possible(table):
-    return [table.grid.params(cell) for cell in Region.of(table.grid).cells()]
+    return [table.grid.params(cell) for cell in table.grid.discrete.region().cells()]
 
 
 def test_levels_keep_their_meaning_and_spelling(read):

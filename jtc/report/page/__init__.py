@@ -9,7 +9,6 @@ import jinja2
 import numpy as np
 
 from jtc.grid.levels import is_inactive
-from jtc.grid.region import Region
 from jtc.report.page import effect_charts, held, run_charts
 from jtc.report.page.plotting import Scale
 from jtc.report.summary import Summary
@@ -34,7 +33,7 @@ def render(summary: Summary) -> str:
         findings=summary.findings,
         run_charts=run_charts,
         effect_charts=effect_charts,
-        cells=Region.of(summary.findings.grid).size,
+        cells=summary.findings.grid.discrete.region().size,
         part=part,
         data={**_space(summary, part, centres), "runs": _runs(summary)},
         style=files.joinpath("page.css").read_text("utf-8"),
