@@ -1,16 +1,20 @@
-"""How much a cell is worth evaluating, as functions of a surrogate's draws. Higher values are better."""
+"""Acquisition functions: how much a candidate is worth evaluating, given a posterior. Higher is better."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import erfcx, log_ndtr, logsumexp, ndtri
 
+from jtc.grid.axis import Axis
+from jtc.grid.grid import Grid
 from jtc.search.goal import undominated
 from jtc.search.surrogate import Draws
 
 _MOST_BOXES = 256
 _FAR = 1e3  # In deviations of the warped target.
+_PENALTY_RADIUS = 0.05  # Of a range.
 _OUTCOMES = ndtri((np.arange(32) + 0.5) / 32)[::-1]  # Of a partial run, in its deviations, best first.
 
 
@@ -20,10 +24,8 @@ def log_excess(mean: np.ndarray, deviation: np.ndarray, bar: np.ndarray | float)
     z = (mean - bar) / deviation
     near = z.clip(-1e3, 20)
     factor = 1 + near * np.sqrt(np.pi / 2) * erfcx(-near / 2**0.5)
-    return (
-        np.log(deviation * np.maximum(factor, 1e-12) * np.maximum(z / 20, 1))
-        - (near**2 + np.log(2 * np.pi)) / 2
-    )
+    scale = deviation * np.maximum(factor, 1e-12) * np.maximum(z / 20, 1)
+    return np.log(scale) - (near**2 + np.log(2 * np.pi)) / 2
 
 
 def log_expected_improvement(draws: Draws, best: np.ndarray) -> np.ndarray:
@@ -31,7 +33,7 @@ def log_expected_improvement(draws: Draws, best: np.ndarray) -> np.ndarray:
     return logsumexp(log_excess(draws.mean, draws.deviation, best), axis=0, b=1 / len(best))
 
 
-def log_chance_between(draws: Draws, ends: np.ndarray) -> np.ndarray:
+def log_probability_between(draws: Draws, ends: np.ndarray) -> np.ndarray:
     """`ends` is (draws, 2), and may be infinite."""
     low, high = ((end[:, None] - draws.mean) / draws.deviation for end in ends.T)
     # Mirrored into the lower tail, where the logarithm is exact.
@@ -40,8 +42,25 @@ def log_chance_between(draws: Draws, ends: np.ndarray) -> np.ndarray:
     return logsumexp(log_ndtr(high) + np.log(np.maximum(share, 1e-12)), axis=0, b=1 / len(ends))
 
 
+def log_local_penalty(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """Local penalisation, which keeps cells of a range away from those that are `taken`.
+
+    A surrogate's noise is independent from cell to cell, so two all but equal runs would count as two.
+    """
+
+    def places(axis: Axis, coordinates: np.ndarray) -> np.ndarray:
+        apart = 2 + axis.nearest(coordinates)  # A listed level lies out of reach of all else.
+        return np.where(np.isnan(shares := axis.shares(coordinates)), apart, shares) if axis.ranges else apart
+
+    if not grid.has_ranges or not len(taken):
+        return np.zeros(len(cells))
+    ours, theirs = (np.stack([*map(places, grid.modes, rows.T)], axis=1) for rows in (cells, taken))
+    nearest = cdist(ours, theirs, "sqeuclidean").min(axis=1)
+    return np.log(1e-12 - np.expm1(-((nearest / _PENALTY_RADIUS**2) ** 2)))
+
+
 class Boxes(NamedTuple):
-    """Disjoint boxes (boxes, objectives) that fill the space which a front does not dominate."""
+    """Disjoint boxes (boxes, objectives) that fill the space which a Pareto front does not dominate."""
 
     low: np.ndarray
     high: np.ndarray
@@ -61,9 +80,8 @@ class Boxes(NamedTuple):
                 rest_high[is_above, objective] = score
             low, high = np.concatenate(lows), np.concatenate(highs)
             if len(low) > _MOST_BOXES:
-                largest = np.argsort(-(np.minimum(high, points.max(axis=0) + 1) - low).prod(axis=1))[
-                    :_MOST_BOXES
-                ]
+                volumes = (np.minimum(high, points.max(axis=0) + 1) - low).prod(axis=1)
+                largest = np.argsort(-volumes)[:_MOST_BOXES]
                 low, high = low[largest], high[largest]
         return cls(low, high)
 

@@ -11,9 +11,9 @@ from jtc.grid.bounds import Bounds, limits
 from jtc.grid.levels import is_number
 from jtc.grid.ranges import Range
 from jtc.grid.region import Region, distinct
-from jtc.search import acquisition, sparse
-from jtc.search.beliefs import Beliefs, Learner
-from jtc.search.offer import Offer
+from jtc.search import acquisition, candidates
+from jtc.search.batch import Batch
+from jtc.search.goal_model import GoalModel, GoalPosterior
 from jtc.search.trial import Trial
 
 _SCORED_CELLS, _DRAWN_CELLS, _SAMPLES, _MOST_MORE = 20_000, 600, 192, 10_000
@@ -46,22 +46,19 @@ class Advice:
         if math.isinf(self.expected_gain):
             return "There are too few good results to tell what more evaluations would gain. Go on."
         # Above 95%, the figure is finer than its calibration bears out.
-        chance = (
-            "over 95%" if self.chance > 0.95 else "under 1%" if self.chance < 0.01 else f"{self.chance:.0%}"
-        )
+        chance = "under 1%" if self.chance < 0.01 else f"{self.chance:.0%}"
+        chance = "over 95%" if self.chance > 0.95 else chance
         lines = [
             f"{self.more:,} more evaluations are expected to improve the best by {self.expected_gain:.2g}.",
             f"The chance that it is within {self.tolerance:.2g} of the best possible is {chance}.",
-            *(
-                f"It lies at the {end} edge of {name!r}: look beyond it if you can."
-                for name, end in self.edges.items()
-            ),
         ]
+        for name, end in self.edges.items():
+            lines.append(f"It lies at the {end} edge of {name!r}: look beyond it if you can.")
         return "\n".join(lines)
 
 
 def advise(
-    offer: Offer,
+    batch: Batch,
     history: Sequence[Sequence[Trial]],
     more: int,
     tolerance: float | None,
@@ -71,77 +68,68 @@ def advise(
     check_count("more", more, most=_MOST_MORE)
     if tolerance is not None:
         check_number("tolerance", tolerance, least=0)
-    goal, ranked = offer.goal, offer.goal.ranked(offer.results)
-    region = offer.region.holding({goal.fidelity.axis: goal.fidelity.full}) if goal.fidelity else offer.region
-    untried = _untried(offer, region, random)
-    edges = _edges(offer, ranked[0]) if ranked else {}
+    goal, ranked = batch.goal, batch.goal.ranked(batch.results)
+    region = batch.region.holding({goal.fidelity.axis: goal.fidelity.full}) if goal.fidelity else batch.region
+    untried = _untried(batch, region, random)
+    edges = _edges(batch, ranked[0]) if ranked else {}
     if ranked and not len(untried):
         return Advice(more, 0.0, tolerance or 0.0, 1.0, edges)
-    seen = [
-        run.values[goal.first] for run in offer.results if run.state == "done" and goal.first in run.values
-    ]
+    done = [trial.values for trial in batch.results if trial.state == "done"]
+    seen = [values[goal.first] for values in done if goal.first in values]
     if not ranked or len(seen) < _LEAST_RESULTS or len(set(seen)) == 1:
         return Advice(more, math.inf, tolerance or 0.0, 0.0, edges)
 
     first_only = dataclasses.replace(goal, signs={goal.first: goal.signs[goal.first]}, cost=None)
-    beliefs, best = (
-        Learner(offer.grid, first_only, history, random).beliefs(offer.results),
-        goal.scores(ranked[0])[0],
-    )
+    posterior = GoalModel(batch.grid, first_only, history, random).posterior(batch.results)
+    best = goal.scores(ranked[0])[0]
     if tolerance is None:
-        typical = np.median(beliefs.objectives[0].unwarped(beliefs.typical))
+        typical = np.median(posterior.objectives[0].unwarped(posterior.typical))
         tolerance = _TOLERANCE * max(float(best - typical), 0.0)
     ceiling = max(goal.signs[goal.first] * end for end in limits(bounds))
-    gains = np.maximum(np.minimum(_sampled(beliefs, untried, random), ceiling) - best, 0)
-    return Advice(
-        more, _gain_of_batch(gains, more), tolerance, float(np.mean(gains.max(axis=1) <= tolerance)), edges
-    )
+    gains = np.maximum(np.minimum(_sampled(posterior, untried, random), ceiling) - best, 0)
+    chance = float(np.mean(gains.max(axis=1) <= tolerance))
+    return Advice(more, _gain_of_batch(gains, more), tolerance, chance, edges)
 
 
-def _untried(offer: Offer, region: Region, random: np.random.Generator) -> np.ndarray:
+def _untried(batch: Batch, region: Region, random: np.random.Generator) -> np.ndarray:
     """All the free cells or, of many, a sample and those near the best results."""
     if region.size <= _SCORED_CELLS:
-        cells = region.cells()
-    else:
-        near = region.neighbours(offer.leaders(8, random), random)
-        try:
-            spread = sparse.at_random(
-                offer, region, 4 * _DRAWN_CELLS if offer.where else _SCORED_CELLS // 2, random
-            )
-        except InputError:  # `where` allows no other cell that can be found.
-            spread = near
-        cells = distinct(np.concatenate([near, spread]))
-    return cells[np.array([*map(offer.is_free, cells)], bool)]
+        return batch.free(region.cells())
+    near = region.neighbours(batch.best_cells(8, random), random)
+    count = 4 * _DRAWN_CELLS if batch.where else _SCORED_CELLS // 2
+    try:
+        spread = candidates.sample(batch, region, count, random)
+    except InputError:  # `where` allows no other cell that can be found.
+        spread = near
+    return batch.free(distinct(np.concatenate([near, spread])))
 
 
-def _sampled(beliefs: Beliefs, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _sampled(posterior: GoalPosterior, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """(samples, cells): the objective in the likeliest cells, and -inf where one fails or breaks a limit."""
-    [surrogate], best = beliefs.objectives, beliefs.bar(cells[:1])
+    [surrogate], best = posterior.objectives, posterior.incumbent(cells[:1])
 
     def promise(part: np.ndarray) -> np.ndarray:
-        draws = surrogate.draws(part)
+        draws = surrogate.posterior(part)
         wide = draws._replace(deviation=_WIDENING * math.exp(_WIDENING_SPREAD) * draws.deviation)
-        return acquisition.log_expected_improvement(wide, best) + beliefs.log_chance(part)
+        return acquisition.log_expected_improvement(wide, best) + posterior.log_feasibility(part)
 
     scores = np.concatenate([*map(promise, np.array_split(cells, len(cells) // 2048 + 1))])
     cells = cells[np.argsort(-scores - random.gumbel(size=len(cells)))[:_DRAWN_CELLS]]
-    draws = surrogate.draws(cells, joint=True)
+    draws = surrogate.posterior(cells, joint=True)
     assert draws.covariance is not None
     factors = np.linalg.cholesky(draws.covariance + 1e-8 * np.eye(len(cells)))
-    widening = _WIDENING * np.exp(
-        _WIDENING_SPREAD * random.normal(size=(len(factors), _SAMPLES, 1)).clip(-2.5, 2.5)
-    )
+    e_folds = _WIDENING_SPREAD * random.normal(size=(len(factors), _SAMPLES, 1)).clip(-2.5, 2.5)
+    widening = _WIDENING * np.exp(e_folds)
     noise = widening * random.normal(size=(len(factors), _SAMPLES, len(cells))) @ factors.transpose(0, 2, 1)
     values = surrogate.unwarped(draws.mean[:, None] + noise).reshape(-1, len(cells))
-    works = np.log(random.random(values.shape)) < beliefs.log_chance(cells)
+    works = np.log(random.random(values.shape)) < posterior.log_feasibility(cells)
     return random.permutation(np.where(works, values, -np.inf))
 
 
 def _gain_of_batch(gains: np.ndarray, count: int) -> float:
     """Of the cells that half of the samples choose greedily, on the other half."""
-    gains = np.minimum(
-        gains, np.quantile(gains.max(axis=1), 0.98)
-    )  # A far tail in logarithms would swamp the mean.
+    # A far tail in logarithms would swamp the mean.
+    gains = np.minimum(gains, np.quantile(gains.max(axis=1), 0.98))
     choosing, judging = np.split(gains, 2)
     chosen, gained = [], np.zeros((len(choosing), 1))
     for _ in range(min(count, gains.shape[1])):
@@ -153,26 +141,20 @@ def _gain_of_batch(gains: np.ndarray, count: int) -> float:
     return float(judging[:, chosen].max(axis=1).mean())
 
 
-def _edges(offer: Offer, best: Trial) -> dict[str, str]:
-    grid, fidelity, edges = offer.grid, offer.goal.fidelity, dict[str, str]()
-    for number, (axis, entry) in enumerate(
-        zip(grid.modes, grid.parts[grid.part_of(best.cell) or 0], strict=True)
-    ):
-        coordinate = best.cell[number]
+def _edges(batch: Batch, best: Trial) -> dict[str, str]:
+    grid, fidelity, edges = batch.grid, batch.goal.fidelity, dict[str, str]()
+    part = grid.parts[grid.part_of(best.cell) or 0]
+    for number, (axis, entry, coordinate) in enumerate(zip(grid.modes, part, best.cell, strict=True)):
+        is_listed = not axis.ranges and axis.kind != "categorical"
+        levels = [axis.levels[index] for index in entry] if is_listed else []
         if fidelity and number == fidelity.axis:
             continue
         if isinstance(entry, Range) and entry.count > 2:
             share = entry.shares(coordinate) / entry.shares(entry.nearest(entry.high))
-            ends = {"low": share <= _EDGE, "high": share >= 1 - _EDGE}
-        elif not axis.ranges and axis.kind != "categorical" and sum(map(is_number, axis.levels)) > 2:
-            levels = [axis.levels[index] for index in np.asarray(entry)]
-            if len(levels) <= 2 or not all(map(is_number, levels)):
-                continue
-            ends = {
-                "low": axis.levels[coordinate] == min(levels),
-                "high": axis.levels[coordinate] == max(levels),
-            }
-        else:
-            continue
-        edges.update((axis.name, end) for end, is_there in ends.items() if is_there)
+            if not _EDGE < share < 1 - _EDGE:
+                edges[axis.name] = "low" if share <= _EDGE else "high"
+        elif len(levels) > 2 and all(map(is_number, levels)):
+            ends = {min(levels): "low", max(levels): "high"}
+            if end := ends.get(axis.levels[coordinate]):
+                edges[axis.name] = end
     return edges

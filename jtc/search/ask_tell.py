@@ -22,10 +22,10 @@ from jtc.io.files import Closing
 from jtc.observations import NoObservations, Observations
 from jtc.search import advice, design
 from jtc.search import warm_start as earlier_work
-from jtc.search.beliefs import Learner
+from jtc.search.batch import Batch
 from jtc.search.goal import Goal
+from jtc.search.goal_model import GoalModel
 from jtc.search.journal_store import open_store
-from jtc.search.offer import Offer
 from jtc.search.stores import Store, tally
 from jtc.search.strategies import best_cell, paper, whole_map
 from jtc.search.study.definition import Definition
@@ -134,7 +134,7 @@ class Search(Closing):
         started: list[Trial] = []
         with self._lock, _one_thread():
             while True:
-                offer = Offer(self.grid, self.goal, region, self._where, self.store.trials())
+                offer = Batch(self.grid, self.goal, region, self._where, self.store.trials())
                 for source in (self._from_earlier, self._from_model, self._from_design):
                     if wanted := count - len(started) - len(offer.cells):
                         source(offer, wanted)
@@ -199,7 +199,7 @@ class Search(Closing):
         """
         with self._lock, _one_thread():
             ended = self.store.results()
-            offer = Offer(self.grid, self.goal, self._region, self._where, ended)
+            offer = Batch(self.grid, self.goal, self._region, self._where, ended)
             random = np.random.default_rng([self._seed, len(ended)])
             return advice.advise(offer, self._earlier, more, tolerance, checked_bounds(bounds), random)
 
@@ -222,23 +222,23 @@ class Search(Closing):
         return notebook.card(f"Search: {tally(trials)}", caption, [*names, *goal.names], rows)
 
     @functools.cached_property
-    def _learner(self) -> Learner:
-        return Learner(self.grid, self.goal, self._earlier, self._random)
+    def _model(self) -> GoalModel:
+        return GoalModel(self.grid, self.goal, self._earlier, self._random)
 
-    def _from_earlier(self, offer: Offer, count: int) -> None:
+    def _from_earlier(self, offer: Batch, count: int) -> None:
         """Interrupted trials, oldest first, and then a warm start's best."""
         trials = [*sorted(offer.interrupted, key=lambda trial: trial.number or 0), *self._favourites]
         cells = self.grid.as_rows(dict.fromkeys(trial.cell for trial in trials))
         if len(cells):
             offer.add(cells[offer.region.contains(cells) & np.array([*map(offer.is_free, cells)])][:count])
 
-    def _from_design(self, offer: Offer, count: int) -> None:
+    def _from_design(self, offer: Batch, count: int) -> None:
         wanted, rung = len(offer.cells) + count, design.first_rung(self.goal)
         for region in [offer.region.holding(rung), offer.region] if rung else [offer.region]:
             if left := wanted - len(offer.cells):
                 design.fill(offer, region, left, self._random, balance=self._strategy != "paper")
 
-    def _from_model(self, offer: Offer, count: int) -> None:
+    def _from_model(self, offer: Batch, count: int) -> None:
         outcomes = {
             (trial.state, *(trial.values.get(name) for name in (*self.goal.signs, *self.goal.limits)))
             for trial in offer.results
@@ -250,7 +250,7 @@ class Search(Closing):
         if self._strategy == "paper":
             self._first_completion = self._first_completion or self.completion
             return paper.extend(self._first_completion, offer, count)
-        _STRATEGIES[self._strategy](self._learner.beliefs(offer.results), offer, count, self._random)
+        _STRATEGIES[self._strategy](self._model.posterior(offer.results), offer, count, self._random)
 
     def _result(self, trial: Trial) -> Any:
         if self.goal.is_plain:

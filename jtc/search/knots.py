@@ -1,16 +1,15 @@
-"""Lays a range out for the Gaussian process, which knows only levels."""
+"""The nodes between which the Gaussian process interpolates its kernel along a range."""
 
 import numpy as np
 
 from jtc.grid.axis import Axis, Geometry
 from jtc.grid.levels import is_inactive
-from jtc.grid.ranges import is_finite_number
 
 _MOST_KNOTS, _LEAST_KNOTS = 16, 5
 
 
 class Knots:
-    """Evenly spaced levels, between which the kernel is interpolated by cubics: a continuum, and not bins.
+    """Evenly spaced knots, with cubics between them: no cell is moved to a knot.
 
     One knot lies beyond each end, as the cubics need. Levels that are not numbers follow, but a cell that
     does not use the axis lies in its middle, where it says least.
@@ -18,15 +17,12 @@ class Knots:
 
     def __init__(self, axis: Axis, most: int) -> None:
         self._axis, self._count = axis, max(min(most, _MOST_KNOTS), _LEAST_KNOTS)
-        self._is_number = np.array([*map(is_finite_number, axis.levels)])
-        others = ~self._is_number & ~np.array([*map(is_inactive, axis.levels)])
+        others = np.isnan(axis.shares(axis.coordinates)) & ~np.array([*map(is_inactive, axis.levels)])
         self._of_level = np.where(others, self._count - 1 + np.cumsum(others), (self._count - 1) / 2)
         levels = self._count + others.sum()
         even = np.linspace(0, 1, levels)
         spacings, hull = np.array([even] * 3), axis.hull
-        if (
-            0 < hull.low < hull.high and not hull.log and not others.any()
-        ):  # Counts often act by their logarithm.
+        if 0 < hull.low < hull.high and not hull.log and not others.any():  # Counts often act in logarithms.
             logs = np.log(np.linspace(hull.low, hull.high, self._count - 2))
             logs = np.pad(logs, 1, "reflect", reflect_type="odd")
             spacings[2] = (logs - logs[0]) / (np.ptp(logs) or 1)
@@ -37,6 +33,5 @@ class Knots:
         """Knots stay where they are."""
 
     def places(self, coordinates: np.ndarray) -> np.ndarray:
-        hull, index = self._axis.hull, self._axis.nearest(coordinates)
-        between = 1 + hull.shares(hull.nearest(coordinates)) * (self._count - 3)
-        return np.where(self._is_number[index], between, self._of_level[index])
+        between = 1 + self._axis.shares(coordinates) * (self._count - 3)
+        return np.where(np.isnan(between), self._of_level[self._axis.nearest(coordinates)], between)

@@ -6,7 +6,7 @@ from optuna.testing import pytest_samplers
 
 from jtc.optuna import CompletionSampler
 from jtc.search import Search
-from jtc.search.beliefs import Learner
+from jtc.search.goal_model import GoalModel
 
 # The other cases finish no trial, or have nothing to choose, so no search could serve them.
 SEARCHED = ("sample_relative", "objective", "partial_fixed", "conditional", "trial_relative")
@@ -36,10 +36,10 @@ class TestConformance(
             monkeypatch.setattr(owner, name, watched)
 
         watch(Search, "reserve")
-        watch(Learner, "beliefs")
+        watch(GoalModel, "posterior")
         yield lambda: CompletionSampler(seed=0, fallback=Refusing())
         case = request.node.originalname
         if any(word in case for word in SEARCHED) and "multi_objective" not in case:
             assert "reserve" in called
         if any(word in case for word in MODELLED):
-            assert "beliefs" in called
+            assert "posterior" in called

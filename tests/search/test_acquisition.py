@@ -19,7 +19,7 @@ def test_expected_improvement_and_the_chance_of_a_limit():
     assert np.exp(acquisition.log_expected_improvement(draws, best)) == pytest.approx(
         gain.mean((0, 1)), abs=0.01
     )
-    assert np.exp(acquisition.log_chance_between(draws, ends)) == pytest.approx(
+    assert np.exp(acquisition.log_probability_between(draws, ends)) == pytest.approx(
         inside.mean((0, 1)), abs=0.005
     )
 

@@ -1,1 +1,1 @@
-"""A strategy extends an `Offer` by its next cells. There is one to a file."""
+"""A strategy extends a `Batch` by its next cells. There is one to a file."""

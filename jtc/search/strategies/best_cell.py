@@ -1,11 +1,11 @@
-"""Seeks the best cell, or the front, by expected improvement."""
+"""Seeks the best cell, or the Pareto front, by maximising the acquisition function."""
 
 import numpy as np
 
-from jtc.grid.region import Region, distinct, leaders
-from jtc.search import sparse
-from jtc.search.beliefs import MAX_SUPPOSED, Beliefs
-from jtc.search.offer import Offer
+from jtc.grid.region import distinct
+from jtc.search import candidates
+from jtc.search.batch import Batch
+from jtc.search.goal_model import MAX_FANTASIES, GoalPosterior
 from jtc.search.strategies import screening
 
 _SCORED_CELLS, _SHORTLIST = 20_000, 300
@@ -13,70 +13,50 @@ _RANDOM_STARTS, _ALLOWED_STARTS, _BEAM = 1000, 100, 5
 _ROUNDS, _BATCH_ROUNDS = 7, 3
 
 
-def extend(beliefs: Beliefs, offer: Offer, count: int, random: np.random.Generator) -> None:
-    """One cell at a time, each as if the pending ones had been measured."""
-    fidelity, region = offer.goal.fidelity, offer.region
+def extend(posterior: GoalPosterior, batch: Batch, count: int, random: np.random.Generator) -> None:
+    """One cell at a time, each with fantasies for those that are pending."""
+    fidelity, region, wanted = batch.goal.fidelity, batch.region, len(batch.cells) + count
     if fidelity and region.holding({fidelity.axis: fidelity.full}).size:
         region = region.holding({fidelity.axis: fidelity.full})
-    wanted = len(offer.cells) + count
-    beliefs = beliefs.supposing(offer.grid.as_rows(offer.pending[-MAX_SUPPOSED:]))
     size = 1 if count == 1 and not fidelity else max(_SHORTLIST, count)
-    shortlist = _best(beliefs, offer, region, size, random)
-    for number in range(min(count, MAX_SUPPOSED)):
+
+    def sample(count: int) -> np.ndarray:
+        if batch.where is None:
+            return region.sample(count, random)
+        return candidates.sample(batch, region, min(count, _ALLOWED_STARTS), random)
+
+    def moves(cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        moved = region.neighbours(cells, random)
+        if batch.where is None:
+            return moved
+        traded = candidates.trades(region, cells, random, batch.used())
+        return batch.free(distinct(np.concatenate([moved, traded])))
+
+    def climb(rounds: int, *starts: np.ndarray) -> np.ndarray:
+        score = posterior.log_acquisition
+        return region.climb(score, size, batch.is_free, np.concatenate(starts), random, _BEAM, moves, rounds)
+
+    def ranked(cells: np.ndarray) -> np.ndarray:
+        return cells[np.argsort(-posterior.log_acquisition(cells), kind="stable")]
+
+    posterior = posterior.fantasize(batch.grid.as_rows(batch.pending[-MAX_FANTASIES:]))
+    if region.size <= _SCORED_CELLS:
+        shortlist = batch.free(ranked(region.cells()), size)
+    else:
+        best = batch.best_cells(_BEAM, random)
+        if fidelity:
+            best[:, fidelity.axis] = fidelity.full
+        shortlist = climb(_ROUNDS, sample(_RANDOM_STARTS), best, moves(best, random))
+    for number in range(min(count, MAX_FANTASIES)):
         if number:
-            beliefs = beliefs.supposing(offer.grid.as_rows(offer.cells[-1:]))
+            posterior = posterior.fantasize(batch.grid.as_rows(batch.cells[-1:]))
             if region.size > _SCORED_CELLS:  # The first's rivals all lie around it.
-                starts = np.concatenate([shortlist[:_SHORTLIST], _starts(offer, region, random, _SHORTLIST)])
-                best = _climb(beliefs, offer, region, starts, size, random, _BATCH_ROUNDS)
-                shortlist = best if count <= _SHORTLIST else distinct(np.concatenate([best, shortlist]))
+                best = climb(_BATCH_ROUNDS, shortlist[:_SHORTLIST], sample(_SHORTLIST))
+                shortlist = best if count <= _SHORTLIST else ranked(distinct(np.vstack([best, shortlist])))
             else:
-                head = shortlist[:_SHORTLIST]
-                shortlist[:_SHORTLIST] = head[np.argsort(-beliefs.log_worth(head), kind="stable")]
-            if count > _SHORTLIST:
-                shortlist = shortlist[np.argsort(-beliefs.log_worth(shortlist), kind="stable")]
-        free = leaders(shortlist, np.zeros(len(shortlist)), screening.CELLS if fidelity else 1, offer.is_free)
+                shortlist = ranked(shortlist)
+        free = batch.free(shortlist, screening.CELLS if fidelity else 1)
         if not len(free):
             return
-        offer.add(screening.choose(beliefs, offer, free) if fidelity else free)
-    offer.add(leaders(shortlist, np.zeros(len(shortlist)), wanted - len(offer.cells), offer.is_free))
-
-
-def _best(
-    beliefs: Beliefs, offer: Offer, region: Region, count: int, random: np.random.Generator
-) -> np.ndarray:
-    if region.size <= _SCORED_CELLS:
-        return region.best(beliefs.log_worth, count, offer.is_free)
-    leading = offer.leaders(_BEAM, random)
-    if offer.goal.fidelity:
-        leading[:, offer.goal.fidelity.axis] = offer.goal.fidelity.full
-    starts = [_starts(offer, region, random, _RANDOM_STARTS), leading, _moves(offer, region, leading, random)]
-    return _climb(beliefs, offer, region, np.concatenate(starts), count, random, _ROUNDS)
-
-
-def _starts(offer: Offer, region: Region, random: np.random.Generator, count: int) -> np.ndarray:
-    if offer.where is None:
-        return region.sample(count, random)
-    return sparse.at_random(offer, region, min(count, _ALLOWED_STARTS), random)
-
-
-def _moves(offer: Offer, region: Region, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    moved = region.neighbours(cells, random)
-    if offer.where is None:
-        return moved
-    moved = distinct(np.concatenate([moved, sparse.trades(region, cells, random, offer.used())]))
-    return moved[np.array([*map(offer.is_free, moved)], bool)]
-
-
-def _climb(
-    beliefs: Beliefs,
-    offer: Offer,
-    region: Region,
-    starts: np.ndarray,
-    count: int,
-    random: np.random.Generator,
-    rounds: int,
-) -> np.ndarray:
-    def moves(cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return _moves(offer, region, cells, random)
-
-    return region.climb(beliefs.log_worth, count, offer.is_free, starts, random, _BEAM, moves, rounds)
+        batch.add(screening.choose(posterior, batch, free) if fidelity else free)
+    batch.add(batch.free(shortlist, wanted - len(batch.cells)))

@@ -4,16 +4,16 @@ import warnings
 from typing import Any
 
 from jtc.completion import Completion
-from jtc.search.offer import Offer
+from jtc.search.batch import Batch
 
 
-def extend(completion: Completion, offer: Offer, count: int) -> None:
-    grid, maximize = offer.grid, offer.goal.signs[offer.goal.first] > 0
+def extend(completion: Completion, batch: Batch, count: int) -> None:
+    grid, maximize = batch.grid, batch.goal.signs[batch.goal.first] > 0
 
     def is_free(params: dict[str, Any]) -> bool:
         cells = grid.as_rows([grid.cell(params)])
-        return offer.is_free(cells[0]) and bool(offer.region.contains(cells)[0])
+        return batch.is_free(cells[0]) and bool(batch.region.contains(cells)[0])
 
     with warnings.catch_warnings(action="ignore"):  # That the top of a large grid is approximate.
         top: Any = completion.top(min(count, 10_000), maximize, where=is_free)
-    offer.add(grid.as_rows(grid.cell(params) for params, _ in top))
+    batch.add(grid.as_rows(grid.cell(params) for params, _ in top))

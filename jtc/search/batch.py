@@ -1,5 +1,6 @@
-"""`Offer`: the cells that one ask has chosen so far, and the trials from which it chooses."""
+"""`Batch`: the cells that one ask has chosen so far, and the trials from which it chooses."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from jtc.search.goal import Goal
 from jtc.search.trial import Trial
 
 
-class Offer:
+class Batch:
     """Nothing is reserved until a store is given `cells`, so an ask that fails leaves no trace.
 
     Attributes:
@@ -40,6 +41,10 @@ class Offer:
         cell = tuple(row.tolist())
         return cell not in self._taken and (self.where is None or bool(self.where(self.grid.params_of(cell))))
 
+    def free(self, rows: np.ndarray, most: int | None = None) -> np.ndarray:
+        """The first free cells of `rows`. `where` is the user's Python, so it is asked only as needed."""
+        return rows[[*itertools.islice((n for n, row in enumerate(rows) if self.is_free(row)), most)]]
+
     def add(self, rows: np.ndarray) -> None:
         """Chooses these cells, which must be free and different."""
         cells = self.grid.as_cells(rows)
@@ -51,13 +56,11 @@ class Offer:
         """The cells that have ended or are pending."""
         return self.grid.as_rows([*(trial.cell for trial in self.results), *self.pending])
 
-    def leaders(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """The cells of the best results: from the front, then the best ranked, then any by their scores."""
+    def best_cells(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Of the results: from the Pareto front, then the best ranked, then any by their scores."""
         first, sign = self.goal.first, self.goal.signs[self.goal.first]
-        front, done = (
-            self.goal.front(self.results),
-            [trial for trial in self.results if trial.state == "done"],
-        )
+        front = self.goal.front(self.results)
+        done = [trial for trial in self.results if trial.state == "done"]
         ordered = [
             *(front[row] for row in random.permutation(len(front))),
             *self.goal.ranked(done)[: count // 2],

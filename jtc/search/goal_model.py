@@ -1,4 +1,4 @@
-"""`Beliefs`: a surrogate for each outcome that a goal names, and what they make a cell worth."""
+"""A surrogate for each outcome that a goal names, and the acquisition function that combines them."""
 
 import dataclasses
 import functools
@@ -10,13 +10,12 @@ import numpy as np
 
 from jtc.bayes.gp import priors
 from jtc.grid import Grid
-from jtc.search import acquisition, crowding
+from jtc.search import acquisition
 from jtc.search.goal import Goal
-from jtc.search.process_surrogate import Outcome, ProcessSurrogate
-from jtc.search.surrogate import Surrogate
+from jtc.search.surrogate import Outcome, Surrogate
 from jtc.search.trial import Trial
 
-MAX_SUPPOSED = 100  # Pending or failed cells. The cost is cubic in them.
+MAX_FANTASIES = 100  # Pending or failed cells. The cost is cubic in them.
 _CELLS_PER_QUERY, _TYPICAL_CELLS = 2048, 256
 # Of the hypervolume beyond the worst results, beside that beyond a typical cell. It fills out a front's ends.
 _FRINGE_WEIGHT = 0.02
@@ -29,7 +28,7 @@ _RISKY, _SHUNNING = 0.5, 100.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Beliefs:
+class GoalPosterior:
     """Objectives are turned so that higher is better, and lie on their surrogates' scales."""
 
     grid: Grid
@@ -39,18 +38,18 @@ class Beliefs:
     success: Surrogate | None
     worked: np.ndarray  # Cells that did not fail.
     cost: Surrogate | None  # Of a unit of the fidelity's work.
-    found: np.ndarray  # (draws, points, objectives): the front so far.
+    front: np.ndarray  # (draws, points, objectives): the Pareto front so far.
     typical: np.ndarray  # (draws, objectives)
     worst: np.ndarray
     avoided: np.ndarray  # The cells that failed or are pending.
 
-    def log_worth(self, cells: np.ndarray) -> np.ndarray:
+    def log_acquisition(self, cells: np.ndarray) -> np.ndarray:
         """The expected improvement, where the cell works and meets the limits, for its cost."""
         parts = np.split(cells, range(_CELLS_PER_QUERY, len(cells), _CELLS_PER_QUERY))
-        return np.concatenate([*map(self._log_worth, parts)])
+        return np.concatenate([*map(self._log_acquisition, parts)])
 
-    def log_chance(self, cells: np.ndarray) -> np.ndarray:
-        """That each cell works and meets the limits."""
+    def log_feasibility(self, cells: np.ndarray) -> np.ndarray:
+        """Of the probability that each cell works and meets the limits."""
         return self._log_success(cells) + self._log_within_limits(cells)
 
     def log_cost(self, cells: np.ndarray) -> np.ndarray:
@@ -58,30 +57,30 @@ class Beliefs:
         work = np.log(fidelity.work_of(cells[:, fidelity.axis])) if fidelity else np.zeros(len(cells))
         return work + self.cost.unwarped(self.cost.means(cells)).mean(axis=0) if self.cost else work
 
-    def bar(self, cells: np.ndarray) -> np.ndarray:
+    def incumbent(self, cells: np.ndarray) -> np.ndarray:
         """(draws, cells): what the first objective must beat, were the others at their means."""
-        rivals = np.ones((*self.found.shape[:2], len(cells)), bool)
+        rivals = np.ones((*self.front.shape[:2], len(cells)), bool)
         for objective, surrogate in enumerate(self.objectives[1:], start=1):
-            rivals &= self.found[:, :, objective, None] >= surrogate.means(cells)[:, None]
-        beaten = np.where(rivals, self.found[:, :, :1], -np.inf).max(axis=1, initial=-np.inf)
+            rivals &= self.front[:, :, objective, None] >= surrogate.means(cells)[:, None]
+        beaten = np.where(rivals, self.front[:, :, :1], -np.inf).max(axis=1, initial=-np.inf)
         return np.maximum(beaten, self.worst[:, :1])
 
-    def supposing(self, cells: np.ndarray) -> Self:
+    def fantasize(self, cells: np.ndarray) -> Self:
         """Had these cells been measured at their means. That spreads a batch."""
         if not len(cells):
             return self
         is_full = np.array([self.goal.is_full(cell) for cell in cells])
-        eligible = cells[is_full & (self.log_chance(cells) > np.log(0.5))]
+        eligible = cells[is_full & (self.log_feasibility(cells) > np.log(0.5))]
         expected = np.stack([surrogate.means(eligible) for surrogate in self.objectives], axis=2)
         return dataclasses.replace(
             self,
-            objectives=[surrogate.supposing(cells) for surrogate in self.objectives],
-            found=np.concatenate([self.found, expected], axis=1),
+            objectives=[surrogate.fantasize(cells) for surrogate in self.objectives],
+            front=np.concatenate([self.front, expected], axis=1),
             avoided=np.concatenate([self.avoided, cells]),
         )
 
-    def _log_worth(self, cells: np.ndarray) -> np.ndarray:
-        gain = self._log_gain(cells) + crowding.log_room(self.grid, cells, self.avoided)
+    def _log_acquisition(self, cells: np.ndarray) -> np.ndarray:
+        gain = self._log_improvement(cells) + acquisition.log_local_penalty(self.grid, cells, self.avoided)
         success = self._log_success(cells)
         risk = _CAUTION * success + _SHUNNING * np.minimum(success - self._log_risky, 0)
         return gain + risk + self._log_within_limits(cells) - _COST_POWER * self.log_cost(cells)
@@ -90,50 +89,48 @@ class Beliefs:
         if not self.success:
             return np.zeros(len(cells))
         ends = self.success.warped(np.array([0.5, 0.5])) + np.array([0, np.inf])
-        return acquisition.log_chance_between(self.success.draws(cells), ends)
+        return acquisition.log_probability_between(self.success.posterior(cells), ends)
 
     def _log_within_limits(self, cells: np.ndarray) -> np.ndarray:
-        chances = (acquisition.log_chance_between(limit.draws(cells), ends) for limit, ends in self.limits)
-        return sum(chances, np.zeros(len(cells)))
+        each = (acquisition.log_probability_between(x.posterior(cells), ends) for x, ends in self.limits)
+        return sum(each, np.zeros(len(cells)))
 
     @functools.cached_property
     def _log_risky(self) -> float:
         return math.log(_RISKY) + float(np.median(self._log_success(self.worked)))
 
-    def _log_gain(self, cells: np.ndarray) -> np.ndarray:
-        draws = [surrogate.draws(cells) for surrogate in self.objectives]
+    def _log_improvement(self, cells: np.ndarray) -> np.ndarray:
+        draws = [surrogate.posterior(cells) for surrogate in self.objectives]
         if len(draws) == 1:
-            return acquisition.log_expected_improvement(draws[0], self.bar(cells[:1]))
+            return acquisition.log_expected_improvement(draws[0], self.incumbent(cells[:1]))
         core, whole = (acquisition.hypervolume_improvement(draws, boxes) for boxes in self._boxes)
         return np.log(core + _FRINGE_WEIGHT * whole + 1e-300)
 
     @functools.cached_property
     def _boxes(self) -> list[list[acquisition.Boxes]]:
-        return [[*map(acquisition.Boxes.beyond, self.found, corner)] for corner in (self.typical, self.worst)]
+        return [[*map(acquisition.Boxes.beyond, self.front, corner)] for corner in (self.typical, self.worst)]
 
 
-class Learner:
+class GoalModel:
     """Keeps the surrogates from ask to ask."""
 
     def __init__(
         self, grid: Grid, goal: Goal, history: Sequence[Sequence[Trial]], random: np.random.Generator
     ) -> None:
         self._grid, self._goal, self._history, self._random = grid, goal, history, random
-        self._surrogates: dict[tuple[str, str], ProcessSurrogate] = {}
+        self._surrogates: dict[tuple[str, str], Surrogate] = {}
         full = {goal.fidelity.axis: goal.fidelity.full} if goal.fidelity else {}
         self._sample = grid.region().holding(full).sample(_TYPICAL_CELLS, random)
 
-    def beliefs(self, results: Sequence[Trial]) -> Beliefs:
+    def posterior(self, results: Sequence[Trial]) -> GoalPosterior:
         """`results` are the ended trials, of which one or more must have each objective."""
         goal = self._goal
 
-        def learnt(role: str, name: str, outcome: Outcome) -> ProcessSurrogate | None:
+        def learnt(role: str, name: str, outcome: Outcome) -> Surrogate | None:
             if all(math.isnan(outcome.read(trial)) for trial in results):
                 return None
             if (role, name) not in self._surrogates:
-                self._surrogates[role, name] = ProcessSurrogate(
-                    self._grid, outcome, self._history, self._random
-                )
+                self._surrogates[role, name] = Surrogate(self._grid, outcome, self._history, self._random)
             self._surrogates[role, name].condition(results)
             return self._surrogates[role, name]
 
@@ -144,7 +141,7 @@ class Learner:
             return goal.falls_short(trial) if has_whole else trial.state == "failed"
 
         failed = self._grid.as_rows(trial.cell for trial in results if fails(trial))
-        failed = self._random.permutation(failed)[:MAX_SUPPOSED]
+        failed = self._random.permutation(failed)[:MAX_FANTASIES]
         objectives, front, found, worst = [], goal.front(results), [], []
         # A front and a fidelity need the whole span of the values. Otherwise only the good end matters, and
         # logarithms make a narrow spike of a loss that nears 0.
@@ -154,37 +151,25 @@ class Learner:
             surrogate = learnt("objective", name, Outcome(read, priors.SEARCH, True, may_take_logs=spans))
             assert surrogate is not None
             # Or else a region that fails would stay unknown, and so promising, for ever.
-            objectives.append(surrogate.supposing(failed) if len(failed) else surrogate)
+            objectives.append(surrogate.fantasize(failed) if len(failed) else surrogate)
             found.append(surrogate.warped(np.array([*map(read, front)])))
             worst.append(surrogate.warped(np.nanmin([*map(read, results)], keepdims=True))[:, 0] - 0.1)
         limits = []
         for name, ends in goal.limits.items():
-            surrogate = learnt(
-                "limit", name, Outcome(functools.partial(_measured, name, 1), priors.SEARCH_AUXILIARY)
-            )
-            if surrogate:
+            read = functools.partial(_measured, name, 1)
+            if surrogate := learnt("limit", name, Outcome(read, priors.SEARCH_AUXILIARY)):
                 limits.append((surrogate, np.where(np.isinf(ends), ends, surrogate.warped(np.array(ends)))))
         works = Outcome(lambda trial: float(not fails(trial)), priors.SEARCH_AUXILIARY)
         success = learnt("success", "", works) if len(failed) else None
         costs = [trial.values.get(goal.cost or "", 0) for trial in results]
         least = min((cost for cost in costs if cost > 0), default=1) / 2
         cost = learnt("cost", "", Outcome(functools.partial(_log_rate, goal, least), priors.SEARCH_AUXILIARY))
-        typical = np.stack(
-            [np.median(surrogate.means(self._sample), axis=1) for surrogate in objectives], axis=1
-        )
         lowest = np.stack(worst, axis=1)
-        return Beliefs(
-            self._grid,
-            goal,
-            objectives,
-            limits,
-            success,
-            self._grid.as_rows(trial.cell for trial in results if not fails(trial)),
-            cost,
-            np.stack(found, axis=2),
-            np.maximum(typical, lowest),
-            lowest,
-            failed,
+        medians = [np.median(surrogate.means(self._sample), axis=1) for surrogate in objectives]
+        typical, points = np.maximum(np.stack(medians, axis=1), lowest), np.stack(found, axis=2)
+        worked = self._grid.as_rows(trial.cell for trial in results if not fails(trial))
+        return GoalPosterior(
+            self._grid, goal, objectives, limits, success, worked, cost, points, typical, lowest, failed
         )
 
 

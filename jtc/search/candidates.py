@@ -1,41 +1,38 @@
-"""Finds free cells, also where `where` allows very few, as when shares must sum to 100."""
+"""Finds free cells as candidates, also where `where` allows very few, as when shares must sum to 100."""
 
-import itertools
 import math
 
 import numpy as np
 
 from jtc.errors import InputError
 from jtc.grid.region import Region, distinct
-from jtc.search.offer import Offer
+from jtc.search.batch import Batch
 
 _MAX_SCANNED, _FIRST_SCAN, _WALKS = 2**20, 2048, 24
 _TILTS = np.array([1, 1, 1, 1, 3, 9, 1 / 3, 1 / 9])  # Powers that lean a sample to either end of every axis.
 
 
-def at_random(offer: Offer, region: Region, count: int, random: np.random.Generator) -> np.ndarray:
+def sample(batch: Batch, region: Region, count: int, random: np.random.Generator) -> np.ndarray:
     """Different free cells. Fewer than `count` only if there are no more, or no more can be found."""
-    found = offer.grid.as_rows([])
+    found = batch.grid.as_rows([])
 
     def keep(cells: np.ndarray) -> int:
         nonlocal found
         known, cells = set(map(tuple, found.tolist())), random.permutation(distinct(cells))
-        free = (
-            row for row, cell in enumerate(cells) if tuple(cell.tolist()) not in known and offer.is_free(cell)
-        )
-        fresh = cells[list(itertools.islice(free, count - len(found)))]
+        is_new = np.array([cell not in known for cell in map(tuple, cells.tolist())], bool)
+        fresh = batch.free(cells[is_new], count - len(found))
         found = np.concatenate([found, fresh])
         return len(fresh)
 
-    tries, scanned = max(4 * count + 64, _FIRST_SCAN * (offer.where is not None)), 0
+    tries, scanned = max(4 * count + 64, _FIRST_SCAN * (batch.where is not None)), 0
     while len(found) < count and region.size and scanned < _MAX_SCANNED:
         if region.size <= (4 * tries if scanned else tries):
             keep(region.cells())
             return found
         keep(_tilted(region, tries, random) if scanned else region.sample(tries, random))
         # Allowed cells lie near other allowed cells.
-        for _ in range(_WALKS * (offer.where is not None)):
-            starts = np.concatenate([found, offer.used()])
+        for _ in range(_WALKS * (batch.where is not None)):
+            starts = np.concatenate([found, batch.used()])
             if len(found) == count or not len(starts):
                 break
             if not keep(trades(region, starts[random.integers(len(starts), size=64)], random, starts)):
