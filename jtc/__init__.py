@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from jtc.observations import Observations
     from jtc.search import Search, optimize
 
+__version__ = "0.2.0"
 __all__ = [
     "Completion",
     "Ensemble",

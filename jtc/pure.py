@@ -95,9 +95,8 @@ def init(
             stacklevel=3,
         )
     max_rank = int(rank) if max_rank is None else max_rank
-    params = model.init(
-        draws.subkey(key, 0), shape, Context(max_rank, _known(value, weight), jnp.asarray(weight))
-    )
+    context = Context(max_rank, _known(value, weight), jnp.asarray(weight))
+    params = model.init(draws.subkey(key, 0), shape, context)
     # In JAX's default precision, and NaN where the rank does not fit, which must not pass for a lower one.
     poison = jnp.where(rank > max_rank, jnp.nan, 1.0).astype(float)
     return jax.tree.map(

@@ -17,8 +17,6 @@ SKLEARN = [
     "sklearn.model_selection._validation:_fit_and_score",
     "sklearn.model_selection._validation:_insert_error_scores",
     "sklearn.model_selection._validation:_warn_or_raise_about_fit_failures",
-    "sklearn.utils._param_validation:Interval",
-    "sklearn.utils.validation:_check_method_params",
     f"{SEARCH}._check_refit_for_multimetric",
     f"{SEARCH}._format_results",
     f"{SEARCH}._get_fitted_attr_html",

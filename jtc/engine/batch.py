@@ -1,11 +1,11 @@
 """Groups runs by structure, pads them to one size, and trains or queries each group as one program."""
 
-import dataclasses
 import functools
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -34,25 +34,18 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
     runs = _checked(runs)
     for number, run in enumerate(runs):
         settings, shape = run.training, run.observations.shape
-        program = (
-            _structure((_linked_model(run), run.start)),
-            shape,
-            settings.steps,
-            settings.batch_size,
-            not settings.patience,
-            settings.keep_losses,
-        )
+        loop = settings.steps, settings.batch_size, not settings.patience, settings.keep_losses
+        program = _structure((_linked_model(run), run.start)), shape, loop
         groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(number)
 
     fits: dict[int, Fit] = {}
     for group in groups.values():
-        distinct = [runs[places[0]] for places in group.values()]
         copies = list(group.values())
+        distinct = [runs[places[0]] for places in copies]
         for number, outcome in _train(distinct):
-            places = copies[number]
-            fits.update(dict.fromkeys(places, _fit(distinct[number], outcome)))
+            fits.update(dict.fromkeys(copies[number], _fit(distinct[number], outcome)))
             if progress:
-                progress(len(places))
+                progress(len(copies[number]))
     return [fits[number] for number in range(len(runs))]
 
 
@@ -80,21 +73,16 @@ def predict_each(fits: Sequence[Fit], indices: Sequence[np.ndarray]) -> list[np.
 
     for places in groups.values():
         cells = min(_CELLS_PER_QUERY, padded_length(max(len(indices[number]) for number in places), bits=1))
-        pieces = [
-            (number, slice(low, low + cells))
-            for number in places
-            for low in range(0, len(indices[number]), cells)
-        ]
-
-        def make(piece: tuple[int, slice], cells: int = cells) -> _Query:
-            number, part = piece
-            return _Query(fits[number].linked_model, fits[number].params, pad(indices[number][part], cells))
-
-        size = devices.chunk_size(len(pieces), _cached_bytes(_predict, _Outline(make(pieces[0]))))
-        for (number, part), scaled in zip(
-            pieces, devices.map_members(_predict, map(make, pieces), size), strict=True
-        ):
-            scale, target = fits[number].scale, predictions[number][part]
+        pieces = [(number, low) for number in places for low in range(0, len(indices[number]), cells)]
+        queries = (
+            (fits[number].linked_model, fits[number].params, pad(indices[number][low : low + cells], cells))
+            for number, low in pieces
+        )
+        first = next(queries)
+        size = devices.chunk_size(len(pieces), devices.traced_bytes(jax.jit(_predict), first))
+        answers = devices.map_members(_predict, itertools.chain([first], queries), size)
+        for (number, low), scaled in zip(pieces, answers, strict=True):
+            scale, target = fits[number].scale, predictions[number][low : low + cells]
             target[:] = scale.offset + scale.unit * scaled[: len(target)].astype(np.float64)
             np.clip(target, *limits(fits[number].bounds), out=target)  # Against rounding.
     return predictions
@@ -122,25 +110,17 @@ def pad(array: np.ndarray, length: int) -> np.ndarray:
 
 def _train(runs: Sequence[Run]) -> Iterator[tuple[int, Outcome]]:
     """Trains runs of one structure, and yields each one's place and outcome as it ends."""
-    settings = runs[0].training
+    settings, shape = runs[0].training, runs[0].observations.shape
     rank = runs[0].model.slots(max(getattr(run.model, "rank", 1) for run in runs))
-    trainer = Trainer(
-        runs[0].observations.shape,
-        rank,
-        int(settings.steps or 0),
-        settings.batch_size,
-        bool(settings.patience),
-        settings.keep_losses,
-    )
+    steps, stops_early = int(settings.steps or 0), bool(settings.patience)
+    trainer = Trainer(shape, rank, steps, settings.batch_size, stops_early, settings.keep_losses)
     cells = padded_length(max(len(run.observations) for run in runs))
     first = _member(runs[0], cells)
-    size = devices.chunk_size(len(runs), _training_bytes(trainer, first), repacked=trainer.stops_early)
+    member_bytes = 2 * devices.traced_bytes(_first_loss, trainer, first)  # The gradient doubles it.
+    size = devices.chunk_size(len(runs), member_bytes, repacked=stops_early)
 
-    unstarted = None
-    if trainer.stops_early:
-        unstarted = jax.tree.map(
-            lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(trainer.first_pause, first)
-        )
+    outline = jax.eval_shape(trainer.first_pause, first) if stops_early else None
+    unstarted = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), outline)
     paused = dict.fromkeys(range(len(runs)), unstarted)
     while paused:
         members = (_member(runs[number], cells)._replace(pause=paused[number]) for number in list(paused))
@@ -151,13 +131,7 @@ def _train(runs: Sequence[Run]) -> Iterator[tuple[int, Outcome]]:
                 yield number, outcome
 
 
-class _Query(NamedTuple):
-    model: base.Model
-    params: base.Params
-    cells: np.ndarray
-
-
-def _predict(query: _Query) -> jax.Array:
+def _predict(query: tuple[base.Model, base.Params, np.ndarray]) -> jax.Array:
     return pure.predict(*query)
 
 
@@ -220,7 +194,7 @@ def _member(run: Run, cells: int) -> Member:
 def _fit(run: Run, outcome: Outcome) -> Fit:
     scale, steps = _split(run)[2], int(outcome.steps)
     stopped = run.model.learns and steps != run.training.steps
-    kept_steps = np.arange(0, steps, curve_stride(run.training.steps or 1))
+    kept = np.arange(0, steps, curve_stride(run.training.steps or 1))
     return Fit(
         run.model,
         run.observations.shape,
@@ -231,9 +205,7 @@ def _fit(run: Run, outcome: Outcome) -> Fit:
         float(outcome.validation_loss) * scale.unit * scale.unit,
         "diverged" if not outcome.finite else "stopped" if stopped else "finished",
         run.training.bounds or OPEN,
-        np.column_stack([kept_steps, outcome.losses[: len(kept_steps)]])
-        if run.training.keep_losses
-        else None,
+        np.column_stack([kept, outcome.losses[: len(kept)]]) if run.training.keep_losses else None,
     )
 
 
@@ -242,38 +214,7 @@ def _structure(tree: Any) -> Hashable:
     return structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)
 
 
-class _Outline:
-    """A pytree that compares by structure and shapes alone, to key a cache."""
-
-    def __init__(self, tree: Any) -> None:
-        self.tree, self.key = tree, _structure(tree)
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Outline) and self.key == other.key
-
-
-@functools.lru_cache(maxsize=256)
-def _cached_bytes(function: Callable[[Any], Any], outline: _Outline) -> int:
-    return devices.traced_bytes(function, outline.tree)
-
-
-@dataclasses.dataclass(frozen=True)
-class _FirstLoss:
-    trainer: Trainer
-
-    def __call__(self, member: Member) -> jax.Array:
-        return pure.loss(
-            member.model,
-            self.trainer.init(member),
-            member.cells,
-            member.value,
-            member.weight,
-            jax.random.key(0),
-        )
-
-
-def _training_bytes(trainer: Trainer, member: Member) -> int:
-    return 2 * _cached_bytes(_FirstLoss(trainer), _Outline(member))  # The gradient doubles it.
+@functools.partial(jax.jit, static_argnums=0)
+def _first_loss(trainer: Trainer, member: Member) -> jax.Array:
+    params = trainer.init(member)
+    return pure.loss(member.model, params, member.cells, member.value, member.weight, jax.random.key(0))

@@ -43,9 +43,9 @@ def map_members(function: Callable[[Any], Any], members: Iterator[Any], size: in
         yield from _unstacked(*previous)
 
 
-def traced_bytes(function: Callable[..., Any], *arguments: Any) -> int:
-    """The size of every array that `function` computes: a generous bound on what it holds at once."""
-    equations = jax.make_jaxpr(function)(*arguments).eqns
+def traced_bytes(jitted: Any, *arguments: Any) -> int:
+    """The size of every array that a jitted function computes: a generous bound on what it holds at once."""
+    equations = jitted.trace(*arguments).jaxpr.eqns  # JAX caches the trace.
     return sum(4 * getattr(array.aval, "size", 0) for equation in equations for array in equation.outvars)
 
 

@@ -114,9 +114,8 @@ class Trainer:
         moved, loss = pure.step(member.model, self._optimizer(member), state, key, *self._cells(member, key))
         if self.keeps_losses:
             stride = curve_stride(self.steps)
-            losses = losses.at[jnp.where(state.step % stride, len(losses), state.step // stride)].set(
-                loss, mode="drop"
-            )
+            place = jnp.where(state.step % stride, len(losses), state.step // stride)
+            losses = losses.at[place].set(loss, mode="drop")
         return _Running(moved, losses)
 
     def _cells(self, member: Member, key: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:

@@ -44,9 +44,8 @@ class CNN(MLP):
             return jnp.stack([padded[:-2], padded[1:-1], padded[2:]], axis=1)
 
         kernel = nn.Dense(self.width, kernel_init=draws.lecun_normal)
-        return nn.Sequential(
-            [windows, kernel, nn.relu, jnp.ravel, nn.Dense(1, kernel_init=nn.initializers.zeros)]
-        )
+        output = nn.Dense(1, kernel_init=nn.initializers.zeros)
+        return nn.Sequential([windows, kernel, nn.relu, jnp.ravel, output])
 
 
 class Joint(base.Model):
@@ -64,18 +63,13 @@ class Joint(base.Model):
         predictions = []
         for number, (member, (offset, unit)) in enumerate(zip(self.members, self.conversions, strict=True)):
             member_key = None if key is None else draws.subkey(key, number)
-            predictions.append(
-                offset + unit * member.predict(self._member_params(params, number), index, member_key)
-            )
-        features = jnp.stack(predictions)
-        return self.aggregator.predict(
-            params["aggregator"], jnp.clip(features, 0, 1) if self.clip else features
-        )
+            predicted = member.predict(self._member_params(params, number), index, member_key)
+            predictions.append(offset + unit * predicted)
+        features = jnp.clip(jnp.stack(predictions), 0, 1) if self.clip else jnp.stack(predictions)
+        return self.aggregator.predict(params["aggregator"], features)
 
     def penalty(self, params: base.Params) -> jax.Array | float:
-        return sum(
-            member.penalty(self._member_params(params, number)) for number, member in enumerate(self.members)
-        )
+        return sum(member.penalty(self._member_params(params, n)) for n, member in enumerate(self.members))
 
     def _member_params(self, params: base.Params, number: int) -> base.Params:
         weights = params["members"][number]

@@ -1,6 +1,7 @@
 """Trains ensembles in three batched stages: members, learned aggregators, then both together."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -15,16 +16,11 @@ from jtc.grid.bounds import limits
 from jtc.models import Model, create
 from jtc.observations import Observations
 
-_FIXED: dict[str, Callable[..., np.ndarray]] = {
-    "mean": np.mean,
-    "median": np.median,
-    "min": np.min,
-    "max": np.max,
-}
+_FIXED: dict[str, Callable[..., Any]] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
 _LEARNED: dict[str, Model] = {"mlp": MLP(), "cnn": CNN()}
 
 
-@dataclasses.dataclass(frozen=True, init=False)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Ensemble:
     """Models of any ranks and types, given as objects or names, and how to aggregate them.
 
@@ -35,28 +31,21 @@ class Ensemble:
       finetune: train the members further, together with a learned aggregator.
     """
 
-    members: tuple[Model, ...]
-    aggregate: str
-    folds: int
-    finetune: bool
+    members: Sequence[Any]
+    aggregate: str = "median"
+    folds: int = dataclasses.field(default=0, kw_only=True)
+    finetune: bool = dataclasses.field(default=False, kw_only=True)
 
-    def __init__(
-        self,
-        members: Sequence[Model | str],
-        aggregate: str = "median",
-        *,
-        folds: int = 0,
-        finetune: bool = False,
-    ) -> None:
-        if isinstance(members, str | Model) or not len(members):
+    def __post_init__(self) -> None:
+        if isinstance(self.members, str | Model) or not len(self.members):
             raise InputError("An ensemble needs a list of at least one member.")
-        check_choice("aggregation", aggregate, [*_FIXED, *_LEARNED])
-        if folds != 0:
-            check_count("folds", folds, least=2, most=100)
-        if finetune and aggregate not in _LEARNED:
-            raise InputError(f"finetune needs a learned aggregator (mlp or cnn), not {aggregate!r}.")
-        models = tuple(member if isinstance(member, Model) else create(member) for member in members)
-        vars(self).update(members=models, aggregate=aggregate, folds=folds, finetune=bool(finetune))
+        check_choice("aggregation", self.aggregate, [*_FIXED, *_LEARNED])
+        if self.folds != 0:
+            check_count("folds", self.folds, least=2, most=100)
+        if self.finetune and not self.is_learned:
+            raise InputError(f"finetune needs a learned aggregator (mlp or cnn), not {self.aggregate!r}.")
+        models = tuple(member if isinstance(member, Model) else create(member) for member in self.members)
+        vars(self).update(members=models, finetune=bool(self.finetune))
 
     def __repr__(self) -> str:
         options = f", folds={self.folds}" * bool(self.folds) + ", finetune=True" * self.finetune
@@ -72,8 +61,8 @@ class Ensemble:
         return len(self.members) * _replicas(self) + self.is_learned + self.finetune
 
     def on_grid(self, grid: Grid) -> Self:
-        members = [member.on_grid(grid) for member in self.members]
-        return type(self)(members, self.aggregate, folds=self.folds, finetune=self.finetune)
+        """This ensemble, with `Model.on_grid(grid)` of each member."""
+        return dataclasses.replace(self, members=[member.on_grid(grid) for member in self.members])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,14 +117,9 @@ def fit_ensembles(runs: Sequence[EnsembleRun], progress: Progress | None = None)
     for number, aggregator in zip(learned, fit_many(stage, progress), strict=True):
         fits[number] = dataclasses.replace(fits[number], aggregator=aggregator)
 
-    tuned = [
-        number
-        for number in learned
-        if runs[number].ensemble.finetune and "diverged" not in fits[number].status
-    ]
-    for number, joint in zip(
-        tuned, fit_many([_joint_run(runs[number], fits[number]) for number in tuned], progress), strict=True
-    ):
+    tuned = [n for n in learned if runs[n].ensemble.finetune and "diverged" not in fits[n].status]
+    stage = [_joint_run(runs[number], fits[number]) for number in tuned]
+    for number, joint in zip(tuned, fit_many(stage, progress), strict=True):
         fits[number] = _with_joint(fits[number], joint)
     return fits
 
@@ -194,12 +178,7 @@ def _member_runs(run: EnsembleRun, splits: dict[Any, list[Observations]]) -> lis
 
 
 def _aggregator_runs(ensembles: Sequence[tuple[EnsembleRun, EnsembleFit, list[list[Fit]]]]) -> list[Run]:
-    queries = {
-        fit: run.observations.index
-        for run, _, by_member in ensembles
-        for member in by_member
-        for fit in member
-    }
+    queries = {fit: run.observations.index for run, _, fits in ensembles for fit in itertools.chain(*fits)}
     predicted = dict(zip(queries, predict_each(list(queries), list(queries.values())), strict=True))
     stage = []
     for run, fit, by_member in ensembles:
@@ -218,9 +197,8 @@ def _joint_run(run: EnsembleRun, fit: EnsembleFit) -> Run:
         ((member.scale.offset - fit.scale.offset) / fit.scale.unit, member.scale.unit / fit.scale.unit)
         for member in fit.members
     )
-    joint = Joint(
-        tuple(member.linked_model for member in fit.members), fit.aggregator.model, conversions, fit.clip
-    )
+    models = tuple(member.linked_model for member in fit.members)
+    joint = Joint(models, fit.aggregator.model, conversions, fit.clip)
     start = {"members": [member.params for member in fit.members], "aggregator": fit.aggregator.params}
     return Run(joint, run.observations, run.seed, start=start)
 

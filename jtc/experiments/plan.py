@@ -43,7 +43,7 @@ class Method:
     link: bool | str = False  # Train inside the tensor's bounds. docs/experiments.md has the choices.
 
     @property
-    def members(self) -> tuple[Model, ...]:
+    def members(self) -> Sequence[Model]:
         return self.estimator.members if self.estimator else ()
 
     @property

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jtc.grid import Grid
-from jtc.models.ops import component_mask, rows, vector_width  # noqa: F401  (Forks use them from here.)
+from jtc.models.ops import component_mask  # noqa: F401  (The manual gives it as `base.component_mask`.)
 
 Params = Any  # A pytree of arrays.
 Shape = tuple[int, ...]
@@ -85,13 +85,9 @@ class Model:
 
 def changed_fields(settings: Any, always: str = "") -> str:
     """The fields of a dataclass that differ from their defaults, written as arguments."""
-    shown = (
-        (field.name, repr(getattr(settings, field.name)), repr(field.default))
-        for field in dataclasses.fields(settings)
-    )
-    return ", ".join(
-        f"{name}={value}" for name, value, default in shown if value != default or name == always
-    )
+    values = ((field, repr(getattr(settings, field.name))) for field in dataclasses.fields(settings))
+    shown = (f"{x.name}={value}" for x, value in values if value != repr(x.default) or x.name == always)
+    return ", ".join(shown)
 
 
 def _register(model_class: Any) -> None:
@@ -102,10 +98,8 @@ def _register(model_class: Any) -> None:
     varying = [field.name for field in fields if field.name not in fixed]
 
     def flatten(model: Any) -> tuple[list[Any], Any]:
-        return [getattr(model, name) for name in varying], (
-            model_class,
-            *(getattr(model, name) for name in fixed),
-        )
+        structure = model_class, *(getattr(model, name) for name in fixed)
+        return [getattr(model, name) for name in varying], structure
 
     def unflatten(structure: Any, leaves: Any) -> Any:
         return model_class(**dict(zip(fixed + varying, (*structure[1:], *leaves), strict=True)))

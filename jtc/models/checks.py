@@ -2,18 +2,16 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.grid import Grid
-
-if TYPE_CHECKING:
-    from jtc.models.base import Model
+from jtc.models.base import Model
 
 MAX_RANK, MAX_WIDTH, MAX_CORE_SIZE = 1024, 1024, 10**7
 
 
-def checked(model: "Model", shape: Sequence[int]) -> "Model":
+def checked(model: Model, shape: Sequence[int]) -> Model:
     """Validates a model, and gives its numbers their declared types, so that λ = 1 traces like λ = 0.5."""
     if len(shape) < model.least_order:
         raise InputError(f"{type(model).__name__} needs a tensor of at least {model.least_order} axes.")

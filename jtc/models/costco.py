@@ -37,9 +37,7 @@ class CoSTCo(base.Model):
         embeddings = jnp.stack(ops.rows(params["factors"], index), axis=1)
         hidden = jax.nn.relu(embeddings @ params["across_modes"] + params["across_modes_bias"][None])
         hidden *= ops.component_mask(self.rank, len(hidden))[:, None]
-        hidden = jax.nn.relu(
-            jnp.tensordot(hidden, params["across_rank"], axes=2) + params["across_rank_bias"]
-        )
+        hidden = jax.nn.relu(jnp.tensordot(hidden, params["across_rank"], 2) + params["across_rank_bias"])
         return jnp.squeeze(jnp.asarray(self._dense().apply(params["dense"], hidden)))
 
     def _dense(self) -> Any:

@@ -27,9 +27,8 @@ class Linked(base.Model):
             start = _GAIN * jnp.maximum(context.mean, _START_MARGIN)
             start += jnp.log(-jnp.expm1(-start))
         # The model sees values whose mean is where its output should start.
-        return self.model.init(
-            key, shape, context._replace(value=context.value - context.mean + start / _GAIN)
-        )
+        shifted = context.value - context.mean + start / _GAIN
+        return self.model.init(key, shape, context._replace(value=shifted))
 
     def predict(self, params: base.Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
         output = _GAIN * self.model.predict(params, index, key)

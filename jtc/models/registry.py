@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import importlib
 import importlib.util
+import inspect
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -51,12 +52,8 @@ def find_class(name: str) -> type[Model]:
         check_choice("model", name, BUILT_IN)
         return BUILT_IN[name]
     source, _, class_name = name.rpartition(":")
-    module = load_module(name, "model")
-    classes = {
-        attribute: found
-        for attribute, found in vars(module).items()
-        if isinstance(found, type) and issubclass(found, Model)
-    }
+    members = inspect.getmembers(load_module(name, "model"), inspect.isclass)
+    classes = {attribute: found for attribute, found in members if issubclass(found, Model)}
     check_choice(f"model class in {source}:", class_name, classes)
     return classes[class_name]
 
@@ -65,9 +62,8 @@ def load_module(name: str, kind: str) -> ModuleType:
     """The module of `package.module:attribute` or `path/file.py:attribute`."""
     source = name.rpartition(":")[0]
     try:
-        return (
-            _run_file(Path(source).resolve()) if source.endswith(".py") else importlib.import_module(source)
-        )
+        is_file = source.endswith(".py")
+        return _run_file(Path(source).resolve()) if is_file else importlib.import_module(source)
     except Exception as error:  # The user's file may raise anything.
         raise InputError(f"Cannot load the {kind} {name!r}: {type(error).__name__}: {error}") from error
 

@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state, parallel
 from sklearn.utils.validation import check_is_fitted
 
 from jtc.completion import Completion, complete
-from jtc.errors import InputError
+from jtc.errors import InputError, check_count
 from jtc.grid import levels
 from jtc.grid.grid import Cell
 from jtc.io.journal import recorded_job
@@ -45,8 +45,16 @@ class CompletionSearchCV(BudgetedSearchCV):
       param_grid: for each parameter a list, a `jtc.Float`, a `jtc.Int` or a SciPy distribution. Or a list of
         such dicts.
       param_distributions: `RandomizedSearchCV`'s name for `param_grid`. Give one of the two.
+      n_iter: how many candidates to try. If that covers a grid, the answer is `GridSearchCV`'s.
+      random_state: seeds the choice of candidates.
       batch_size: the candidates in each round after the first. Raise it to occupy more workers than folds.
       journal: a file that keeps every finished candidate. The same fit resumes from it.
+
+    Example:
+      >>> from sklearn import datasets, svm
+      >>> search = CompletionSearchCV(svm.SVC(), {"C": [0.1, 1, 10, 100, 1000]}, n_iter=4, random_state=0)
+      >>> search.fit(*datasets.load_iris(return_X_y=True)).best_score_.round(1).item()
+      1.0
     """
 
     def __init__(
@@ -103,6 +111,8 @@ class CompletionSearchCV(BudgetedSearchCV):
     ) -> tuple[list[dict[str, Any]], list[Fold]]:
         if (self.param_grid is None) == (self.param_distributions is None):
             raise InputError("Give one of param_grid and param_distributions. They mean the same.")
+        check_count("n_iter", self.n_iter)
+        check_count("batch_size", self.batch_size)
         space = Space(self.param_distributions if self.param_grid is None else self.param_grid)
         seed = int(check_random_state(self.random_state).randint(2**31))
         job = None if self.journal is None else self._job(data, splits, Path(self.journal))

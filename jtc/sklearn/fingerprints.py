@@ -1,15 +1,29 @@
 """Checksums of a fit's data, by which its journal is recognised."""
 
 import hashlib
+import pickle
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import joblib
 import numpy as np
+from joblib.hashing import NumpyHasher
 from scipy import sparse
 
-from jtc.sklearn.internals import ProtocolHasher
+
+class ProtocolHasher(NumpyHasher):
+    """`joblib.hash` on a Python whose default pickle protocol is `protocol`: 4 before 3.14, and 5 since."""
+
+    def __init__(self, protocol: int) -> None:
+        super().__init__()
+        self.dtype_protocol = protocol
+
+    def save(self, part: Any) -> None:
+        if isinstance(part, np.dtype):
+            self._hash.update(b"_HASHED_DTYPE" + pickle.dumps(part, self.dtype_protocol))
+        else:
+            super().save(part)
 
 
 def for_journal(data: Any, recorded: Any) -> str:
@@ -45,13 +59,10 @@ def _parts(data: Any) -> Iterator[Any]:
     elif sparse.issparse(data):
         cells = data.tocoo(copy=True)
         cells.sum_duplicates()
-        yield from _parts(
-            ["sparse", cells.shape, cells.row.astype("<i8"), cells.col.astype("<i8"), cells.data]
-        )
+        yield from _parts(["sparse", cells.shape, *np.array([cells.row, cells.col], "<i8"), cells.data])
     elif pandas and isinstance(data, pandas.DataFrame):
-        yield from _parts(
-            ["table", data.index.to_numpy(), *((name, column.array) for name, column in data.items())]
-        )
+        columns = ((name, column.array) for name, column in data.items())
+        yield from _parts(["table", data.index.to_numpy(), *columns])
     elif pandas and isinstance(data, pandas.Series):
         yield from _parts(["column", data.index.to_numpy(), data.array])
     elif pandas and isinstance(data, pandas.Categorical):

@@ -1,4 +1,4 @@
-"""The private names of scikit-learn and joblib that jtc uses. Tests cover each; pyproject.toml has bounds.
+"""The private names of scikit-learn that jtc uses. `tests/test_private_names.py` fails if one moves.
 
 `BaseSearchCV.fit` is replaced, not extended. Its `evaluate_candidates` draws shuffled folds again in each
 round, raises when a whole round fails, and cannot take results from a journal.
@@ -8,15 +8,11 @@ import abc
 import copy
 import numbers
 import os
-import pickle
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from joblib.hashing import NumpyHasher
 from sklearn.base import _fit_context, clone, is_classifier
-from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._validation import (
@@ -25,26 +21,10 @@ from sklearn.model_selection._validation import (
     _warn_or_raise_about_fit_failures,
 )
 from sklearn.utils import indexable
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import _check_method_params
 
 from jtc.errors import InputError
 
 Fold = dict[str, Any]  # What scikit-learn reports of one fit.
-
-
-class ProtocolHasher(NumpyHasher):
-    """`joblib.hash` on a Python whose default pickle protocol is `protocol`: 4 before 3.14, and 5 since."""
-
-    def __init__(self, protocol: int) -> None:
-        super().__init__()
-        self.dtype_protocol = protocol
-
-    def save(self, part: Any) -> None:
-        if isinstance(part, np.dtype):
-            self._hash.update(b"_HASHED_DTYPE" + pickle.dumps(part, self.dtype_protocol))
-        else:
-            super().save(part)
 
 
 class BudgetedSearchCV(BaseSearchCV):
@@ -54,17 +34,18 @@ class BudgetedSearchCV(BaseSearchCV):
         **BaseSearchCV._parameter_constraints,
         "param_grid": [dict, list, None],
         "param_distributions": [dict, list, None],
-        "n_iter": [Interval(numbers.Integral, 1, None, closed="left")],
-        "batch_size": [Interval(numbers.Integral, 1, None, closed="left")],
+        "n_iter": [numbers.Integral],
+        "batch_size": [numbers.Integral],
         "random_state": ["random_state"],
         "journal": [str, os.PathLike, None],
     }
 
     @_fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Runs the search and returns itself. `X`, `y` and `params` are as for `GridSearchCV.fit`."""
         scorers, _ = self._get_scorers()
+        task = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
         X, y = indexable(X, y)
-        params = _check_method_params(X, params=params)
         routed = self._get_routed_params_for_fit(params)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         splits = list(splitter.split(X, y, **routed.splitter.split))
@@ -72,8 +53,10 @@ class BudgetedSearchCV(BaseSearchCV):
             raise InputError("No fits were performed, because cv gave no split.")
         self.n_splits_ = len(splits)
 
-        task = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
-        task.call_on_fit_task_begin(estimator=self, X=X, y=y)
+        hooks = routed.get("callback", {})  # Their metadata, which scikit-learn routes from 1.10 on.
+        begin = {"estimator": self, "X": X, "y": y, "metadata": hooks.get("on_fit_task_begin")}
+        end = {**begin, "metadata": hooks.get("on_fit_task_end")}
+        task.call_on_fit_task_begin(**begin)
         shared = {
             "X": X,
             "y": y,
@@ -85,16 +68,26 @@ class BudgetedSearchCV(BaseSearchCV):
             "error_score": self.error_score,
             "verbose": self.verbose,
             "caller": self,
+            **({"callback_params": hooks} if hooks else {}),
         }
         by_split = [
             {**shared, "train": train, "test": test, "split_progress": (split, len(splits))}
             for split, (train, test) in enumerate(splits)
         ]
         self._set_results(*self._evaluate((X, y, params), splits, by_split, task))
-        self.scorer_ = scorers._scorers if isinstance(scorers, _MultimetricScorer) else scorers
+        self.scorer_ = getattr(scorers, "_scorers", scorers)  # Several are given by name.
         if self.refit:
-            self._refit(X, y, routed.estimator.fit, task.subcontext(task_name="refit-with-best-params"))
-        task.call_on_fit_task_end(estimator=self, X=X, y=y)
+            self.best_estimator_ = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+            refitting = task.subcontext(task_name="refit-with-best-params")
+            with refitting.propagate_callback_context(self.best_estimator_):
+                refitting.call_on_fit_task_begin(**begin)
+                start = time.perf_counter()
+                self.best_estimator_.fit(*((X,) if y is None else (X, y)), **routed.estimator.fit)
+                self.refit_time_ = time.perf_counter() - start
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_
+            refitting.call_on_fit_task_end(**end)
+        task.call_on_fit_task_end(**end)
         return self
 
     @abc.abstractmethod
@@ -123,17 +116,6 @@ class BudgetedSearchCV(BaseSearchCV):
             self.best_params_ = self.cv_results_["params"][self.best_index_]
             if not callable(self.refit):
                 self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
-
-    def _refit(self, X: Any, y: Any, fit_params: Mapping[str, Any], task: Any) -> None:
-        self.best_estimator_ = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        with task.propagate_callback_context(self.best_estimator_):
-            task.call_on_fit_task_begin(estimator=self, X=X, y=y)
-            start = time.perf_counter()
-            self.best_estimator_.fit(*((X,) if y is None else (X, y)), **fit_params)
-            self.refit_time_ = time.perf_counter() - start
-        if hasattr(self.best_estimator_, "feature_names_in_"):
-            self.feature_names_in_ = self.best_estimator_.feature_names_in_
-        task.call_on_fit_task_end(estimator=self, X=X, y=y)
 
 
 def fit_fold(

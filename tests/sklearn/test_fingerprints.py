@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from jtc.sklearn.fingerprints import for_journal, portable
-from jtc.sklearn.internals import ProtocolHasher
+from jtc.sklearn.fingerprints import ProtocolHasher, for_journal, portable
 
 MATRIX = np.arange(6.0).reshape(2, 3)
 
