@@ -16,6 +16,7 @@ class InputError(ValueError):
     """A mistake in what jtc was given. The message names the cause, and shows no secret."""
 
     def __init__(self, *parts: object) -> None:
+        """The `parts` of the message are as for `ValueError`."""
         super().__init__(*(redacted(str(part)) for part in parts))
 
 

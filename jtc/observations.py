@@ -17,9 +17,17 @@ class NoObservations(InputError):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Observations:
-    """Cells `index` (cells, axes) of a tensor of `shape`, with their `value` and `weight` (cells,).
+    """The known cells of a tensor. `from_cells`, `from_array` and `sample` make checked ones.
 
-    A cell of weight 0 takes no part in a fit. A repeated cell is a replicate.
+    Attributes:
+      index: (cells, axes) integers. A repeated cell is a replicate.
+      value: (cells,) finite numbers.
+      weight: (cells,). A cell of weight 0 takes no part in a fit.
+      shape: of the whole tensor.
+
+    Example:
+      >>> Observations.from_array([[1.0, np.nan], [np.nan, 4.0]]).index.tolist()
+      [[0, 0], [1, 1]]
     """
 
     index: np.ndarray
@@ -29,6 +37,7 @@ class Observations:
 
     @classmethod
     def from_cells(cls, index: Any, value: Any, shape: Sequence[int], weight: Any = None) -> Self:
+        """The cells `index` of a tensor of `shape`, each with a `value`, and a `weight` of 1 by default."""
         value = real_array(value)
         if value.size == 0:
             raise NoObservations("There are no observations: at least one cell needs a value.")
@@ -46,14 +55,14 @@ class Observations:
 
     @classmethod
     def from_array(cls, values: Any) -> Self:
-        """The cells of an array that are neither NaN nor masked."""
+        """The cells of the array `values` that are neither NaN nor masked."""
         values = real_array(values)
         known = ~np.isnan(values)
         return cls.from_cells(np.argwhere(known), values[known], values.shape)
 
     @classmethod
     def sample(cls, values: Any, fraction: float, seed: int) -> Self:
-        """The first `round(fraction * cells)` of a seeded permutation of the cells that have a value."""
+        """A `fraction` of the known cells of `values`: the first of a permutation that `seed` decides."""
         check_number("fraction", fraction, above=0, most=1)
         values = real_array(values)
         known = np.flatnonzero(~np.isnan(values))
@@ -87,7 +96,7 @@ class Observations:
         return np.where(known[rows] == asked, rows, -1)
 
     def folds(self, count: int, seed: int) -> np.ndarray:
-        """A fold for each observation. Replicates share a fold, and cells of weight 0 get -1."""
+        """One of `count` folds for each row, by `seed`. Replicates share one, and a weight of 0 gets -1."""
         check_count("folds", count, least=2)
         used = self.weight > 0
         cells, cell_of = np.unique(self.index[used], axis=0, return_inverse=True)
@@ -110,7 +119,14 @@ class Observations:
 
 
 def stack(slices: Sequence[Observations]) -> Observations:
-    """Joins tensors of one shape along a new first axis: the dataset mode."""
+    """Joins tensors along a new first axis: the dataset mode.
+
+    Args:
+      slices: the observations of each tensor, all of one shape.
+
+    Returns:
+      Observations of shape `(len(slices), *shape)`.
+    """
     shapes = {observed.shape for observed in slices}
     if len(shapes) != 1:
         raise InputError(f"Stacked tensors need one shape, not {sorted(shapes)}.")
@@ -123,7 +139,7 @@ def stack(slices: Sequence[Observations]) -> Observations:
 
 
 def unstack(stacked: Observations) -> list[Observations]:
-    """The slices along the first axis."""
+    """Returns the slices of `stacked` along its first axis: the inverse of `stack`."""
     return [
         Observations(stacked.index[rows, 1:], stacked.value[rows], stacked.weight[rows], stacked.shape[1:])
         for rows in (stacked.index[:, 0] == number for number in range(stacked.shape[0]))
@@ -131,7 +147,16 @@ def unstack(stacked: Observations) -> list[Observations]:
 
 
 def sample_stack(tensors: Sequence[Any], fractions: Sequence[float], seed: int) -> Observations:
-    """Samples each tensor at its own fraction, and stacks them. Slice 0 is `Observations.sample`'s."""
+    """Samples several tensors of one shape, and stacks them.
+
+    Args:
+      tensors: arrays, with NaN where a cell has no value.
+      fractions: the share of each tensor's cells to observe.
+      seed: decides the cells. Slice 0 gets those that `Observations.sample` gives for it.
+
+    Returns:
+      The `stack` of the samples.
+    """
     if len(tensors) != len(fractions):
         raise InputError(f"{len(tensors)} tensors need as many fractions, not {len(fractions)}.")
     seeds = [seed, *np.random.SeedSequence(seed).generate_state(len(tensors) - 1)]

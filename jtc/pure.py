@@ -1,7 +1,4 @@
-"""Fitting as plain JAX functions, for `jit`, `vmap` and `grad`. Nothing is scaled or checked.
-
-`index` is (cells, order) integers, and `value` and `weight` are (cells,).
-"""
+"""Fitting as plain JAX functions, for `jit`, `vmap` and `grad`. Nothing is scaled or checked."""
 
 import warnings
 from typing import NamedTuple
@@ -20,7 +17,17 @@ _TRACED_RANK_LIMIT = 32
 
 
 def predict(model: Model, params: Params, index: ArrayLike, key: jax.Array | None = None) -> jax.Array:
-    """The value of each cell. A `key` turns dropout on."""
+    """Predicts cells.
+
+    Args:
+      model: any model.
+      params: its parameters, as `fit` gives them.
+      index: (cells, axes) integers. JAX clamps one that is out of range, with no error.
+      key: turns dropout on.
+
+    Returns:
+      The value of each cell.
+    """
     params, index = jax.tree.map(jnp.asarray, params), jnp.asarray(index)
 
     def predict_cell(cell: jax.Array, position: jax.Array) -> jax.Array:
@@ -39,7 +46,10 @@ def loss(
     weight: ArrayLike,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """Equation 2 of Pakala et al. 2024: Σ weight · (prediction − value)², plus the model's penalty."""
+    """Returns equation 2 of Pakala et al. 2024: Σ weight · (prediction − value)², plus the model's penalty.
+
+    `model`, `params`, `index` and `key` are as for `predict`, and `value` and `weight` as for `fit`.
+    """
     errors = predict(model, params, index, key) - _known(value, weight)
     return jnp.sum(weight * errors**2) + model.penalty(params)
 
@@ -56,9 +66,29 @@ def fit(
     steps: int,
     max_rank: int | None = None,
 ) -> Params:
-    """The parameters after `steps` full-batch steps on `loss`, from the model's own start.
+    """Takes full-batch steps on `loss`, from the model's own start.
 
-    `max_rank` pads the parameters, so that the model's rank may be traced.
+    Args:
+      model: any model. The result can be differentiated by its float fields, in reverse mode.
+      key: for the start and for dropout.
+      index: (cells, axes) integers.
+      value: of each cell. The models' defaults suit values between about 0 and 1.
+      weight: of each cell. 0 leaves it out.
+      shape: of the tensor.
+      optimizer: any of optax's.
+      steps: how many to take.
+      max_rank: pads the parameters, so that the model's rank may be traced. A higher rank gives NaN.
+
+    Returns:
+      The parameters after the last step.
+
+    Example:
+      >>> from jtc.models import CPD
+      >>> cells = jnp.array([[0, 0], [0, 1], [1, 0]]), jnp.array([0.2, 0.4, 0.3]), jnp.ones(3)
+      >>> model, key, adam = CPD(rank=1), jax.random.key(0), optax.adam(0.02)
+      >>> params = fit(model, key, *cells, shape=(2, 2), optimizer=adam, steps=500)
+      >>> round(predict(model, params, [[1, 1]]).item(), 2)
+      0.6
     """
     params = init(model, key, value, weight, tuple(shape), max_rank)
     if not model.learns:

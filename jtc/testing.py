@@ -14,7 +14,15 @@ __all__ = ["check_model"]
 
 
 def check_model(model: Model | str, shapes: tuple[tuple[int, ...], ...] = ((6, 5), (4, 1, 5, 3))) -> None:
-    """Raises AssertionError, naming the rule, if `model` breaks one on a small tensor of any of `shapes`."""
+    """Checks a model against the engine's rules, such as that padding must not change a run.
+
+    Args:
+      model: a model, or its name for `jtc.models.create`.
+      shapes: of the small tensors on which it is trained.
+
+    Raises:
+      AssertionError: names the rule that the model breaks.
+    """
     model = create(model) if isinstance(model, str) else model
     with jax.numpy_rank_promotion("raise"):
         for shape in shapes:

@@ -25,10 +25,24 @@ Progress = Callable[[int], object]
 
 
 def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]:
-    """Trains every run. A run's result does not depend on the others, beyond rounding.
+    """Trains many runs at once. A run's result does not depend on the others, beyond rounding.
 
     Runs share a program if they agree in shape, steps, batch size, use of early stopping, model class and
-    static fields. Equal runs are trained once. `progress` is called with the number of runs just finished.
+    static fields. Equal runs are trained once.
+
+    Args:
+      runs: of any models and tensors.
+      progress: is called with the number of runs just finished.
+
+    Returns:
+      A fit for each run.
+
+    Example:
+      >>> from jtc import Observations, models
+      >>> observed = Observations.from_array([[1, 2], [3, np.nan]])
+      >>> fits = fit_many([Run(models.CPD(rank=1), observed, seed) for seed in range(3)])
+      >>> predict_many(fits, [[1, 0]]).round(1).tolist()
+      [[3.0], [3.0], [3.0]]
     """
     groups: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
     runs = _checked(runs)
@@ -50,9 +64,15 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
 
 
 def predict_many(fits: Sequence[Fit], index: Any, *, clip: bool | None = None) -> np.ndarray:
-    """Every fit's prediction of the cells `index`, in the data's units: (fits, cells).
+    """Predicts the same cells with every fit.
 
-    `clip` overrides each fit's own setting. Rank cells by unclipped values, which have no ties at the top.
+    Args:
+      fits: from `fit_many`.
+      index: (cells, axes) integers.
+      clip: overrides `Training.clip`. Rank cells by unclipped values, which have no ties at the top.
+
+    Returns:
+      (fits, cells), in the data's units.
     """
     for shape in {fit.shape for fit in fits}:
         index = checked_index(index, shape)

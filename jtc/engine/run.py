@@ -19,7 +19,9 @@ class Training:
     """Adam with cosine decay, on Σ weight · error² + penalty + weight_decay · Σ parameter².
 
     Attributes:
-      steps, learning_rate, weight_decay, scaling: None takes the model's own setting.
+      steps: None takes the model's own setting, as it does for the next two and for `scaling`.
+      learning_rate: at the first step.
+      weight_decay: its factor in the sum above.
       patience: stop after this many steps without a lower validation loss, and keep the best weights.
         None trains for all the steps.
       validation: the share of cells held out for the validation loss. None is 0.2 with `patience`, else 0.
@@ -47,7 +49,7 @@ class Training:
         return f"Training({changed_fields(self)})"
 
     def for_model(self, model: Model) -> Self:
-        """These settings, validated, with the gaps filled for `model`."""
+        """Returns these settings, validated, with the gaps filled for `model`."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         validation = 0.0 if self.patience is None else 0.2
         settings: dict[str, Any] = {"validation": validation, **_COMMON_SETTINGS, **model.training, **given}
@@ -72,7 +74,15 @@ class Training:
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """One model to train. `start` gives parameters to go on from, in place of `model.init`'s."""
+    """One model to train.
+
+    Attributes:
+      model: what to train.
+      observations: the cells to train on.
+      seed: for the start, dropout, minibatches and the validation split.
+      training: how to train.
+      start: parameters to go on from, in place of those of `model.init`.
+    """
 
     model: Model
     observations: Observations
@@ -104,11 +114,19 @@ class Scale(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Fit:
-    """A trained run. `params` are in scaled units, and padded at least to the largest rank in the batch.
+    """A trained run. Give it to `predict_many`.
 
-    `validation_loss` is the mean squared error on the held-out cells in the data's units, or NaN
-    without any. A diverged fit predicts NaN. `losses`, if kept, has rows of (step, `jtc.pure.loss` before
-    that step), in scaled units, at up to 1,000 steps.
+    Attributes:
+      model: the run's.
+      shape: of the tensor.
+      params: in scaled units, and padded at least to the largest rank in the batch.
+      scale: the model sees (value − `scale.offset`) / `scale.unit`.
+      clip: as in `Training`.
+      steps: how many were taken.
+      validation_loss: the mean squared error on the held-out cells in the data's units, or NaN without any.
+      status: a fit that "diverged" predicts NaN.
+      bounds: as in `Training`.
+      losses: if kept, up to 1,000 rows of (step, `jtc.pure.loss` before that step), in scaled units.
     """
 
     model: Model

@@ -22,13 +22,18 @@ _LEARNED: dict[str, Model] = {"mlp": MLP(), "cnn": CNN()}
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Ensemble:
-    """Models of any ranks and types, given as objects or names, and how to aggregate them.
+    """TenSemble: several models, and how to aggregate their predictions.
 
     Args:
+      members: models of any ranks and types, or their names.
       aggregate: "mean", "median", "min", "max", or a learned "mlp" or "cnn".
       folds: 0 trains every member on all the observed cells. Otherwise member m leaves out fold m, and
         a learned aggregator trains on out-of-fold predictions, for which each member is fitted once a fold.
       finetune: train the members further, together with a learned aggregator.
+
+    Example:
+      >>> Ensemble(["cpd", "tucker"], "mean")
+      Ensemble([CPD(rank=3), TuckER(rank=3)], 'mean')
     """
 
     members: Sequence[Any]
@@ -53,6 +58,7 @@ class Ensemble:
 
     @property
     def is_learned(self) -> bool:
+        """Whether the aggregator is trained."""
         return self.aggregate in _LEARNED
 
     @property
@@ -67,7 +73,7 @@ class Ensemble:
 
 @dataclasses.dataclass(frozen=True)
 class EnsembleRun:
-    """One ensemble to train. `training` applies to its members."""
+    """One `ensemble` to train on `observations`. `seed` and `training` are as in its members' `Run`."""
 
     ensemble: Ensemble
     observations: Observations
@@ -77,6 +83,16 @@ class EnsembleRun:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class EnsembleFit:
+    """A trained ensemble. Give it to `predict_ensembles`.
+
+    Attributes:
+      members: a fit of each.
+      aggregate: as in `Ensemble`.
+      aggregator: the fit of a learned one.
+      scale: on which the aggregator sees the members' predictions.
+      clip: as in `Training`.
+    """
+
     members: tuple[Fit, ...]
     aggregate: str
     aggregator: Fit | None
@@ -88,6 +104,7 @@ class EnsembleFit:
 
     @property
     def parts(self) -> tuple[Fit, ...]:
+        """The members, and the aggregator if there is one."""
         return (*self.members, self.aggregator) if self.aggregator else self.members
 
     @property
@@ -99,7 +116,7 @@ class EnsembleFit:
 
 
 def fit_ensembles(runs: Sequence[EnsembleRun], progress: Progress | None = None) -> list[EnsembleFit]:
-    """Trains every ensemble. Members that several ensembles share are trained once."""
+    """Returns a fit for each of `runs`, training shared members once. `progress` is as in `fit_many`."""
     splits: dict[Any, list[Observations]] = {}
     plans = [_member_runs(run, splits) for run in runs]
     trained = iter(fit_many([replica for plan in plans for member in plan for replica in member], progress))
@@ -125,7 +142,7 @@ def fit_ensembles(runs: Sequence[EnsembleRun], progress: Progress | None = None)
 
 
 def predict_ensembles(fits: Sequence[EnsembleFit], index: Any, *, clip: bool | None = None) -> np.ndarray:
-    """Predictions of the cells `index`: (ensembles, cells). `clip` is as in `predict_many`."""
+    """Returns (fits, cells): what `fits` predict at `index`. `clip` is as in `predict_many`."""
     distinct = list(dict.fromkeys(member for fit in fits for member in fit.members))
     by_member = dict(zip(distinct, predict_many(distinct, index, clip=False), strict=True))
     predictions = np.empty((len(fits), len(index)))

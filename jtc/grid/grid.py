@@ -90,7 +90,7 @@ class Grid:
 
     @classmethod
     def from_modes(cls, modes: Sequence[Axis], parts: Sequence[Box] = ()) -> Self:
-        """The grid of these axes. If there are `parts`, only the cells inside them are possible."""
+        """The grid whose axes are `modes`. If there are `parts`, only the cells inside them are possible."""
         if not 1 <= len(modes) <= MAX_AXES or len({axis.name for axis in modes}) < len(modes):
             raise InputError(f"A grid has from 1 to {MAX_AXES} axes, with different names.")
         grid = cls.__new__(cls)
@@ -112,11 +112,11 @@ class Grid:
 
     @classmethod
     def from_shape(cls, shape: Sequence[int]) -> Self:
-        """A grid whose axes are `axis_0`, `axis_1`, ... and whose levels are indices."""
+        """A grid of this `shape`, whose axes are `axis_0`, `axis_1`, ... and whose levels are indices."""
         return cls({f"axis_{axis}": range(length) for axis, length in enumerate(shape)})
 
     def with_dataset_mode(self, datasets: int) -> Self:
-        """This grid behind a new first axis, as in a stack of tensors."""
+        """This grid behind a new first axis of so many `datasets`, as in a stack of tensors."""
         name = "dataset"
         while name in self.axes:
             name += "_"
@@ -205,7 +205,7 @@ class Grid:
 
     @classmethod
     def from_json(cls, axes: Sequence[Mapping[str, Any]]) -> Self:
-        """The inverse of `to_json`."""
+        """The grid whose `to_json` gave `axes`."""
         modes, by_axis = [], []
         for axis in axes:
             entries = [ranges.from_json(x) if isinstance(x, Mapping) else x for x in axis.get("parts", ())]

@@ -21,7 +21,7 @@ _COARSEST_ROUNDING = 0.05  # Of a range. Any farther, and a round number is a ch
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Range:
-    """The numbers from `low` to `high`, both included. A share is a place among them, from 0 to 1."""
+    """The numbers from `low` to `high`, both included."""
 
     low: float
     high: float
@@ -60,11 +60,13 @@ class Range:
         return math.floor((self.high - self.low) / self.step + _SLACK * (self._number is float)) + 1
 
     def holds(self, values: Any) -> Any:
+        """Whether each of `values` is in the range."""
         if self.step is None:
             return (self.low <= values) & (values <= self.high)
         return np.abs(self.nearest(values) - values) <= _SLACK * min(self.step, 1)
 
     def nearest(self, values: Any) -> Any:
+        """The range's nearest value to each of `values`."""
         if self.step is not None:
             steps = np.minimum(np.maximum(np.rint((values - self.low) / self.step), 0), self.count - 1)
             # Rounded, so that three steps of 0.1 are 0.3.
@@ -79,11 +81,11 @@ class Range:
         return self.count > _FINE_STEPS and is_near and abs(told - asked) < reach
 
     def value(self, coordinate: float) -> Any:
-        """As the Python number that a user gets."""
+        """`coordinate` as the Python number that a user gets."""
         return self._number(coordinate)
 
     def rounded(self, value: float) -> Any:
-        """A value of the range with no more digits than matter."""
+        """`value` with no more digits than matter."""
         if self.step is not None or self.low == self.high:
             return self.value(value)
         places = _DIGITS - 1 - math.floor(math.log10(value if self.log else self.high - self.low))
@@ -92,17 +94,20 @@ class Range:
 
     @property
     def middle(self) -> Any:
+        """The value halfway along the range's scale."""
         return self.value(self.nearest(float(f"{self.from_shares(0.5):.12g}")))
 
     def shares(self, values: Any) -> Any:
+        """Where each of `values` lies on the range's scale, from 0 to 1."""
         low, high = self._scaled(self.low), self._scaled(self.high)
         return (self._scaled(values) - low) / (high - low or 1)
 
     def from_shares(self, shares: Any) -> Any:
+        """The values at these `shares`."""
         return self.nearest(self._between(self.low, self.high, shares))
 
     def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Uniform on the range's scale. The first and last steps are as likely as their neighbours."""
+        """`count` draws of `random`, uniform on the scale. The end steps are as likely as their neighbours."""
         half = (self.step or 0) / 2
         low = max(self.low - half, self.low / 2) if self.log else self.low - half
         return self.nearest(self._between(low, self.nearest(self.high) + half, random.random(count)))
@@ -114,6 +119,7 @@ class Range:
         return np.unique(self.from_shares(np.linspace(0, 1, most)))
 
     def to_json(self) -> dict[str, Any]:
+        """The range as plain data."""
         return {"type": self._number.__name__, **dataclasses.asdict(self)}
 
     @functools.cached_property

@@ -38,11 +38,25 @@ def static(*, default: Any, kw_only: bool = False) -> Any:
 
 @dataclass_transform(frozen_default=True, field_specifiers=(static,))
 class Model:
-    """A subclass becomes a frozen dataclass and a pytree. Its numeric fields may vary inside a batch."""
+    """The base of all models. A subclass becomes a frozen dataclass and a pytree, and holds no weights.
 
-    # The settings of `Training` that suit this model, where a run does not give its own.
+    Numeric fields may vary inside a batch, so they are tracers in the methods. Declare a field that shapes
+    the program with `static`.
+
+    Attributes:
+      training: the settings of `Training` that suit this model, where a run does not give its own.
+      learns: false for a baseline that `init` alone completes.
+      least_order: the fewest axes that a tensor may have.
+
+    Example:
+      >>> class Constant(Model):
+      ...     def init(self, key, shape, context):
+      ...         return context.mean
+      ...     def predict(self, params, index, key=None):
+      ...         return params
+    """
+
     training: ClassVar[Mapping[str, Any]] = {}
-    # False for a baseline that `init` alone completes.
     learns: ClassVar[bool] = True
     least_order: ClassVar[int] = 2
 
@@ -53,13 +67,15 @@ class Model:
         return f"{type(self).__name__}({changed_fields(self, always='rank')})"
 
     def init(self, key: jax.Array, shape: Shape, context: Context) -> Params:
+        """Returns the first parameters for a tensor of `shape`, drawn from `key` and sized by `context`."""
         raise NotImplementedError
 
     def predict(self, params: Params, index: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        """The value of one cell. `key` is for dropout, and is None outside training."""
+        """Returns the value of the one cell `index` under `params`. `key` is for dropout, in training."""
         raise NotImplementedError
 
     def penalty(self, params: Params) -> jax.Array | float:
+        """Returns what `params` add to the loss."""
         return 0.0
 
     def slots(self, rank: int) -> int:
@@ -67,10 +83,10 @@ class Model:
         return rank
 
     def validate(self, shape: Shape) -> None:
-        """Raises `InputError` for bad fields. Not `__post_init__`, which also runs on tracers."""
+        """Raises `InputError` for fields that are bad for `shape`. `__post_init__` would see tracers."""
 
     def on_grid(self, grid: Grid) -> Self:
-        """This model, with any setting that depends on the axes' names or kinds resolved."""
+        """Returns this model, with any setting that depends on the axes of `grid` resolved."""
         return self
 
     def fields(self) -> dict[str, Any]:

@@ -13,6 +13,10 @@ class CoSTCo(base.Model):
 
     Each kernel spans its whole axis, so each convolution is one product. The width is fixed, and the
     output has no ReLU, which could die and cannot give a negative value.
+
+    Args:
+      rank: the length of an embedding.
+      width: the channels of each convolution, and the dense layer's units.
     """
 
     rank: int = 10

@@ -7,7 +7,11 @@ from jtc.models import base, draws, ops
 
 
 class CPD(base.Model):
-    """x[i₁, ..., iₙ] = Σₖ ∏ₙ Aₙ[iₙ, k]. The parameters are the factors Aₙ, each (levels, rank)."""
+    """x[i₁, ..., iₙ] = Σₖ ∏ₙ Aₙ[iₙ, k]. The parameters are the factors Aₙ, each (levels, rank).
+
+    Args:
+      rank: the number of components k.
+    """
 
     rank: int = 3
 

@@ -16,14 +16,20 @@ class CPDS(CPD):
 
     Ãₙ[i] = Σⱼ w(i, j) Aₙ[j] averages the rows adjacent to i (equation 3), and w is a Gaussian kernel that
     sums to 1 (equation 4). The window counts the centre row, so σ matters from window 5.
+
+    Args:
+      rank: the number of components.
+      smoothness: λ.
+      sigma: σ, the kernel's width in levels.
+      window: an odd number of rows.
+      axes: those to smooth: "ordered" (all but the categorical), "all", or their names or numbers.
+      orders: set by `on_grid` to (axis, its levels by position), for each axis listed in another order.
     """
 
-    smoothness: float = 0.5  # λ
+    smoothness: float = 0.5
     sigma: float = 1.0
     window: int = base.static(default=3)
-    # "ordered" is every axis not declared categorical; else "all", or the axes' names or numbers.
     axes: str | tuple[int | str, ...] = base.static(default="ordered")
-    # `on_grid` sets this to (axis, its levels by position), for each axis that lists them in another order.
     orders: tuple[tuple[int, tuple[int, ...]], ...] = base.static(default=(), kw_only=True)
 
     def penalty(self, params: list[jax.Array]) -> jax.Array | float:

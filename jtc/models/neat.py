@@ -10,6 +10,11 @@ class NeAT(base.Model):
     """x[i₁, ..., iₙ] = b + Σₖ fₖ(eₖ / ‖eₖ‖), where eₖ = (A₁[i₁, k], ..., Aₙ[iₙ, k]).
 
     Each component has a network fₖ of its own, with one hidden layer. Dropout removes whole components.
+
+    Args:
+      rank: the number of components k.
+      dropout: the share of them that a training step drops.
+      width: of each hidden layer.
     """
 
     rank: int = 5

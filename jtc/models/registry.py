@@ -34,7 +34,19 @@ BUILT_IN: dict[str, type[Model]] = {
 
 
 def create(name: str, **fields: Any) -> Model:
-    """The model called `name`, with these fields in place of its defaults."""
+    """Makes a model from its name.
+
+    Args:
+      name: a built-in one, such as "cpds" or "tensor_train"; `package.module:Class`; or `file.py:Class`.
+      **fields: values in place of the model's defaults.
+
+    Returns:
+      The model.
+
+    Example:
+      >>> create("cpds", rank=5)
+      CPDS(rank=5)
+    """
     model_class = find_class(name)
     known = [field.name for field in dataclasses.fields(model_class)]  # type: ignore[arg-type]
     for field in fields:

@@ -7,7 +7,11 @@ from jtc.models import base, draws, ops
 
 
 class TensorTrain(base.Model):
-    """x[i₁, ..., iₙ] = g₁[i₁]ᵀ G₂[i₂] ... gₙ[iₙ]: vectors at the ends and rank × rank matrices between."""
+    """x[i₁, ..., iₙ] = g₁[i₁]ᵀ G₂[i₂] ... gₙ[iₙ]: vectors at the ends and rank × rank matrices between.
+
+    Args:
+      rank: the size of every link in the train.
+    """
 
     rank: int = 3
 

@@ -10,9 +10,13 @@ class TuckER(base.Model):
     """x[i₁, ..., iₙ] = G ×₁ A₁[i₁] ... ×ₙ Aₙ[iₙ], with a full core G and dropout on the embeddings.
 
     There is no batch normalisation, which would make a cell depend on the other rows of its batch.
+
+    Args:
+      rank: of every axis. The core grows as rank^order, so ranks are not padded.
+      dropout: the share of each embedding that a training step drops.
     """
 
-    rank: int = base.static(default=3)  # The core grows as rank^order, so ranks are not padded.
+    rank: int = base.static(default=3)
     dropout: float = 0.01
 
     training = {"scaling": "magnitude"}  # A shift would raise the tensor's rank.

@@ -37,7 +37,8 @@ _UNBOUNDED_SCORERS = ("neg_", "mutual_info", "positive_likelihood")
 class CompletionSearchCV(BudgetedSearchCV):
     """Cross-validates `n_iter` candidates of `param_grid`, each chosen from the results before it.
 
-    The other arguments and the attributes are `GridSearchCV`'s. `cv_results_` holds measured scores only,
+    `estimator`, `scoring`, `n_jobs`, `refit`, `cv`, `verbose`, `pre_dispatch`, `error_score`,
+    `return_train_score` and the attributes are `GridSearchCV`'s. `cv_results_` holds measured scores only,
     in the grid's order, and `completion_` has the predicted ones. Of several metrics, the search follows
     the one that `refit` names, or else the first.
 

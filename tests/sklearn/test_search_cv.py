@@ -131,6 +131,34 @@ def test_it_passes_the_estimator_checks_that_grid_search_passes(estimator, grid)
     assert ours <= theirs and len(theirs) < 5
 
 
+def test_callbacks_hear_of_the_tasks_that_grid_search_s_do():
+    class Listener:
+        def __init__(self):
+            self.heard = []
+
+        def setup(self, estimator, context):
+            pass
+
+        teardown = setup
+
+        def on_fit_task_begin(self, estimator, context):
+            self.heard.append(context.task_name)
+
+        def on_fit_task_end(self, estimator, context):
+            self.heard.append(f"end of {context.task_name}")
+
+    ours, theirs = Listener(), Listener()
+    for kind, listener in ((CompletionSearchCV, ours), (GridSearchCV, theirs)):
+        kind(SVC(), {"C": [1, 2]}, cv=2).set_callbacks(listener).fit(X, y, sample_weight=np.ones(150))
+    assert ours.heard == theirs.heard and len(ours.heard) == 14
+
+
+@pytest.mark.parametrize("name", ["n_iter", "batch_size"])
+def test_a_count_below_one_is_refused(name):
+    with pytest.raises(ValueError, match=name):
+        CompletionSearchCV(SVC(), {"C": [1, 2]}, **{name: 0}).fit(X, y)
+
+
 def test_the_notebook_view_fits_no_completion(monkeypatch):
     search = CompletionSearchCV(SVC(), {"C": [0.01, 0.1, 1, 10, 100]}, n_iter=3, cv=2).fit(X, y)
     completed = []
