@@ -119,14 +119,7 @@ class Observations:
 
 
 def stack(slices: Sequence[Observations]) -> Observations:
-    """Joins tensors along a new first axis: the dataset mode.
-
-    Args:
-      slices: the observations of each tensor, all of one shape.
-
-    Returns:
-      Observations of shape `(len(slices), *shape)`.
-    """
+    """Returns `slices`, tensors of one shape, joined along a new first axis: the dataset mode."""
     shapes = {observed.shape for observed in slices}
     if len(shapes) != 1:
         raise InputError(f"Stacked tensors need one shape, not {sorted(shapes)}.")

@@ -71,7 +71,7 @@ class Grid:
         for name in (*kinds, *described):
             check_choice("axis", name, names)
 
-        modes, by_axis = [], []
+        modes, by_axis = [], list[Sequence[Any]]()
         for name in names:
             given = [part.get(name, [INACTIVE]) for part in parts]
             entries = [entry if isinstance(entry, Range) else checked_levels(name, entry) for entry in given]
@@ -85,7 +85,8 @@ class Grid:
                 raise InputError(f"Axis {name!r} is a range: it has no categories, positions or descriptors.")
             else:
                 modes.append(Axis.of_ranges(name, spans, levels))
-            by_axis.append([x if isinstance(x, Range) else modes[-1].indices(x) for x in entries])
+            taken = (entry if isinstance(entry, Range) else modes[-1].indices(entry) for entry in entries)
+            by_axis.append([*taken] if spans or len(parts) > 1 else [range(len(levels))])
         self._hold(modes, [*zip(*by_axis, strict=True)])
 
     @classmethod
@@ -179,7 +180,7 @@ class Grid:
         return all(a == b or (isinstance(span, Range) and span.is_rounding(a, b)) for span, a, b in entries)
 
     def as_cells(self, rows: np.ndarray) -> list[Cell]:
-        """The cells of an array (cells, axes)."""
+        """The cells of `rows`, an array (cells, axes)."""
         pairs = zip(self.modes, rows.T, strict=True)
         return list(zip(*((x if axis.ranges else x.astype(int)).tolist() for axis, x in pairs), strict=True))
 

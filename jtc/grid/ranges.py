@@ -107,7 +107,7 @@ class Range:
         return self.nearest(self._between(self.low, self.high, shares))
 
     def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """`count` draws of `random`, uniform on the scale. The end steps are as likely as their neighbours."""
+        """`count` draws of `random`, uniform on the scale. The end steps are as likely as the others."""
         half = (self.step or 0) / 2
         low = max(self.low - half, self.low / 2) if self.log else self.low - half
         return self.nearest(self._between(low, self.nearest(self.high) + half, random.random(count)))
@@ -146,7 +146,7 @@ class Float(Range):
 
     Args:
       low: the least value.
-      high: the greatest value.
+      high: the greatest value, which is included.
       log: search on a log scale. `low` must then be above 0.
       step: if given, the values are `low` plus whole steps.
 
@@ -157,14 +157,7 @@ class Float(Range):
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Int(Range):
-    """An axis that takes the whole numbers between two ends.
-
-    Args:
-      low: the least value.
-      high: the greatest value, which is included.
-      log: search on a log scale. `low` must then be above 0.
-      step: the values are `low` plus whole steps.
-    """
+    """An axis that takes whole numbers. `low`, `high`, `log` and `step` are as for `Float`."""
 
     step: int = 1
     _number: ClassVar[type] = int

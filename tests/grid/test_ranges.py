@@ -6,6 +6,7 @@ import scipy.stats
 
 import jtc
 from jtc import Float, Int
+from jtc.grid.grid import all_cells
 
 SPACES = [
     {"rate": Float(1e-5, 0.1, log=True), "layers": Int(1, 8), "act": ["relu", None]},
@@ -77,3 +78,28 @@ def test_steps_are_the_decimals_that_a_person_would_write():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(jtc.InputError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_the_discrete_grid_has_each_possible_level_and_its_cells_are_indices(space):
+    grid = jtc.Grid(space)
+    discrete = grid.discrete
+    assert not discrete.has_ranges and discrete.discrete is discrete and discrete.axes == grid.axes
+    for index in discrete.as_cells(discrete.region().sample(40, np.random.default_rng(0))):
+        params = discrete.params_of(index)
+        assert grid.index(params) == discrete.cell(params) == index
+        assert grid.params_of(grid.cell(params)) == params
+
+
+def test_many_parts_are_looked_up_as_few_are():
+    grid = jtc.Grid([{"a": [n], "b": [n % 3, 5]} for n in range(20)])
+    cells, possible = all_cells(grid.shape), {(n, b) for n in range(20) for b in (n % 3, 5)}
+    inside = [tuple(grid.params(cell).values()) in possible for cell in cells]
+    assert grid.region().contains(cells).tolist() == inside and len(grid.region().cells()) == 40
+
+
+def test_a_table_cuts_a_range_where_a_search_does_but_for_rounding():
+    span, random = Float(1e-4, 1, log=True), np.random.default_rng(0)
+    rows = [{"rate": rate, "score": random.random()} for rate in span.sample(30, random)]
+    table = jtc.tables.read(rows, "score", grid={"rate": span})
+    assert table.grid.axes["rate"] == pytest.approx(jtc.Grid({"rate": span}).axes["rate"], rel=0.005)

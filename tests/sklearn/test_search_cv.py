@@ -5,11 +5,13 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.callback import FitCallback
 from sklearn.datasets import load_iris
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
@@ -132,14 +134,9 @@ def test_it_passes_the_estimator_checks_that_grid_search_passes(estimator, grid)
 
 
 def test_callbacks_hear_of_the_tasks_that_grid_search_s_do():
-    class Listener:
+    class Listener(FitCallback):
         def __init__(self):
             self.heard = []
-
-        def setup(self, estimator, context):
-            pass
-
-        teardown = setup
 
         def on_fit_task_begin(self, estimator, context):
             self.heard.append(context.task_name)
@@ -194,9 +191,6 @@ def test_folds_run_on_a_dask_cluster():
     "options", [{}, {"scoring": "f1_macro"}, {"scoring": ["neg_log_loss", "accuracy"], "refit": "accuracy"}]
 )
 def test_a_score_that_ends_at_one_is_never_predicted_above_it(options):
-    from sklearn.datasets import load_iris
-    from sklearn.neighbors import KNeighborsClassifier
-
     space = {"n_neighbors": [1, 3, 5, 9, 15, 30, 60, 90], "p": [1, 2, 3]}
     search = CompletionSearchCV(KNeighborsClassifier(), space, n_iter=6, random_state=0, **options)
-    assert search.fit(*load_iris(return_X_y=True)).completion_.interval(0.999)[1].max() <= 1
+    assert search.fit(X, y).completion_.interval(0.999)[1].max() <= 1
