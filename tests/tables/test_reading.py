@@ -147,7 +147,7 @@ def test_other_exports(read, text):
 @pytest.mark.parametrize(
     ("name", "target", "shape"),
     [
-        ("optuna_trials_forest_cover", None, (3, 5, 31, 3, 42, 5)),
+        ("optuna_trials_forest_cover", None, (3, 5, 31, 3, 50, 5)),
         ("sklearn_cv_results_random_forest", None, (2, 2, 2, 4, 3)),
         ("wandb_runs_gnn", "best_test_acc", (3, 3, 2, 3, 3, 1, 1)),
     ],
