@@ -53,7 +53,7 @@ def fit(name: str, prior: priors.Prior) -> tuple[float, dict[tuple[str, str], li
     given = jtc.Observations.from_cells(field.index[observed], field.value[observed], grid.shape)
     [view] = fitting.prepare(given, grid, SEED).problem.views()
     [sampled] = sampler.sample([(view.data, view.randoms[0])], lambda: None, prior)
-    predicted = np.median(view.unit.value(sampled.samples.centres(field.index[rows], 20)), axis=0)
+    predicted = np.median(view.sign * sampled.samples.centres(field.index[rows], 20), axis=0)
 
     draws, firsts = collections.defaultdict(list), np.cumsum((0, *grid.shape[:-1]))
     for state in sampled.chains.states:

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,31 +13,10 @@ CHAINS = 4  # Also the folds: each chain burns in without one, and predicts it.
 _LEAST_PILE = 2  # Values on a bound, from which they count as cut off there.
 
 
-class Unit(NamedTuple):
-    """value = offset + size * target."""
-
-    offset: float
-    size: float
-
-    @classmethod
-    def of(cls, values: np.ndarray, bounds: Bounds) -> Self:
-        """Turns the values over if they have only a ceiling or, with no bound, a long upper tail."""
-        if bounds != OPEN:
-            return cls(0.0, -1.0 if bounds[0] is None else 1.0)
-        shares = (values - values.min()) / np.ptp(values)
-        skew = round(float(np.mean((shares - shares.mean()) ** 3)), 9) or float(shares[0]) - 0.5
-        return cls(0.0, -1.0 if skew > 0 else 1.0)
-
-    def value(self, target: np.ndarray) -> np.ndarray:
-        return self.offset + self.size * target
-
-
 @dataclasses.dataclass(frozen=True)
 class Data:
     axes: Sequence[Geometry]
-    index: (
-        np.ndarray
-    )  # (cells, axes), each cell once. In a search it may hold fractions, which lie between levels.
+    index: np.ndarray  # (cells, axes), each cell once. A search's fractions lie between levels.
     target: np.ndarray
     side: np.ndarray  # -1 if a cell is known only to lie at or below its target, 1 if above, and else 0.
     precision: np.ndarray  # Relative to the average cell; higher for one with replicates.
@@ -55,18 +33,27 @@ class Data:
         places = [axis.place[levels] for axis, levels in zip(self.axes, whole.T, strict=True)]
         return np.stack(places, 1) + (self.index - whole)
 
-    def is_stray(self) -> np.ndarray:
+    def is_outlying(self) -> np.ndarray:
         """Whether each value lies far beyond the rest, unless most others at one of its levels do too."""
         is_far = (self.target < self.scales.low) | (self.target > self.scales.high)
-        is_stray = is_far.copy()
+        is_outlying = is_far.copy()
         for levels in self.index.T.astype(int):
             far, every = np.bincount(levels, is_far)[levels], np.bincount(levels)[levels]
-            is_stray &= (far < 2) | (2 * far <= every)
-        return is_stray
+            is_outlying &= (far < 2) | (2 * far <= every)
+        return is_outlying
 
     def training(self) -> np.ndarray:
         """(chains, cells): the cells that each chain sees while its fold is held out."""
         return self.fold[None] != np.arange(CHAINS)[:, None]
+
+
+def sign_of(values: np.ndarray, bounds: Bounds) -> int:
+    """target = sign * value. It is -1 if there is only a ceiling or, with no bound, a long upper tail."""
+    if bounds != OPEN:
+        return -1 if bounds[0] is None else 1
+    shares = (values - values.min()) / np.ptp(values)
+    skew = round(float(np.mean((shares - shares.mean()) ** 3)), 9) or float(shares[0]) - 0.5
+    return -1 if skew > 0 else 1
 
 
 def piles(values: np.ndarray, bounds: Bounds) -> np.ndarray:

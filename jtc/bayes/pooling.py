@@ -22,7 +22,7 @@ ROUNDS = gp.ROUNDS + low_rank.ROUNDS
 # weights follow the ratio of the errors to this power at most, however many cells there are.
 _EVIDENCE = 4.0
 # An outlier is missed by this many usual ranges, and lies this many whole ranges beyond the other values.
-_WILD_MISS, _WILD_GAP = 2.0, 1.5
+_OUTLIER_MISS, _OUTLIER_GAP = 2.0, 1.5
 _FEW_CELLS = 2.5  # Intervals widen by this over the count, as a t distribution's do over a normal's.
 _LOW_RANK_ODDS = 0.7  # The Gaussian process is usually the better of the two.
 
@@ -30,7 +30,7 @@ _LOW_RANK_ODDS = 0.7  # The Gaussian process is usually the better of the two.
 class Pooled(NamedTuple):
     posterior: Posterior
     held_out: np.ndarray  # A cross-validated prediction of each of the problem's `cells`.
-    is_wild: np.ndarray  # Likewise.
+    is_outlier: np.ndarray  # Likewise.
     is_bent: bool = False  # Whether the samplers took one of those for a sound value.
 
 
@@ -46,16 +46,14 @@ def fit(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Poo
     fits = _fit_once(problems, progress)
     # An outlier that was noticed only afterwards has bent the scale, so its problem runs again without it.
     again = [number for number, first in enumerate(fits) if first.is_bent]
-    refits = _fit_once([problems[number].without(fits[number].is_wild) for number in again], lambda: None)
-    for number, refit in zip(again, refits, strict=True):
-        is_wild = fits[number].is_wild.copy()
-        held_out = np.empty(len(is_wild))
-        held_out[is_wild], held_out[~is_wild] = (
-            refit.posterior.point(problems[number].cells.index[is_wild]),
-            refit.held_out,
-        )
-        is_wild[~is_wild] = refit.is_wild
-        fits[number] = Pooled(refit.posterior, held_out, is_wild)
+    rerun = [problems[number].without(fits[number].is_outlier) for number in again]
+    for number, refit in zip(again, _fit_once(rerun, lambda: None), strict=True):
+        is_outlier = fits[number].is_outlier.copy()
+        held_out = np.empty(len(is_outlier))
+        held_out[is_outlier] = refit.posterior.point(problems[number].cells.index[is_outlier])
+        held_out[~is_outlier] = refit.held_out
+        is_outlier[~is_outlier] = refit.is_outlier
+        fits[number] = Pooled(refit.posterior, held_out, is_outlier)
     return fits
 
 
@@ -67,10 +65,9 @@ def _fit_once(problems: Sequence[Problem], progress: Callable[[], object]) -> li
     # The matrices are small: BLAS threads would only fight the samplers' own.
     with threadpoolctl.threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as background:
         compiling = [background.submit(low_rank.compile_for, view.data) for view in views[:1]]
-        suited = iter(
-            gp.sample([(view.data, view.randoms[0]) for view in views if gp.suits(view.data)], progress)
-        )
-        processes = [next(suited) if gp.suits(view.data) else None for view in views]
+        suited = [(view.data, view.randoms[0]) for view in views if gp.suits(view.data)]
+        drawn = iter(gp.sample(suited, progress))
+        processes = [next(drawn) if gp.suits(view.data) else None for view in views]
         targets = [_targets(view.data, process) for view, process in zip(views, processes, strict=True)]
         for future in compiling:
             future.result()
@@ -85,9 +82,9 @@ def _fit_once(problems: Sequence[Problem], progress: Callable[[], object]) -> li
 def _targets(data: Data, process: gp.Sampled | None) -> Targets:
     """Bayesian CPD-S takes over what the Gaussian process has learned of the warp and of single cells."""
     if process is None:
-        return Targets.of(data, most_additive_warps(data), 0.0, data.is_stray())
+        return Targets.of(data, most_additive_warps(data), 0.0, data.is_outlying())
     warps = [drawn.kernel.warp for drawn in process.samples.processes[-CHAINS:]]
-    return Targets.of(data, warps, process.chains.excess, process.wildness)
+    return Targets.of(data, warps, process.chains.excess, process.outlier_chance)
 
 
 def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
@@ -95,11 +92,8 @@ def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
     if not results:
         # Nothing shows how far other cells may lie, so the value's size stands in, less with each repeat.
         spread = (abs(values[0]) or 1.0) / count
-        return Pooled(
-            Posterior([], float(values[0]), spread, problem.bounds),
-            np.full(count, values[0]),
-            np.zeros(count, bool),
-        )
+        posterior = Posterior([], float(values[0]), spread, problem.bounds)
+        return Pooled(posterior, np.full(count, values[0]), np.zeros(count, bool))
 
     if results[0].process is None and any(axis.descriptors for axis in problem.grid.modes):
         limit = f"{gp.MAX_CELLS:,} observed cells or {gp.MAX_LEVELS} levels in all"
@@ -113,35 +107,30 @@ def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
         )
         for sampled, prior in ((factors, _LOW_RANK_ODDS * (not needs_descriptors)), (process, 1.0)):
             if sampled is not None and prior:
-                components.append(Component(sampled.samples, view.unit, 0.0, view.stacked))
-                held_out.append(view.unit.value(sampled.held_out[:, :count]))
+                components.append(Component(sampled.samples, view.sign, 0.0, view.stacked))
+                held_out.append(view.sign * sampled.held_out[:, :count])
                 odds.append(prior * (problem.odds if view.stacked else 1))
 
     view, targets, _, process = results[0]
     typical = np.mean([warp.warped for warp in targets.warps], axis=0)
-    step = int(view.unit.size)
-    warp = Warp(view.unit.value(view.data.scales.knots)[::step], step * typical[::step])
+    warp = Warp(view.sign * view.data.scales.knots[:: view.sign], view.sign * typical[:: view.sign])
     medians = np.clip([np.median(predicted, axis=0) for predicted in held_out], values.min(), values.max())
-    misses = np.abs(warp.apply(medians) - warp.apply(values))
-    was_passed_over = (view.data.is_stray() if process is None else process.wildness > 0.5)[:count]
+    residuals = np.abs(warp.apply(medians) - warp.apply(values))
+    was_passed_over = (view.data.is_outlying() if process is None else process.outlier_chance > 0.5)[:count]
     is_missed = _is_missed(values, medians)
-    is_wild = was_passed_over | is_missed
-    errors = (misses * ~is_wild).mean(axis=1) + 1e-6
+    is_outlier = was_passed_over | is_missed
+    errors = (residuals * ~is_outlier).mean(axis=1) + 1e-6
     weights = np.array(odds) * (errors.min() / errors) ** min(_EVIDENCE, count / 8)
     weights /= weights.sum()
-    components = [
-        part._replace(weight=float(weight)) for part, weight in zip(components, weights, strict=True)
-    ]
-    sound = values[~is_wild]
-    posterior = Posterior(
-        components, 0.0, 0.0, problem.bounds, warp, 1 + _FEW_CELLS / max(count, 8), _is_log_like(warp, sound)
-    )
+    components = [part._replace(weight=w) for part, w in zip(components, weights.tolist(), strict=True)]
+    widening, in_logs = 1 + _FEW_CELLS / max(count, 8), _is_log_like(warp, values[~is_outlier])
+    posterior = Posterior(components, 0.0, 0.0, problem.bounds, warp, widening, in_logs)
     pooled = [
         predicted[np.arange(round(weight * CENTRES)) % len(predicted)]
         for predicted, weight in zip(held_out, weights, strict=True)
     ]
-    is_bent = bool((is_missed & ~(was_passed_over & view.data.is_stray()[:count])).any())
-    return Pooled(posterior, np.median(np.concatenate(pooled), axis=0), is_wild, is_bent)
+    is_bent = bool((is_missed & ~(was_passed_over & view.data.is_outlying()[:count])).any())
+    return Pooled(posterior, np.median(np.concatenate(pooled), axis=0), is_outlier, is_bent)
 
 
 def _is_missed(values: np.ndarray, held_out: np.ndarray) -> np.ndarray:
@@ -150,20 +139,18 @@ def _is_missed(values: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         return np.zeros(len(values), bool)
     ends, rank = max(len(values) // 20, 1), np.argsort(np.argsort(values))
     is_missed, both = (rank < ends) | (rank >= len(values) - ends), np.vstack([values, held_out])
-    views = [
-        (both, abs(np.median(values)) or np.inf)
-    ]  # With the range to assume if the others are all equal.
+    # Each with the range to assume if the others are all equal.
+    views = [(both, abs(np.median(values)) or np.inf)]
     if values.min() >= 0 < values.max():
         views.append((np.log(np.maximum(both, values[values > 0].min() / 2)), 1.0))
     for (measured, *predicted), size in views:
         usual = np.ptp(np.sort(measured)[ends:-ends]) or size
-        is_missed &= np.abs(predicted - measured).min(axis=0) > _WILD_MISS * usual
+        is_missed &= np.abs(predicted - measured).min(axis=0) > _OUTLIER_MISS * usual
     # The end of a long tail is missed too, but no gap parts it from the rest.
     for (measured, *_), size in views:
         rest = measured[~is_missed]
-        is_missed &= np.maximum(measured - rest.max(), rest.min() - measured) > _WILD_GAP * (
-            np.ptp(rest) or size
-        )
+        gap = np.maximum(measured - rest.max(), rest.min() - measured)
+        is_missed &= gap > _OUTLIER_GAP * (np.ptp(rest) or size)
     return is_missed
 
 

@@ -1,13 +1,12 @@
 """The pooled samples of both samplers, and what they predict."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from jtc.bayes.data import Unit
 from jtc.bayes.gp.process import KernelSamples
 from jtc.bayes.low_rank.sampler import FactorSamples
 from jtc.bayes.warp import Warp
@@ -19,7 +18,7 @@ CENTRES, _DRAWS, _CELLS_PER_QUERY = 80, 400, 512
 
 class Component(NamedTuple):
     samples: KernelSamples | FactorSamples
-    unit: Unit
+    sign: int  # value = sign * target
     weight: float
     stacked: bool  # Whether it was fitted with a dataset mode, in which this tensor is slice 0.
 
@@ -39,30 +38,24 @@ class Posterior:
 
     def point(self, index: np.ndarray) -> np.ndarray:
         """The posterior median, which minimises the expected absolute error."""
-        return self._by_part(
-            index, lambda part: _quantiles(self._pooled(index[part], "centres", CENTRES), [0.5])
-        )[0]
+        return self._quantiles(index, [0.5], "centres", CENTRES)[0]
 
     def quantiles(self, index: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """(shares, cells), of what a measurement of each cell would give."""
+        found = self._quantiles(index, [0.5, *shares], "draws", _DRAWS)
+        if self.warp is None:
+            return found[1:]
+        median, *warped = self.warp.apply(found)
+        return self.warp.invert(median + self.widening * (warped - median)).clip(*limits(self.bounds))
 
-        def answer(part: slice) -> np.ndarray:
-            found = _quantiles(self._pooled(index[part], "draws", _DRAWS), [0.5, *shares])
-            if self.warp is None:
-                return found[1:]
-            median, *warped = self.warp.apply(found)
-            return self.warp.invert(median + self.widening * (warped - median)).clip(*limits(self.bounds))
-
-        return self._by_part(index, answer)
-
-    def _by_part(self, index: np.ndarray, answer: Callable[[slice], np.ndarray]) -> np.ndarray:
-        firsts = range(0, max(len(index), 1), _CELLS_PER_QUERY)
-        return np.concatenate([answer(slice(first, first + _CELLS_PER_QUERY)) for first in firsts], axis=1)
+    def _quantiles(self, index: np.ndarray, shares: Sequence[float], kind: str, total: int) -> np.ndarray:
+        parts = np.split(index, range(_CELLS_PER_QUERY, len(index), _CELLS_PER_QUERY))
+        return np.hstack([_hazen(self._pooled(part, kind, total), shares) for part in parts])
 
     def _pooled(self, index: np.ndarray, kind: str, total: int) -> np.ndarray:
         """(about `total`, cells): the components' "centres" or "draws", by their weights."""
         pooled = [
-            part.unit.value(getattr(part.samples, kind)(in_slice(index, 0) if part.stacked else index, count))
+            part.sign * getattr(part.samples, kind)(in_slice(index, 0) if part.stacked else index, count)
             for part in self.components
             if (count := round(part.weight * total))
         ]
@@ -72,7 +65,7 @@ class Posterior:
         return np.concatenate(pooled).clip(*limits(self.bounds))
 
 
-def _quantiles(draws: np.ndarray, shares: Sequence[float] | np.ndarray) -> np.ndarray:
+def _hazen(draws: np.ndarray, shares: Sequence[float]) -> np.ndarray:
     """Hazen's quantiles of each column. One sort is several times as fast as `np.quantile`."""
     ordered = np.sort(np.ascontiguousarray(draws.T), axis=1).T
     place = np.clip(np.asarray(shares) * len(ordered) - 0.5, 0, len(ordered) - 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jtc.bayes.data import CHAINS, Data, Unit, piles
+from jtc.bayes.data import CHAINS, Data, piles, sign_of
 from jtc.bayes.scales import Scales
 from jtc.errors import InputError
 from jtc.grid import Grid
@@ -18,7 +18,7 @@ class View(NamedTuple):
     """A problem as the samplers see it, with or without its history."""
 
     data: Data
-    unit: Unit
+    sign: int
     stacked: bool
     randoms: list[np.random.Generator]  # One for each sampler.
 
@@ -69,9 +69,9 @@ class Problem(NamedTuple):
         precision = np.ones(len(values))
         precision[: len(measured)] = measured.weight / measured.weight.mean()
         fold = Observations(index, values, precision, grid.shape).folds(CHAINS, self.seed)
-        unit, ceiling = Unit.of(values, self.bounds), self.bounds[1]
-        bounds = self.bounds if unit.size > 0 else (None if ceiling is None else -ceiling, None)
-        target, axes = unit.size * values, [axis.geometry for axis in grid.modes]
+        sign, ceiling = sign_of(values, self.bounds), self.bounds[1]
+        bounds = self.bounds if sign > 0 else (None if ceiling is None else -ceiling, None)
+        target, axes = sign * values, [axis.geometry for axis in grid.modes]
         scales = Scales.of(target, bounds, self.scale)
-        data = Data(axes, index, target, side * int(unit.size), precision, fold, scales)
-        return View(data, unit, is_stacked, random.spawn(2))
+        data = Data(axes, index, target, side * sign, precision, fold, scales)
+        return View(data, sign, is_stacked, random.spawn(2))

@@ -9,6 +9,7 @@ batch run one at a time, and none holds two LAPACK calls that are independent of
 
 import contextlib
 import functools
+import operator
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -46,6 +47,10 @@ def run(program: Callable[[Any], Any], chains: Sequence[Any], batches_cholesky: 
         return first + list(pool.map(call, chains[len(first) :]))
 
 
+def stack(trees: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.array(leaves), *trees)
+
+
 def is_batched() -> bool:
     return jax.default_backend() != "cpu"
 
@@ -60,15 +65,10 @@ def _in_batches(program: Callable[[Any], Any], chains: Sequence[Any]) -> list[An
         size = min(len(numbers), max(_BATCH_BYTES // chain_bytes, 1))
         for first in range(0, len(numbers), size):
             batch = np.resize(numbers[first : first + size], size)
-            stacked = jax.tree.map(lambda *leaves: np.array(leaves), *(chains[number] for number in batch))
             with _BATCHED_CHOLESKY, jax.enable_x64(False):
-                leaves, structure = jax.tree.flatten(
-                    jax.device_get(_compiled(program, vmapped=True)(stacked))
-                )
-            results |= {
-                number: jax.tree.unflatten(structure, [leaf[row] for leaf in leaves])
-                for row, number in enumerate(batch)
-            }
+                moved = jax.device_get(_compiled(program, vmapped=True)(stack([chains[n] for n in batch])))
+            for row, number in enumerate(batch):
+                results[number] = jax.tree.map(operator.itemgetter(row), moved)
     return [results[number] for number in range(len(chains))]
 
 

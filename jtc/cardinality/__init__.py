@@ -8,9 +8,8 @@ from jtc.cardinality.intervals import Estimate, q_error
 
 if TYPE_CHECKING:
     from jtc.cardinality.fitting import fit
-    from jtc.cardinality.learning import learn
-    from jtc.cardinality.log_model import LogModel
+    from jtc.cardinality.log_model import LogModel, learn
 
 __all__ = ["Estimate", "Estimator", "LogModel", "fit", "learn", "load", "q_error"]
 
-__getattr__ = lazy.attributes(__name__, {"LogModel": "log_model", "fit": "fitting", "learn": "learning"})
+__getattr__ = lazy.attributes(__name__, {"LogModel": "log_model", "fit": "fitting", "learn": "log_model"})

@@ -1,5 +1,7 @@
 """Gives a parsed query its meaning: a relation, and a condition on the values of its columns."""
 
+import dataclasses
+import functools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,21 +23,20 @@ _FALSE_FRIENDS = {
 }
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
 class Schema:
-    """`unusable` says why a column is not among `columns`. `rows` has the tables that a source counted."""
+    spellings: Mapping[str, str]
+    columns: Sequence[Column]
+    unusable: Mapping[Key, str]  # Why each other column is not among `columns`.
+    rows: Mapping[str, int]  # Of the tables that a source counted.
 
-    def __init__(
-        self,
-        spellings: Mapping[str, str],
-        columns: Sequence[Column],
-        unusable: Mapping[Key, str],
-        rows: Mapping[str, int],
-    ) -> None:
-        self.spellings, self.columns, self.unusable, self.rows = spellings, columns, unusable, rows
-        self.numbers = {(column.table, column.name): number for number, column in enumerate(columns)}
-        tables = {*spellings.values()} or {""}
-        default = None if len(tables) > 1 else Relation((*tables,))
-        self.catalog = Catalog(spellings, [*self.numbers, *unusable], default)
+    @functools.cached_property
+    def numbers(self) -> dict[Key, int]:
+        return {(column.table, column.name): number for number, column in enumerate(self.columns)}
+
+    @functools.cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.spellings, [*self.numbers, *self.unusable])
 
     def proven(self, relation: Relation, condition: Condition) -> tuple[float, float]:
         """The least and the greatest count that a query can have."""

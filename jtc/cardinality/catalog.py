@@ -1,13 +1,10 @@
 """The tables, columns and joins that a model knows, and what a parsed query means in their terms."""
 
-import collections
-import dataclasses
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from jtc.errors import unknown
-from jtc.sql import tree
+from jtc.sql import conditions, tree
 from jtc.sql.tree import Name, Node, Query, UnsupportedError
 
 Key = tuple[str, str]  # A table and a column. The table is "" where a log never says which it is.
@@ -34,22 +31,17 @@ def base(table: str) -> str:
     return name if mark and number.isdecimal() else table
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
 class Catalog:
-    spellings: Mapping[str, str]  # From "name" and "schema.name", in lower case, to a table.
-    columns: Sequence[Key]
-    default: Relation | None = None  # What a bare condition is about.
+    """`spellings` leads from "name" and "schema.name", in lower case, to a table."""
 
-    @functools.cached_property
-    def _by_name(self) -> dict[str, list[Key]]:
-        found = collections.defaultdict(list)
-        for key in self.columns:
-            found[key[1].casefold()].append(key)
-        return dict(found)
-
-    @functools.cached_property
-    def _scopes(self) -> dict[tuple[tree.Table, ...] | Relation, "Scope"]:
-        return {}
+    def __init__(self, spellings: Mapping[str, str], columns: Sequence[Key]) -> None:
+        self.spellings, self.columns = spellings, columns
+        tables = {*spellings.values()} or {""}
+        self.default = None if len(tables) > 1 else Relation((*tables,))  # What a bare condition is about.
+        self._by_name: dict[str, list[Key]] = {}
+        for key in columns:
+            self._by_name.setdefault(key[1].casefold(), []).append(key)
+        self._scopes: dict[tuple[tree.Table, ...] | Relation, Scope] = {}
 
     def table(self, schema: str, name: str) -> str:
         if not self.spellings:  # The log had only bare conditions.
@@ -57,9 +49,7 @@ class Catalog:
         full = label((schema, name)).casefold()
         names_schemas = any(spelling.endswith(f".{name.casefold()}") for spelling in self.spellings)
         if (found := self.spellings.get(full if names_schemas else name.casefold())) is None:
-            raise UnsupportedError(
-                "an unknown table", str(unknown("table", full, {*self.spellings.values()}))
-            )
+            raise _unknown("table", full, {*self.spellings.values()})
         return found
 
     def named(self, name: str, tables: Sequence[str]) -> list[Key]:
@@ -90,7 +80,7 @@ class Catalog:
 
     def unknown_column(self, name: str, tables: Sequence[str]) -> UnsupportedError:
         known = dict.fromkeys(column for table, column in self.columns if table in (*tables, ""))
-        return UnsupportedError("an unknown column", str(unknown("column", name, known)))
+        return _unknown("column", name, known)
 
 
 class Scope:
@@ -103,9 +93,7 @@ class Scope:
         if isinstance(about, Relation):
             self.tables, self._implied = list(about.tables), list(about.keys)
             self.aliases = {name.casefold(): name for name in about.tables}
-            self.aliases |= {
-                name: table for name, table in catalog.spellings.items() if table in about.tables
-            }
+            self.aliases |= {name: t for name, t in catalog.spellings.items() if t in about.tables}
             return
         self.tables, self.aliases = [], {}
         # Uses are numbered by alias, since a planner may join them in any order.
@@ -121,7 +109,7 @@ class Scope:
         if not qualifier or self.tables == [""]:
             return self.tables
         if qualifier.casefold() not in self.aliases:
-            raise UnsupportedError("an unknown table", str(unknown("table", qualifier, self.aliases)))
+            raise _unknown("table", qualifier, self.aliases)
         return [self.aliases[qualifier.casefold()]]
 
     def key(self, name: Name) -> Key:
@@ -134,10 +122,8 @@ class Scope:
         if len(self.tables) == 1:
             return Relation((self.tables[0],)), list(query.clauses)
         equal = [*self._implied]
-        equal += [
-            (self._among(column, earlier), self._among(column, [table]))
-            for column, earlier, table in self.using
-        ]
+        for column, earlier, table in self.using:
+            equal.append((self._among(column, earlier), self._among(column, [table])))
         others = []
         for clause in query.clauses:
             pair = [self.key(side) for side in clause[0]] if isinstance(clause[0], tree.Equal) else None
@@ -147,8 +133,8 @@ class Scope:
                 equal.append(pair)
             else:
                 others.append(clause)
-        keys = _merged(equal)
-        linked = _merged([[table for table, _ in same] for same in keys])
+        keys = conditions.connected(equal)
+        linked = conditions.connected([[table for table, _ in same] for same in keys])
         if not linked or ("" not in linked[0] and len(linked[0]) < len(self.tables)):
             raise UnsupportedError("tables that no equality joins")
         return Relation(tuple(sorted(self.tables)), keys), others
@@ -178,10 +164,5 @@ def predicates(node: Node) -> Iterator[Node]:
         yield node
 
 
-def _merged(groups: Sequence[Sequence]) -> tuple[tuple, ...]:
-    """Joins the groups that have a member in common, and sorts all."""
-    merged: list[set] = []
-    for group in map(set, groups):
-        touching = [other for other in merged if other & group]
-        merged = [other for other in merged if other not in touching] + [group.union(*touching)]
-    return tuple(sorted(tuple(sorted(group)) for group in merged))
+def _unknown(kind: str, name: str, known: Iterable[str]) -> UnsupportedError:
+    return UnsupportedError(f"an unknown {kind}", str(unknown(kind, name, known)))

@@ -109,9 +109,7 @@ class Column:
                 return conditions.before(self.values[gap]) if gap < len(self.values) else conditions.END
             return conditions.after(self.values[gap - 1]) if gap else conditions.AFTER_NULL
 
-        pairs = [
-            (moved(a, not outward), moved(b, outward)) for a, b in zip(cuts[::2], cuts[1::2], strict=True)
-        ]
+        pairs = [(moved(cuts[n], not outward), moved(cuts[n + 1], outward)) for n in range(0, len(cuts), 2)]
         return conditions.covered([(first, last) for first, last in pairs if first < last], 1)
 
     def _around(self, cut: Cut) -> tuple[float, float]:

@@ -35,7 +35,14 @@ class _Place(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Estimator:
-    """Made by `jtc.cardinality.fit` or `load`. `counts` has every cell; `queries` is how many were run."""
+    """A model of a grid of queries, from `fit` or `load`. It answers with no database and no JAX.
+
+    Attributes:
+      predicates: each axis's `column`, `comparisons` and `thresholds`.
+      description: the query and its source, in words.
+      queries: how many were run.
+      counts: the completed tensor.
+    """
 
     predicates: Mapping[str, Predicate]
     description: str
@@ -44,19 +51,21 @@ class Estimator:
     _least: np.ndarray  # Bounds that follow from the queries that were run.
     _most: np.ndarray
     _spread: np.ndarray  # Of log(1 + count).
-    _surprises: np.ndarray  # Errors on held-out queries, in units of the spread, ascending.
-    _mixture: GridMixture | None  # Files of format 1 have none.
+    _residuals: np.ndarray  # Errors on held-out queries, in units of the spread, ascending.
+    _mixture: GridMixture | None  # It answers beyond the grid.
 
     def estimate(
         self, query: Mapping[str, Any] | Iterable[Mapping[str, Any]], level: float = 0.9
     ) -> Estimate:
-        """The count of a query, and bounds that hold it with a probability of about `level`.
+        """Estimates a query's count. Its thresholds need not be the grid's.
 
-        `query` gives axes a (comparison, threshold), as in `{"age": ("<=", 33)}`. An axis that it does not
-        name is left out of the formula. For many queries, give arrays in those pairs, or a list of queries.
+        Args:
+          query: a (comparison, threshold) for some axes, as in `{"age": ("<=", 33)}`. The others are left
+            out of the formula. For many queries, give arrays in those pairs, or a list of queries.
+          level: about the probability that the interval holds the count.
         """
         check_number("level", level, above=0, below=1)
-        reach = intervals.reach(self._surprises, level)
+        reach = intervals.reach(self._residuals, level)
         if isinstance(query, Mapping):
             results = self._estimates(self._checked(query), reach)
             return Estimate(*(results if results.ndim > 1 else results.tolist()))
@@ -67,18 +76,15 @@ class Estimator:
         parts = []
         for names, numbers in by_axes.items():
             pairs = {name: [[listed[n][name][part] for n in numbers] for part in (0, 1)] for name in names}
-            parts.append(
-                self._estimates(pairs, reach) if names else np.full((3, len(numbers)), self._whole())
-            )
+            parts.append(np.broadcast_to(self._estimates(pairs, reach).reshape(3, -1), (3, len(numbers))))
         order = np.argsort([number for numbers in by_axes.values() for number in numbers])
         return Estimate(*(np.hstack(parts)[:, order] if parts else np.zeros((3, 0), np.int64)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes one file, whole or not at all."""
-        arrays = (self.counts, self._least, self._most, self._spread, self._surprises)
-        storage.write_grid(
-            path, self.predicates, self.description, self.queries, *arrays, beyond=self._mixture
-        )
+        """Writes one file at `path`, whole or not at all."""
+        about = self.predicates, self.description, self.queries
+        arrays = self.counts, self._least, self._most, self._spread, self._residuals
+        storage.write_grid(path, *about, arrays, self._mixture)
 
     def __repr__(self) -> str:
         return f"Estimator({self.counts.size:,} cells from {self.queries:,} queries)"
@@ -93,21 +99,18 @@ class Estimator:
                 raise InputError(f"{name} needs a comparison and a threshold, as in ('<=', 5), not {pair!r}.")
         return query
 
-    def _whole(self) -> int:
-        return self._model("has no predicate").most
-
     def _model(self, fault: str) -> GridMixture:
         if self._mixture is None:
             raise InputError(
-                f"The query {fault}, and an earlier jtc saved only this model's grid. Fit it again; with its "
-                "journal, no query is run twice."
+                f"The query {fault}, and this model holds only its grid. Fit it again; with its journal, "
+                "no query is run twice."
             )
         return self._mixture
 
     def _estimates(self, pairs: Mapping[str, Any], reach: float) -> np.ndarray:
         """(3, ...): the count and its bounds, for queries that all name the same axes."""
         if not pairs:
-            return np.full(3, self._whole())
+            return np.full(3, self._model("has no predicate").most)
         try:
             arrays = np.broadcast_arrays(*(_as_array(part) for pair in pairs.values() for part in pair))
         except ValueError as error:
@@ -119,14 +122,11 @@ class Estimator:
             results = self._beyond(places, reach, f"has no predicate on {', '.join(missing)}")
         else:
             results = self._on_grid([places[name] for name in self.predicates], reach)
-            for name, place in places.items():
-                if not (place.has_narrow & place.has_wide).all():
-                    off = np.logical_or.reduce(
-                        [~(each.has_narrow & each.has_wide) for each in places.values()]
-                    )
-                    some = {axis: _Place(*(part[off] for part in each)) for axis, each in places.items()}
-                    results[:, off] = self._beyond(some, reach, f"lies outside the thresholds of {name}")
-                    break
+            outside = {name: ~(place.has_narrow & place.has_wide) for name, place in places.items()}
+            if (off := np.any([*outside.values()], axis=0)).any():
+                name = next(name for name in outside if outside[name].any())
+                some = {axis: _Place(*(part[off] for part in each)) for axis, each in places.items()}
+                results[:, off] = self._beyond(some, reach, f"lies outside the thresholds of {name}")
         return results.astype(np.int64).reshape(3, *arrays[0].shape)
 
     def _on_grid(self, places: Sequence[_Place], reach: float) -> np.ndarray:
@@ -137,11 +137,8 @@ class Estimator:
     def _beyond(self, places: Mapping[str, _Place], reach: float, fault: str) -> np.ndarray:
         """From the mixture, kept above the grid's narrower queries and below its wider ones."""
         model = self._model(fault)
-        rows = zip(
-            *(zip(p.comparison.tolist(), p.threshold.tolist(), strict=True) for p in places.values()),
-            strict=True,
-        )
-        found = [model.beyond(dict(zip(places, row, strict=True))) for row in rows]
+        pairs = (zip(p.comparison.tolist(), p.threshold.tolist(), strict=True) for p in places.values())
+        found = [model.beyond(dict(zip(places, row, strict=True))) for row in zip(*pairs, strict=True)]
         counts, deviations = np.reshape(found, (-1, 2, 3)).transpose(1, 2, 0)
         reaches = reach * spread(counts, _BEYOND * deviations)
         low, high = intervals.moved(counts[1], -reaches[1]), intervals.moved(counts[2], reaches[2])
@@ -153,19 +150,15 @@ class Estimator:
 
         def nearest(is_narrower: bool, certain: np.ndarray, otherwise: int) -> np.ndarray:
             """The estimate and the certain bound of the nearest query that the grid has on that side."""
-            exists = np.logical_and.reduce(
-                [p.has_narrow if is_narrower else p.has_wide for p in places.values()]
-            )
+            exists = np.all([p.has_narrow if is_narrower else p.has_wide for p in places.values()], axis=0)
             exists &= all(truth == {is_narrower} for truth in truths.values())
             nearer = np.max if is_narrower else np.min
             estimates, bounds = (nearer(each, absent, keepdims=True) for each in (self.counts, certain))
             cells = tuple(place.narrow if is_narrower else place.wide for place in corner)
             return np.where(exists, [_interpolated(estimates, corner), bounds[cells]], otherwise)
 
-        (floor, least), (ceiling, most) = (
-            nearest(True, self._least, 0),
-            nearest(False, self._most, model.most),
-        )
+        floor, least = nearest(True, self._least, 0)
+        ceiling, most = nearest(False, self._most, model.most)
         value = counts[0].clip(floor, ceiling)
         most = most * (counts[2] > 0)  # Else it is outside the column's own range, or contradicts itself.
         found = [value, np.minimum(low, value).clip(least), np.maximum(high, value).clip(None, most)]
@@ -177,12 +170,12 @@ class Estimator:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """A saved `Estimator` of a grid, or `LogModel` of a log."""
+    """The `Estimator` of a grid, or the `LogModel` of a log, that was saved at `path`."""
     with archive.read(path, storage.KIND) as (about, stored):
-        about = storage.migrated(about)
+        storage.check_entries(about)
         if about["of"] != "log":
             return Estimator(*storage.grid(about, stored))
-        from jtc.cardinality.log_model import LogModel
+        from jtc.cardinality.log_model import LogModel  # It needs sqlglot.
 
         return LogModel(*storage.log(about, stored))
 

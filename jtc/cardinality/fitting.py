@@ -3,20 +3,17 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jtc.cardinality import buckets
 from jtc.cardinality.estimator import Estimator
 from jtc.cardinality.grid_mixture import GridMixture, spread
+from jtc.cardinality.grid_training import GridTrainer
 from jtc.errors import InputError, check_number
 from jtc.grid.grid import Cell, all_cells
 from jtc.search.journal_store import open_store
-from jtc.tasks import generation
-
-if TYPE_CHECKING:
-    from jtc.tasks import QueryTask
+from jtc.tasks import QueryTask, generation
 
 MAX_CELLS = 1_000_000
 _LEAST_QUERIES = 10
@@ -25,24 +22,31 @@ _CANDIDATES = 20_000
 
 
 def fit(
-    task: "QueryTask",
+    task: QueryTask,
     fraction: float = 0.05,
     *,
     seed: int = 0,
     journal: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> Estimator:
-    """Runs as many queries as `fraction` of the grid has cells, those that set up `task` included.
+    """Runs a few of a grid's queries, and completes the others.
 
     A quarter are random. The others come in rounds, from the cells on which the model is least sure.
-    With a `journal`, another call runs none of the finished queries again.
-    """
-    from jtc.cardinality.grid_training import GridTrainer  # A saved model needs no JAX.
 
+    Args:
+      task: the grid of queries and its source.
+      fraction: the queries to run, as a share of the cells. Those that set up `task` count too.
+      seed: chooses the queries, and starts the ensemble.
+      journal: a file of finished queries, which another call does not run again.
+      progress: show progress on standard error.
+
+    Returns:
+      The model, which needs the source no more.
+    """
     budget = _budget(task, fraction)
     candidates = generation.draw_cells(task.grid, min(1, (_CANDIDATES + 2 * budget) / task.grid.size), seed)
     trainer, model, wanted, seen = GridTrainer(task, budget, seed), None, candidates, 0
-    random, errors = np.random.default_rng([seed, 1]), []
+    random, residuals = np.random.default_rng([seed, 1]), []
     with open_store(task.grid, journal, {**task.job, "purpose": "cardinality"}) as store:
         earlier = len(store.results())
         for target in [math.ceil(budget * rounds / _ROUNDS) for rounds in range(1, _ROUNDS + 1)]:
@@ -56,18 +60,20 @@ def fit(
             if model and seen < len(cells):
                 expected, deviations = model.at_cells(cells[seen:])
                 misses = np.abs(np.log1p(counts[seen:]) - np.log1p(expected))
-                errors += (misses / spread(expected, deviations)).tolist()
+                residuals += (misses / spread(expected, deviations)).tolist()
             model = trainer.fit(cells, counts)
             least, most = _proven(task, model, cells, counts)
-            wanted, seen = _by_doubt(model, least, most, candidates, random), len(cells)
+            wanted, seen = _by_doubt(model, least < most, candidates, random), len(cells)
         queries = task.setup_queries + len(store.results())
     assert model
-    completed, spreads = _completed(task, model, least, most)
-    arrays = (completed, least, most, spreads, np.sort(errors))
-    return Estimator(task.predicates, task.description, queries, *arrays, model)
+    expected, deviations = model.at_cells(all_cells(least.shape)).reshape(2, *least.shape)
+    # The model is monotone, but rounding errors can swap two counts that are nearly equal.
+    ordered = buckets.bounds(expected.round(), buckets.selections(task.predicates), task.most)[0]
+    by_cell = ordered.clip(least, most), least, most, spread(expected, deviations).astype(np.float32)
+    return Estimator(task.predicates, task.description, queries, *by_cell, np.sort(residuals), model)
 
 
-def _budget(task: "QueryTask", fraction: float) -> int:
+def _budget(task: QueryTask, fraction: float) -> int:
     check_number("fraction", fraction, above=0, most=1)
     generation.check_size(task.grid, MAX_CELLS)
     if unsorted := task.unsorted:
@@ -91,7 +97,7 @@ def _arrays(known: Mapping[Cell, float], first: int | None) -> tuple[np.ndarray,
 
 
 def _proven(
-    task: "QueryTask", model: GridMixture, cells: np.ndarray, counts: np.ndarray
+    task: QueryTask, model: GridMixture, cells: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest count that each cell can have."""
     known = np.full(task.grid.shape, np.nan)
@@ -107,24 +113,9 @@ def _proven(
 
 
 def _by_doubt(
-    model: GridMixture,
-    least: np.ndarray,
-    most: np.ndarray,
-    cells: Sequence[Cell],
-    random: np.random.Generator,
+    model: GridMixture, is_open: np.ndarray, cells: Sequence[Cell], random: np.random.Generator
 ) -> list[Cell]:
     """A random order, in which a cell's chance to come next is in proportion to the members' variance."""
     indices = np.array(cells, np.int32)
-    low, high = least[tuple(indices.T)], most[tuple(indices.T)]
-    doubt = model.at_cells(indices)[1] ** 2 * (low < high)
+    doubt = model.at_cells(indices)[1] ** 2 * is_open[tuple(indices.T)]
     return [cells[row] for row in np.argsort(random.exponential(size=len(cells)) / (doubt + 1e-12))]
-
-
-def _completed(
-    task: "QueryTask", model: GridMixture, least: np.ndarray, most: np.ndarray
-) -> list[np.ndarray]:
-    """Every cell's count, and its spread."""
-    expected, deviations = model.at_cells(all_cells(least.shape)).reshape(2, *least.shape)
-    # The model is monotone, but rounding errors can swap two counts that are nearly equal.
-    ordered = buckets.bounds(expected.round(), buckets.selections(task.predicates), task.most)[0]
-    return [ordered.clip(least, most), spread(expected, deviations).astype(np.float32)]

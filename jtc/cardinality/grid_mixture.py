@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from jtc.cardinality import buckets
-from jtc.cardinality.columns import Column
 from jtc.cardinality.mixture import Mixture
 from jtc.sql import conditions
 from jtc.sql import formula as formulas
@@ -38,9 +37,7 @@ class GridMixture:
     def cases(self) -> list[dict[int, bool]]:
         """The disjoint ways in which the formula holds, each as the truths of some axes' predicates."""
         true = conditions.NOT_NULL  # Any set will do for an axis's truth.
-        whole = condition(
-            self.formula, {name: Among(axis, true) for axis, name in enumerate(self.predicates)}
-        )
+        whole = condition(self.formula, {name: Among(n, true) for n, name in enumerate(self.predicates)})
         return [{leaf.column: leaf.cuts == true for leaf in box} for box in conditions.boxes(whole) if box]
 
     def at_cells(self, cells: np.ndarray) -> np.ndarray:
@@ -50,8 +47,12 @@ class GridMixture:
 
     def beyond(self, asked: Asked) -> np.ndarray:
         """(2, 3): the same for any query, and for the nearest narrower and wider ones at known values."""
-        columns = self.mixture.columns
-        found = [condition(self.formula, leaves) for leaves in _around(columns, self.predicates, asked)]
+        columns, exact = self.mixture.columns, leaves(self.predicates, asked)
+        narrower, wider = (
+            {name: Among(n, columns[n].snapped(cuts, outward)) for name, (n, cuts) in exact.items()}
+            for outward in (False, True)
+        )
+        found = [condition(self.formula, each) for each in (exact, narrower, wider)]
         return _summary(np.array([self.mixture.counts(0, each) for each in found]))
 
     def empty_buckets(self) -> list[np.ndarray]:
@@ -64,9 +65,7 @@ class GridMixture:
         """Each column's buckets, as buckets.py numbers them."""
         result: list[list[Cuts]] = []
         for column in self.mixture.columns:
-            values = (
-                held(value, column.type.kind) for value in buckets.thresholds(self.predicates, column.name)
-            )
+            values = [held(x, column.type.kind) for x in buckets.thresholds(self.predicates, column.name)]
             cuts = [START, AFTER_NULL, *(side(value) for value in values for side in (before, after)), END]
             result.append(list(itertools.pairwise(cuts)))
         return result
@@ -89,9 +88,8 @@ class GridMixture:
         for case in self.cases:
             chosen: dict[int, Any] = {}  # Two predicates on one column are not independent.
             for axis, truth in case.items():
-                chosen[column_of[axis]] = chosen.get(column_of[axis], True) & (
-                    selected[axis][cells[:, axis]] == truth
-                )
+                holds = selected[axis][cells[:, axis]] == truth
+                chosen[column_of[axis]] = chosen.get(column_of[axis], True) & holds
             total += functools.reduce(np.multiply, [rows @ masses[number] for number, rows in chosen.items()])
         return total
 
@@ -148,19 +146,3 @@ def _summary(members: np.ndarray) -> np.ndarray:
     """The mean is taken in logs: with so few queries, a member or two may miss that a region is empty."""
     logs = np.log1p(members)
     return np.stack([np.expm1(logs.mean(axis=-1)), logs.std(axis=-1)])
-
-
-def _around(
-    columns: Sequence[Column], predicates: Mapping[str, Predicate], asked: Asked
-) -> list[dict[str, Among]]:
-    exact = leaves(predicates, asked)
-    return [
-        exact,
-        *(
-            {
-                name: Among(number, columns[number].snapped(cuts, outward))
-                for name, (number, cuts) in exact.items()
-            }
-            for outward in (False, True)
-        ),
-    ]

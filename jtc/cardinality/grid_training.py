@@ -27,9 +27,7 @@ class GridTrainer:
         columns = [_column(task, name) for name in axis_of.values()]
         # The table's summary has counted the NULLs, which no cell of the grid can show.
         filled = {number: task.filled[name] for number, name in enumerate(axis_of.values())}
-        self._filled = {
-            number: rows for number, rows in filled.items() if rows < task.rows and not task.distinct
-        }
+        self._filled = {} if task.distinct else {n: rows for n, rows in filled.items() if rows < task.rows}
         rows_per_value = task.rows / max(task.most, 1) if task.distinct else None
         relations = Relations(np.array([task.most], float), np.zeros(1), rows_per_value)
         capacity = budget + len(self._filled)

@@ -9,17 +9,17 @@ BOUNDLESS = 1e30
 
 
 class Estimate(NamedTuple):
-    """Whole numbers, or arrays of them."""
+    """A count's estimated `value`, and its interval from `low` to `high`: whole numbers, or arrays."""
 
     value: Any
     low: Any
     high: Any
 
 
-def reach(surprises: np.ndarray, level: float) -> float:
+def reach(residuals: np.ndarray, level: float) -> float:
     """The conformal quantile of ascending errors. With too few to tell, only the certain bounds are left."""
-    rank = math.ceil(level * (len(surprises) + 1) - 1e-9)
-    return float(surprises[max(rank, 1) - 1]) if rank <= len(surprises) else BOUNDLESS
+    rank = math.ceil(level * (len(residuals) + 1) - 1e-9)
+    return float(residuals[max(rank, 1) - 1]) if rank <= len(residuals) else BOUNDLESS
 
 
 def moved(count: Any, logs: Any) -> Any:
@@ -41,6 +41,6 @@ def is_about(count: Any, least: Any, most: Any) -> Any:
 
 
 def q_error(estimated: Any, true: Any) -> Any:
-    """The factor by which an estimate is too large or too small. A count of 0 is taken as 1."""
+    """The factor by which `estimated` is above or below `true`, for counts or arrays. 0 is taken as 1."""
     estimated, true = np.maximum(estimated, 1), np.maximum(true, 1)
     return np.maximum(estimated / true, true / estimated)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import dataclasses
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,12 +13,11 @@ from jtc.cardinality import intervals, logs, plans, statistics
 from jtc.cardinality import schema as schemas
 from jtc.cardinality.binding import Schema
 from jtc.cardinality.catalog import Relation, base
+from jtc.cardinality.fitted import Fitted, History, Logged, Skipped, nothing_usable, whole
 from jtc.cardinality.layout import Boxes
-from jtc.cardinality.log_model import Fitted, History, LogModel, whole
-from jtc.cardinality.logs import Logged, Skipped
 from jtc.cardinality.recipes import Recipe
 from jtc.cardinality.training import Relations, Trainer
-from jtc.errors import InputError, check_seed
+from jtc.errors import InputError
 from jtc.sql import conditions, shapes, sources
 from jtc.sql.conditions import NOT_NULL, Among, Condition
 from jtc.sql.tree import UnsupportedError
@@ -44,35 +44,23 @@ class _Result(NamedTuple):
     errors: np.ndarray  # The q-errors of the held-out queries.
 
 
-def learn(log: Any, source: Any = None, *, seed: int = 0) -> LogModel:
-    """A model that estimates the count of any query on the tables and joins of `log`.
-
-    `log` has the columns `query` and `count`, or is the output of EXPLAIN (ANALYZE, FORMAT JSON). `source`
-    gives each table's row count and each column's own distribution, and nothing else.
-    """
-    check_seed(seed)
+def learnt(log: Any, source: Any, seed: int) -> tuple[Fitted, History]:
     logged, skipped, schema = _read(log, source, [])
     schema = schema or schemas.of_log([entry.query for entry in logged])
     result = _fit(schema, [], logged, skipped, seed)
-    return LogModel(result.fitted, _history(result, [], seed, source is not None))
+    return result.fitted, _history(result, [], seed, source is not None)
 
 
-def updated(
-    model: LogModel, fitted: Fitted, history: History, log: Any, source: Any
-) -> tuple[Fitted, History]:
+def updated(fitted: Fitted, history: History, log: Any, source: Any) -> tuple[Fitted, History]:
     """Learns again from the old queries and the new. If the table seems changed, the old ones fade."""
     old = []
-    for text, count, weight in zip(
-        history.texts, history.counts.tolist(), history.weights.tolist(), strict=True
-    ):
-        with contextlib.suppress(
-            UnsupportedError
-        ):  # A stored log may hold what only an earlier release took.
-            old.append(Logged(text, shapes.parse(text), count, weight))
+    for text, count, weight in zip(history.texts, history.counts, history.weights, strict=True):
+        with contextlib.suppress(UnsupportedError):  # The parser may have become stricter since.
+            old.append(Logged(text, shapes.parse(text), int(count), float(weight)))
     new, skipped, counted = _read(log, source, old)
     queries, notes = [entry.query for entry in old + new], []
     try:
-        check = model.check([(entry.text, entry.rows) for entry in new])
+        check = fitted.check(new, Skipped())
         notes.append(f"Before this update: {check}")
     except InputError:  # All of them are about tables or columns that are new.
         check = None
@@ -110,7 +98,7 @@ def _read(log: Any, source: Any, old: list[Logged]) -> tuple[list[Logged], Skipp
 def _history(result: _Result, notes: list[str], seed: int, had_source: bool) -> History:
     if result.skipped[_RULED_OUT] > _FEW_WRONG * len(result.examples):
         notes = [*notes, "The log and the source disagree. If they are not of the same rows, leave one out."]
-    if len(result.fitted.surprises) < 9:
+    if len(result.fitted.residuals) < 9:
         notes = [*notes, "There are too few queries for 90% intervals, so they show only what is certain."]
     else:
         median, tail = np.quantile(result.errors, [0.5, 0.95])
@@ -149,15 +137,13 @@ def _fit(schema: Schema, old: Sequence[Logged], new: Sequence[Logged], unread: S
     """Holds out some of the new queries to measure the errors, and then learns from those too."""
     recent, skipped, first_error = _examples(schema, new)
     if not recent:
-        raise logs.nothing_usable(unread + skipped, first_error)
+        raise nothing_usable(unread + skipped, first_error)
     if not schema.columns:
         raise InputError("No query of the log has a condition on a column that can be modelled.")
     earlier = [example for bound, example in _examples(schema, old)[0].items() if bound not in recent]
     examples = [*earlier, *recent.values()]
     schema = _binned(schema, examples)
-    relations = list(
-        dict.fromkeys([*(Relation((name,)) for name in schema.rows), *(e.relation for e in examples)])
-    )
+    relations = [*dict.fromkeys([*map(_alone, schema.rows), *(example.relation for example in examples)])]
     counts = np.array([example.logged.rows for example in examples], float)
     weights = np.array([example.logged.weight for example in examples])
     numbers = [relations.index(example.relation) for example in examples]
@@ -173,14 +159,14 @@ def _fit(schema: Schema, old: Sequence[Logged], new: Sequence[Logged], unread: S
     estimates, spreads, least, most = Fitted(schema, relations, draft, np.zeros(0)).expected(asked)
     # An interval's ends are rounded, so half a row is no miss.
     nearest = estimates.clip(counts[held] - 0.5, counts[held] + 0.5)
-    surprises = np.abs(np.log1p(nearest) - np.log1p(estimates)) / spreads
+    residuals = np.abs(np.log1p(nearest) - np.log1p(estimates)) / spreads
 
     final = trainer.train(weights, is_touch_up=True)
     for example in examples:  # A logged count of a whole table or join is met exactly.
         if _selects_all(example) and example.relation not in map(_alone, schema.rows):
             number = relations.index(example.relation)
             final.sizes[number] *= example.logged.rows / final.counts(number, example.condition).mean()
-    fitted = Fitted(schema, relations, final, np.sort(surprises[least < most]))
+    fitted = Fitted(schema, relations, final, np.sort(residuals[least < most]))
     return _Result(fitted, examples, unread + skipped, intervals.q_error(whole(estimates), counts[held]))
 
 
@@ -213,7 +199,7 @@ def _binned(schema: Schema, examples: Sequence[_Example]) -> Schema:
             if sum(len(cut) > 1 for cut in leaf.cuts) % 2:
                 ranged.add(leaf.column)
     columns = [statistics.binned(each, cuts[n], n in ranged) for n, each in enumerate(schema.columns)]
-    return Schema(schema.spellings, columns, schema.unusable, schema.rows)
+    return dataclasses.replace(schema, columns=columns)
 
 
 def _homes(schema: Schema, relations: Sequence[Relation]) -> list[int]:

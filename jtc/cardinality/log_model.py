@@ -1,120 +1,21 @@
 """A model that was learnt from a log, and the estimates that it gives for SQL text."""
 
-import functools
-import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import numpy as np
-
-from jtc.cardinality import intervals, mixture, storage
-from jtc.cardinality.binding import Schema
+from jtc.cardinality import logs, storage
 from jtc.cardinality.catalog import Relation
+from jtc.cardinality.fitted import Check, Fitted, History
 from jtc.cardinality.intervals import Estimate
-from jtc.cardinality.mixture import Mixture
-from jtc.errors import InputError, check_number, listing
+from jtc.errors import InputError, check_number, check_seed, listing
 from jtc.sql import shapes
-from jtc.sql.conditions import Among, Condition, among, mapped
+from jtc.sql.conditions import Condition
 from jtc.sql.tree import UnsupportedError
-
-_UNBOUNDED = 1e18  # An interval's end where nothing limits it.
-_RECENT = 500  # Queries by which a model is checked.
-_LEAST_SPREAD, _COUNT_NOISE = 0.02, 0.1  # What is uncertain even where the members agree.
-_BETWEEN_CONSTANTS = (
-    0.5  # The spread, as a share of the way from a narrower query's log count to a wider one's.
-)
-
-
-class Check(NamedTuple):
-    """How the latest queries of a log fit a model. `outside` of them lie outside their 90% intervals."""
-
-    queries: int
-    outside: int
-    q_error: float  # The median.
-    fits: bool
-
-    def __str__(self) -> str:
-        return (
-            f"The last {self.queries:,} queries {'fit' if self.fits else 'no longer fit'} the model: "
-            f"{self.outside / self.queries:.0%} lie outside their 90% intervals, "
-            f"and the median q-error is {self.q_error:.2f}."
-        )
-
-
-class Fitted(NamedTuple):
-    """All that answers a query."""
-
-    schema: Schema
-    relations: Sequence[Relation]
-    mixture: Mixture
-    surprises: np.ndarray  # Errors on held-out queries, in units of the spread, ascending.
-
-    def number(self, relation: Relation) -> int:
-        if relation not in self.relations:
-            what = "join" if relation.keys else "table"
-            known = f"It asks for {relation}, and the model knows: {listing(map(str, self.relations))}."
-            raise UnsupportedError(f"a {what} that the log has not seen", known)
-        return self.relations.index(relation)
-
-    def expected(self, queries: Iterable[tuple[Relation, Condition]]) -> np.ndarray:
-        """(4, queries): the count, its spread in log(1 + count), and the least and most that it can be."""
-        members, bounds, doubts = [], [], []
-        for relation, condition in queries:
-            members.append(self.mixture.counts(self.number(relation), condition))
-            doubts.append(self._doubt(self.number(relation), condition))
-            bounds.append(self.schema.proven(relation, condition))
-        counts, deviations = mixture.summary(np.reshape(members, (-1, self.mixture.sizes.shape[1])))
-        spreads = np.sqrt(deviations**2 + np.square(doubts) + _LEAST_SPREAD**2 + _COUNT_NOISE / (1 + counts))
-        least, most = np.reshape(bounds, (-1, 2)).T
-        return np.stack([counts.clip(least, most), spreads, least, most])
-
-    def estimates(self, queries: Sequence[tuple[Relation, Condition]], level: float) -> np.ndarray:
-        """(3, queries): the count and its interval, which ends no higher than that of its table or join."""
-        relations = [*dict.fromkeys(each for each, _ in queries if each.keys or not self.schema.rows)]
-        totals = self._intervals([(relation, True) for relation in relations], level)[2]
-        ceilings = dict(zip(relations, totals, strict=True))
-        found = self._intervals(queries, level)
-        capped = np.minimum(found[:3], [ceilings.get(relation, math.inf) for relation, _ in queries])
-        return intervals.opened(whole(capped), *found[3:])
-
-    def _intervals(self, queries: Iterable[tuple[Relation, Condition]], level: float) -> np.ndarray:
-        counts, spreads, least, most = self.expected(queries)
-        reach = intervals.reach(self.surprises, level) * spreads
-        ends = [intervals.moved(counts, logs).clip(least, most) for logs in (-reach, reach)]
-        return np.minimum([counts, *ends, least, most], _UNBOUNDED)
-
-    def _doubt(self, relation: int, condition: Condition) -> float:
-        """Without a source, the rows between two of a log's constants may lie anywhere, even on one value."""
-
-        def snapped(leaf: Among, outward: bool) -> Condition:
-            column = self.schema.columns[leaf.column]
-            is_continuous = column.type.kind == "number" and not column.step  # Its known values are guesses.
-            return among(leaf.column, column.snapped(leaf.cuts, outward, always=is_continuous))
-
-        if self.schema.rows:
-            return 0
-        inner, outer = (
-            self.mixture.counts(relation, mapped(condition, functools.partial(snapped, outward=outward)))
-            for outward in (False, True)
-        )
-        return _BETWEEN_CONSTANTS * math.log((1 + outer.mean()) / (1 + inner.mean()))
-
-
-class History(NamedTuple):
-    """What a model was learnt from, for an update to go on with."""
-
-    texts: Sequence[str]
-    counts: np.ndarray
-    weights: np.ndarray
-    skipped: Mapping[str, int]
-    notes: Sequence[str]
-    seed: int
-    had_source: bool
 
 
 class LogModel:
-    """Made by `jtc.cardinality.learn` or `load`. It answers with no database and no JAX."""
+    """A model of a log, from `learn` or `load`. It answers with no database and no JAX."""
 
     def __init__(self, fitted: Fitted, history: History) -> None:
         self._fitted, self._history = fitted, history
@@ -131,85 +32,79 @@ class LogModel:
 
     @property
     def summary(self) -> str:
-        lines = [
-            f"Learnt from {self.queries:,} different queries on {listing(map(str, self._fitted.relations))}."
-        ]
+        """What was learnt from and what was skipped, and the q-error on held-out queries."""
+        relations = listing(map(str, self._fitted.relations))
+        lines = [f"Learnt from {self.queries:,} different queries on {relations}."]
         if self.skipped:
             lines.append(f"Skipped {sum(self.skipped.values()):,}:")
             lines += [f"  {count:,} with {reason}" for reason, count in self.skipped.items()]
         return "\n".join([*lines, *self._history.notes])
 
     def estimate(self, query: str | Iterable[str], level: float = 0.9) -> Estimate:
-        """The count of a condition or a SELECT, and bounds that hold it with a probability of about `level`.
+        """Estimates a query's count. One that jtc cannot compare as the source does is refused by name.
 
-        A list of queries gives arrays.
+        Args:
+          query: a condition or a whole SELECT, in PostgreSQL's dialect; or a list of them, for arrays.
+          level: about the probability that the interval holds the count.
         """
         check_number("level", level, above=0, below=1)
         is_list = isinstance(query, Iterable) and not isinstance(query, str | bytes | Mapping)
         texts = list(query) if is_list else [query]
-        bound = [
-            self._bound(text, f"Query {n} of {len(texts)}: " * is_list) for n, text in enumerate(texts, 1)
-        ]
+        bound = [self._bound(q, f"Query {n} of {len(texts)}: " * is_list) for n, q in enumerate(texts, 1)]
         results = self._fitted.estimates(bound, level)
         return Estimate(*(results if is_list else results[:, 0].tolist()))
 
     def check(self, log: Any) -> Check:
-        """Whether the latest queries of a log, which the model has not learnt from, still fit it."""
-        from jtc.cardinality import logs
+        """Whether the last 500 queries of a `log` that the model has not learnt from still fit it.
 
-        logged, skipped = logs.read(log)
-        known = []
-        for entry in reversed(logged):
-            try:
-                known.append((self._bound(entry.text), entry.rows))
-            except UnsupportedError as error:
-                skipped[error.reason] += 1
-            if len(known) == _RECENT:
-                break
-        if not known:
-            raise logs.nothing_usable(skipped)
-        true = np.array([count for _, count in known])
-        values, low, high = self._fitted.estimates([bound for bound, _ in known], 0.9)
-        least, most = np.array([self._fitted.schema.proven(*bound) for bound, _ in known]).T
-        missed = np.where(least < most, (true < low) | (true > high), ~intervals.is_about(true, least, most))
-        # Intervals are calibrated on the counts that are not certain, so the others must not dilute the test.
-        outside, at_risk = int(missed.sum()), int((missed | (least < most)).sum())
-        median = float(np.median(intervals.q_error(values, true)))
-        return Check(len(known), outside, median, _is_usual(outside, at_risk))
+        Returns:
+          `queries`, how many lie `outside` their 90% intervals, the median `q_error`, and `fits`.
+        """
+        return self._fitted.check(*logs.read(log))
 
     def update(self, log: Any, source: Any = None) -> "LogModel":
-        """Learns from more queries, in place. Give `source` again if the table has changed."""
+        """Learns again, in place, from its own queries and `log`. Give `source` if the table has changed."""
         from jtc.cardinality import learning
 
-        self._fitted, self._history = learning.updated(self, self._fitted, self._history, log, source)
+        self._fitted, self._history = learning.updated(self._fitted, self._history, log, source)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes one file, whole or not at all."""
+        """Writes one file at `path`, whole or not at all. It holds the log's text and the columns' values."""
         storage.write_log(path, self._fitted, self._history)
 
     def __repr__(self) -> str:
         return f"LogModel({len(self._fitted.schema.columns):,} columns from {self.queries:,} queries)"
 
-    def _bound(self, text: Any, place: str = "") -> tuple[Relation, Condition]:
+    def _bound(self, text: Any, place: str) -> tuple[Relation, Condition]:
         if not isinstance(text, str):
             raise InputError(f"{place}A query is SQL text, as in 'age >= 30', not {type(text).__name__}.")
         try:
-            relation, condition = self._fitted.schema.bind(shapes.parse(text))
-            self._fitted.number(relation)
+            return self._fitted.bind(shapes.parse(text))
         except UnsupportedError as error:
-            if not place:
-                raise
-            raise InputError(f"{place}{error}") from None
-        return relation, condition
+            raise InputError(f"{place}{error}") if place else error from None
 
 
-def whole(counts: np.ndarray) -> np.ndarray:
-    """Rounds up from a quarter. People ask for rows that exist, so small counts exceed their expectation."""
-    return np.floor(counts + 0.75).astype(np.int64)
+def learn(log: Any, source: Any = None, *, seed: int = 0) -> LogModel:
+    """Learns to estimate the count of any query on the tables and joins of a log.
 
+    Args:
+      log: files or a table with the columns `query` and `count`, a list of such pairs, or files of
+        PostgreSQL's EXPLAIN (ANALYZE, FORMAT JSON). The queries are parsed and never run.
+      source: files, a data frame, a URL or a connection. It gives only each table's row count and each
+        column's own distribution.
+      seed: starts the ensemble, and chooses the held-out queries that calibrate the intervals.
 
-def _is_usual(outside: int, queries: int) -> bool:
-    """False if so many misses would come less than once in 100 times, even from intervals that hold 85%."""
-    chances = (math.comb(queries, n) * 0.15**n * 0.85 ** (queries - n) for n in range(outside, queries + 1))
-    return sum(chances) > 0.01
+    Returns:
+      The model. Its `summary` says which queries were skipped, and why.
+
+    Example:
+      >>> from jtc import cardinality
+      >>> log = [("SELECT * FROM staff", 120), ("age >= 40", 52), ("age < 30", 25)]
+      >>> cardinality.learn(log).estimate("age < 30 AND age > 50")
+      Estimate(value=0, low=0, high=0)
+    """
+    from jtc.cardinality import learning  # It needs JAX.
+
+    check_seed(seed)
+    return LogModel(*learning.learnt(log, source, seed))

@@ -1,6 +1,5 @@
 """Reads a log of queries and their counts. Its text is parsed, and never run."""
 
-import collections
 import csv
 import itertools
 import math
@@ -8,26 +7,17 @@ import numbers
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from jtc.cardinality import plans
-from jtc.errors import InputError, listing
+from jtc.cardinality.fitted import Logged, Skipped, nothing_usable
+from jtc.errors import InputError
 from jtc.io import delimited, files, parsing
 from jtc.sql import postgres, shapes
-from jtc.sql.tree import Query, UnsupportedError
+from jtc.sql.tree import UnsupportedError
 
 MAX_COUNT = 10**15  # Beyond it, double precision no longer holds every whole number.
 _TOTALS = ("total", "totals", "sum")
-
-
-class Logged(NamedTuple):
-    text: str
-    query: Query
-    rows: int
-    weight: float = 1.0
-
-
-Skipped = collections.Counter[str]  # How many queries were left out for each reason.
 
 
 def read(log: Any, layout: plans.Layout | None = None) -> tuple[list[Logged], Skipped]:
@@ -35,9 +25,8 @@ def read(log: Any, layout: plans.Layout | None = None) -> tuple[list[Logged], Sk
     paths = log if isinstance(log, list | tuple) else [log]
     is_files = all(isinstance(path, str | os.PathLike) for path in paths)
     logged, skipped = [], Skipped()
-    for entry in (
-        itertools.chain(*(_of_file(path, layout) for path in paths)) if is_files else _of_object(log)
-    ):
+    entries = itertools.chain(*(_of_file(path, layout) for path in paths)) if is_files else _of_object(log)
+    for entry in entries:
         try:
             if isinstance(entry, UnsupportedError):
                 raise entry
@@ -47,13 +36,6 @@ def read(log: Any, layout: plans.Layout | None = None) -> tuple[list[Logged], Sk
     if not logged:
         raise nothing_usable(skipped)
     return logged, skipped
-
-
-def nothing_usable(skipped: Skipped, example: str = "") -> InputError:
-    if not skipped:
-        return InputError("The log has no queries.")
-    reasons = listing(f"{count:,} with {reason}" for reason, count in skipped.most_common())
-    return InputError(f"No query of the log can be used: {reasons}. {example}".strip())
 
 
 def _of_file(name: Any, layout: plans.Layout | None) -> Iterator[tuple[str, int] | UnsupportedError]:
@@ -82,10 +64,8 @@ def _of_object(log: Any) -> Iterator[tuple[str, int] | UnsupportedError]:
         texts, given = [text for text, _ in pairs], [count for _, count in pairs]
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(expected) from error
-    counts = _counts([str(count) for count in given])
-    counts = [
-        each if isinstance(each, numbers.Real) else read for each, read in zip(given, counts, strict=True)
-    ]
+    parsed = _counts([str(count) for count in given])
+    counts = [x if isinstance(x, numbers.Real) else read for x, read in zip(given, parsed, strict=True)]
     return _checked(texts, counts, given, (f"entry {number} of the log" for number in range(len(texts))))
 
 

@@ -70,9 +70,7 @@ class Mixture:
         if isinstance(condition, bool):
             return np.full(self.sizes[0].size, float(condition))
         if condition.needs_all and isinstance(condition.parts[-1], Among):  # Groups come last.
-            return functools.reduce(
-                np.multiply, [self._exactly(part, known, effort) for part in condition.parts]
-            )
+            return functools.reduce(np.multiply, (self._exactly(p, known, effort) for p in condition.parts))
         if condition not in known:
             if len(groups := _independent(condition)) > 1:
                 chances = [self._exactly(group, known, effort) for group in groups]
@@ -89,23 +87,12 @@ class Mixture:
         return known[condition]
 
 
-def summary(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The estimate, and the members' standard deviation in log(1 + count)."""
-    return counts.mean(axis=-1), np.log1p(counts).std(axis=-1)
-
-
 def _either(p: np.ndarray, q: np.ndarray) -> np.ndarray:
     return p + q - p * q
 
 
 def _independent(condition: Joined) -> list[Condition]:
     """The parts, in groups that have no column in common."""
-    groups: list[tuple[set[int], list[Condition]]] = []
-    for part in condition.parts:
-        columns = {leaf.column for leaf in conditions.leaves(part)}
-        parts: list[Condition] = []
-        for group in [group for group in groups if group[0] & columns]:
-            groups.remove(group)
-            columns, parts = columns | group[0], parts + group[1]
-        groups.append((columns, [*parts, part]))
-    return [conditions.joined(condition.needs_all, parts) for _, parts in groups]
+    columns = {part: {leaf.column for leaf in conditions.leaves(part)} for part in condition.parts}
+    groups = map(set, conditions.connected(columns.values()))
+    return [conditions.joined(condition.needs_all, (p for p in columns if columns[p] <= g)) for g in groups]

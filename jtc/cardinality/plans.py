@@ -90,9 +90,7 @@ def counted(plan: Plan, layout: Layout) -> Iterator[tuple[str, int] | Unsupporte
 
 
 def _inputs(node: Plan) -> list[Plan]:
-    return [
-        each for each in node.get("Plans", []) if each["Parent Relationship"] not in ("InitPlan", "SubPlan")
-    ]
+    return [n for n in node.get("Plans", []) if n["Parent Relationship"] not in ("InitPlan", "SubPlan")]
 
 
 def _finished(node: Plan, is_read_whole: bool, layout: Layout) -> Iterator[tuple[_Rows, int]]:

@@ -6,6 +6,7 @@ Rows are drawn only from ANDs of sets that cover the condition, so a rare one is
 import collections
 import functools
 import itertools
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -51,9 +52,7 @@ def probability(condition: Condition, share: Callable[[Among], np.ndarray], size
 
     def holds(part: Condition) -> np.ndarray:
         if isinstance(part, Joined):
-            return functools.reduce(
-                np.logical_and if part.needs_all else np.logical_or, map(holds, part.parts)
-            )
+            return functools.reduce(operator.and_ if part.needs_all else operator.or_, map(holds, part.parts))
         return pieces(part).take(drawn[part.column]) if isinstance(part, Among) else np.full(_DRAWS, part)
 
     times_covered = sum(holds(conditions.joined(True, cover)) for cover in covers)

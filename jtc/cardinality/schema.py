@@ -80,9 +80,7 @@ def with_self_joins(schema: Schema, queries: Sequence[Query]) -> Schema:
     columns: list[Column] = [*schema.columns]
     unusable = dict(schema.unusable)
     for use in sorted(uses - {column.table for column in columns}):
-        columns += [
-            dataclasses.replace(each, table=use) for each in schema.columns if each.table == base(use)
-        ]
+        columns += [dataclasses.replace(c, table=use) for c in schema.columns if c.table == base(use)]
         unusable |= {(use, name): why for (table, name), why in schema.unusable.items() if table == base(use)}
     return Schema(schema.spellings, columns, unusable, schema.rows)
 
@@ -90,9 +88,7 @@ def with_self_joins(schema: Schema, queries: Sequence[Query]) -> Schema:
 def _tables_of(session: Session, queries: Sequence[Query]) -> dict[str, Table]:
     """By each spelling in lower case."""
     present = reading.tables(session)
-    written = dict.fromkeys(
-        (t.schema.casefold(), t.name.casefold()) for query in queries for t in query.tables
-    )
+    written = dict.fromkeys((t.schema.casefold(), t.name.casefold()) for q in queries for t in q.tables)
     schemas = {table.schema.casefold() for table in present}
     found: dict[str, Table] = {}
     for schema, name in written:
@@ -103,9 +99,7 @@ def _tables_of(session: Session, queries: Sequence[Query]) -> dict[str, Table]:
                 raise InputError(f"Two tables in {session.name} are called {name} but for letter case.")
     if len(present) == 1 and len({name for _, name in written}) <= 1:  # A file may have any name.
         found = dict.fromkeys([*map(label, written), present[0].name.casefold()], present[0])
-    bare = {
-        frozenset(n.name.casefold() for n in catalog.names(query)) for query in queries if not query.tables
-    }
+    bare = {frozenset(n.name.casefold() for n in catalog.names(q)) for q in queries if not q.tables}
     for candidates in ({*found.values()}, [table for table in present if table.is_visible]):
         held = {table: _column_names(session, table) for table in candidates} if bare else {}
         owners = {names: [table for table in held if names <= held[table]] for names in bare if names}
@@ -133,7 +127,7 @@ def _column_names(session: Session, table: Table) -> set[str]:
 
 def _keys(spellings: Mapping[str, str], queries: Sequence[Query]) -> list[Key]:
     """A column belongs to the table that some query shows it in, or else to none."""
-    tables, uses = Schema(spellings, [], {}, {}).catalog, dict[tuple[tuple[str, ...], str], None]()
+    tables, uses = Catalog(spellings, []), dict[tuple[tuple[str, ...], str], None]()
     for query in queries:
         with contextlib.suppress(UnsupportedError):
             if not query.tables and tables.default is None:

@@ -46,21 +46,17 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
     """From the constants that a log compares it with. Its rows are taken to lie where those do."""
     kinds = collections.Counter(map(_kind_of_constant, given))
     # In a column of names, some may look like numbers or dates.
-    is_text = bool(casts & {"text", "char", "enum", "uuid"}) or kinds["text"] > sum(
-        not isinstance(each, str) for each in given
-    )
+    unquoted = sum(not isinstance(each, str) for each in given)
+    is_text = bool(casts & {"text", "char", "enum", "uuid"}) or kinds["text"] > unquoted
     kind: Kind = "text" if is_text or not kinds else kinds.most_common(1)[0][0]
     uses = collections.Counter(_named(type_ := types.plain(kind), given))
     if kind == "boolean":
         return Column(*key, type_, [0, 1], np.array([_RARE, 0, 1, 0, 1, 0]), np.zeros(3), 1)
     named, most = sorted(uses), _guessed_bins(kind) // 2
     running = np.cumsum([0, *map(uses.get, named)])
-    chosen = (
-        np.searchsorted(running[1:], np.linspace(0, running[-1], most))
-        if len(named) > most
-        else range(len(named))
-    )
-    places = np.array(sorted({*chosen}), int)
+    places = np.arange(len(named))
+    if len(named) > most:
+        places = np.unique(np.searchsorted(running[1:], np.linspace(0, running[-1], most)))
     known, step = [named[place] for place in places], _step(named, kind)
     at = np.diff(running)[places].astype(float)
     between = (running[[*places, -1]] - running[[0, *(places + 1)]]).astype(float)
@@ -76,10 +72,8 @@ def guessed(key: Key, given: Sequence[Any], casts: set[str]) -> Column:
         between += _RARE + (at == 1).sum() / len(between)
     else:
         usual = running[-1] / max(len(known), 1) or 1
-        slots = np.array(
-            [0, *(round((b - a) / step) - 1 if step else 0 for a, b in itertools.pairwise(known)), 0]
-        )
-        slots = slots[: len(between)].astype(float)
+        inner = (round((b - a) / step) - 1 if step else 0 for a, b in itertools.pairwise(known))
+        slots = np.array([0, *inner, 0], float)[: len(between)]
         room = np.where(slots > 0, np.minimum(slots, 10), 10 * (not step))
         room[[0, -1]] = 1
         at, between = at + 0.1 * usual * bool(step), between + np.maximum(0.1 * room, _RARE / 10) * usual
@@ -97,17 +91,11 @@ def loosened(column: Column, given: Sequence[Any]) -> Column:
     values = sorted([*column.values, *new])
     cuts = [START, AFTER_NULL, *(cut for value in values for cut in (before(value), after(value))), END]
     weights = np.diff([column.weight_before(cut) for cut in cuts])
-    opened = [
-        0,
-        1,
-        -1,
-        *(2 * bisect.bisect_left(values, value) + side for value in new for side in (1, 2, 3)),
-    ]
+    opened = [0, 1, -1, *(2 * bisect.bisect_left(values, x) + side for x in new for side in (1, 2, 3))]
     weights[opened] += _RARE * weights.sum() / len(opened)
     old_gaps = [bisect.bisect_left(column.values, value) for value in values] + [len(column.values)]
-    return dataclasses.replace(
-        column, values=values, weights=weights, slots=column.slots[old_gaps], counted=False
-    )
+    slots = column.slots[old_gaps]
+    return dataclasses.replace(column, values=values, weights=weights, slots=slots, counted=False)
 
 
 def binned(column: Column, cuts: collections.Counter[Cut], has_ranges: bool) -> Column:
@@ -116,25 +104,21 @@ def binned(column: Column, cuts: collections.Counter[Cut], has_ranges: bool) -> 
     for cut, count in cuts.items():
         uses[column.locate(cut)[0]] += count * (len(cut) > 1)
     smooth = column.type.kind in ("number", "date") or has_ranges
+    most = _ORDERED_BINS if column.counted else _guessed_bins(column.type.kind) + 2
     if not cuts:
         edges = np.array([], int)
-    elif np.count_nonzero(column.weights) <= (
-        _ORDERED_BINS if column.counted else _guessed_bins(column.type.kind) + 2
-    ):
+    elif np.count_nonzero(column.weights) <= most:
         edges = np.arange(len(column.weights))
     else:
         marks = np.linspace(0, 1, _ORDERED_BINS // 3)
         starts = [np.searchsorted(share.cumsum(), marks * share.sum()) for share in (uses, column.weights)]
         # A value that is asked for by name, or that has many rows, gets a bin of its own.
         by_name = [cut for cut, _ in cuts.most_common() if cut[2:] == (True,) and (2, cut[1], False) in cuts]
-        own = np.array(
-            [column.locate(cut)[0] - 1 for cut in by_name[: 2 * _ORDERED_BINS if smooth else _NAMED_BINS]],
-            int,
-        )
+        by_name = by_name[: 2 * _ORDERED_BINS if smooth else _NAMED_BINS]
+        own = np.array([column.locate(cut)[0] - 1 for cut in by_name], int)
         edges = np.concatenate([*starts, starts[1] + 1, own, own + 1])
-    return dataclasses.replace(
-        column, edges=np.unique(edges.clip(0, len(column.weights))).tolist(), smooth=smooth
-    )
+    edges = np.unique(edges.clip(0, len(column.weights)))
+    return dataclasses.replace(column, edges=edges.tolist(), smooth=smooth)
 
 
 def _roundest(low: float, high: float, otherwise: float) -> float:
@@ -161,9 +145,8 @@ def _refined(type_: Type, values: Sequence[Any]) -> Type:
     name = type_.name
     if name in ("integer", "decimal"):
         exact = [Decimal(value) for value in values]
-        if any(
-            len(x.as_tuple().digits) > 15 and (abs(x) >= 10**15 or x != Decimal(f"{x:.14e}")) for x in exact
-        ):
+        long = (x for x in exact if len(x.as_tuple().digits) > 15)
+        if any(abs(x) >= 10**15 or x != Decimal(f"{x:.14e}") for x in long):
             name = "long integer" if all(x.is_finite() and x == int(x) for x in exact) else "long decimal"
     elif type_.kind == "date" and not all(isinstance(value, datetime.date) for value in values):
         raise InputError("It holds a date outside the years 1 to 9999.")
@@ -190,9 +173,7 @@ def _held(value: Any, type_: Type) -> Any:
 
 def _kind_of_constant(given: Any) -> Kind:
     if not isinstance(given, str):
-        return (
-            "boolean" if isinstance(given, bool) else "date" if isinstance(given, datetime.date) else "number"
-        )
+        return "boolean" if type(given) is bool else "date" if isinstance(given, datetime.date) else "number"
     if ISO_DATE.match(given):
         return "date"
     is_number = types.number_of(given) is not None and not parsing.CODE.fullmatch(given)

@@ -1,42 +1,37 @@
 """The file of a cardinality model, of a grid or of a log. docs/formats.md describes it."""
 
 import dataclasses
+import itertools
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from jtc.cardinality.binding import Schema
+from jtc.cardinality.catalog import Relation
 from jtc.cardinality.columns import Column
+from jtc.cardinality.fitted import Fitted, History
 from jtc.cardinality.grid_mixture import GridMixture
 from jtc.cardinality.mixture import Mixture
-from jtc.io import archive
+from jtc.io import archive, migrations
 from jtc.sql import formula as formulas
 from jtc.sql.predicates import COMPARISONS, Predicate
-from jtc.sql.types import Type, plain
+from jtc.sql.types import Type
 
-if TYPE_CHECKING:
-    from jtc.cardinality.log_model import Fitted, History
-
-KIND = archive.Kind("cardinality model", "jtc_cardinality", 3)
+KIND = archive.Kind("cardinality model", "jtc_cardinality", migrations.CARDINALITY)
 _GRID_ARRAYS = ("counts", "least", "most", "spread", "surprises")
 _COLUMN_FIELDS = ("table", "name", "values", "step", "edges", "smooth", "counted")
+_HISTORY_FIELDS = ("skipped", "notes", "seed", "had_source")
 
 Path = str | os.PathLike[str]
 About = dict[str, Any]
 Arrays = Mapping[str, Any]
 
 
-def migrated(about: About) -> About:
-    """Before format 3, a column had a kind in place of a type, and no engine or zone."""
-    if about[KIND.key] < 3:
-        for column in about.setdefault("columns", []):
-            name = {"single": "real", "padded": "char", "uuid": "uuid"}.get(column["quoted_as"])
-            type_ = Type(name, "postgres") if name else plain(column["kind"])
-            column["type"] = type_._asdict() | {"collation": "" if column["sorts"] else "its collation"}
+def check_entries(about: About) -> None:
     entries = [about, *about.get("columns", ()), *about.get("axes", ())]
     _require(all(value is not None for entry in entries for value in entry.values()), "entries")
-    return {"of": "grid"} | about
 
 
 def write_grid(
@@ -44,7 +39,7 @@ def write_grid(
     predicates: Mapping[str, Predicate],
     description: str,
     queries: int,
-    *arrays: np.ndarray,
+    arrays: Sequence[np.ndarray],
     beyond: GridMixture | None,
 ) -> None:
     axes = [{"name": name, **dataclasses.asdict(predicate)} for name, predicate in predicates.items()]
@@ -62,9 +57,9 @@ def grid(about: About, stored: Arrays) -> tuple[Any, ...]:
         axis.pop("name"): Predicate(**axis | {key: tuple(axis[key]) for key in ("comparisons", "thresholds")})
         for axis in about["axes"]
     }
-    *by_cell, surprises = (stored[name] for name in _GRID_ARRAYS)
+    *by_cell, residuals = (stored[name] for name in _GRID_ARRAYS)
     shape = tuple(len(predicate.levels) for predicate in predicates.values())
-    _require(all(array.shape == shape for array in by_cell), "axes", *by_cell, surprises)
+    _require(all(array.shape == shape for array in by_cell), "axes", *by_cell, residuals)
     for each in predicates.values():
         ascend = sorted(map(each.threshold, each.thresholds)) == [*each.thresholds]
         _require(ascend and {*each.comparisons} <= {*COMPARISONS}, "thresholds")
@@ -72,24 +67,21 @@ def grid(about: About, stored: Arrays) -> tuple[Any, ...]:
     if "where" in about:
         beyond = GridMixture(formulas.parse(about["where"]), predicates, _mixture(about, stored))
         beyond.at_cells(np.zeros((1, len(shape)), int))  # It fails if the formula or the columns do not fit.
-    return predicates, about["description"], about["queries"], *by_cell, surprises, beyond
+    return predicates, about["description"], about["queries"], *by_cell, residuals, beyond
 
 
-def write_log(path: Path, fitted: "Fitted", history: "History") -> None:
+def write_log(path: Path, fitted: Fitted, history: History) -> None:
     about: About = {
         "of": "log",
         "spellings": fitted.schema.spellings,
         "unusable": [[*key, why] for key, why in fitted.schema.unusable.items()],
         "rows": fitted.schema.rows,
         "relations": [{"tables": each.tables, "equal": each.keys} for each in fitted.relations],
-        "skipped": history.skipped,
-        "notes": history.notes,
-        "seed": history.seed,
-        "had_source": history.had_source,
+        **{name: getattr(history, name) for name in _HISTORY_FIELDS},
     }
     encoded = [text.encode(errors="surrogatepass") for text in history.texts]
     stored = {
-        "surprises": fitted.surprises,
+        "surprises": fitted.residuals,
         "log_text": np.frombuffer(b"".join(encoded), np.uint8),
         "log_ends": np.cumsum([len(text) for text in encoded]),
         "log_counts": history.counts,
@@ -99,11 +91,7 @@ def write_log(path: Path, fitted: "Fitted", history: "History") -> None:
     archive.write(path, KIND, about, stored)
 
 
-def log(about: About, stored: Arrays) -> tuple["Fitted", "History"]:
-    from jtc.cardinality.binding import Schema  # A grid's model needs no sqlglot.
-    from jtc.cardinality.catalog import Relation
-    from jtc.cardinality.log_model import Fitted, History
-
+def log(about: About, stored: Arrays) -> tuple[Fitted, History]:
     mixture = _mixture(about, stored)
     unusable = {(table, name): why for table, name, why in about["unusable"]}
     schema = Schema(about["spellings"], mixture.columns, unusable, about["rows"])
@@ -114,10 +102,8 @@ def log(about: About, stored: Arrays) -> tuple["Fitted", "History"]:
     are_counted = all(isinstance(rows, int) for rows in schema.rows.values())
     _require(are_counted and len(relations) == len(mixture.sizes), "tables", stored["surprises"])
     text, ends = stored["log_text"].tobytes(), stored["log_ends"].tolist()
-    texts = [
-        text[start:end].decode(errors="surrogatepass") for start, end in zip([0, *ends], ends, strict=False)
-    ]
-    others = (about[name] for name in ("skipped", "notes", "seed", "had_source"))
+    texts = [text[slice(*span)].decode(errors="surrogatepass") for span in itertools.pairwise([0, *ends])]
+    others = (about[name] for name in _HISTORY_FIELDS)
     history = History(texts, stored["log_counts"], stored["log_weights"], *others)
     is_whole = len(texts) == len(history.counts) == len(history.weights) and ends[-1] == len(text)
     _require(is_whole and isinstance(history.skipped, dict), "queries", history.counts, history.weights)

@@ -5,6 +5,7 @@ If a source gave that distribution, Sinkhorn's scaling makes the classes add up 
 Each member of the ensemble is drawn towards its random start, so they differ where the counts say little.
 """
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -37,40 +38,38 @@ class Relations(NamedTuple):
     rows_per_value: Any = None  # For distinct counts.
 
 
+@dataclasses.dataclass
 class Trainer:
     """Holds an ensemble. Fits to any number of queries up to `capacity` share a compiled program."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        columns: Sequence[Column],
-        tables: Sequence[int],
-        relations: Relations,
-        capacity: int,
-        seed: int,
-    ) -> None:
-        self._recipe, self._columns, self._relations = recipe, columns, relations
-        self._bins = layout.bins(columns, tables, recipe.bumps)
-        self._random = np.random.default_rng([seed, 0])
-        self._capacity, self._room = capacity, [0, 0, 0]
+    recipe: Recipe
+    columns: Sequence[Column]
+    tables: Sequence[int]
+    relations: Relations
+    capacity: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        self._bins = layout.bins(self.columns, self.tables, self.recipe.bumps)
+        self._random, self._room = np.random.default_rng([self.seed, 0]), [0, 0, 0]
 
     def start(self, queries: Sequence[Boxes], relations: Sequence[int], counts: np.ndarray) -> None:
         """Takes the queries, and draws a new ensemble."""
-        recipe, capacity = self._recipe, max(self._capacity, len(queries))
+        recipe, capacity = self.recipe, max(self.capacity, len(queries))
         count = -(-capacity // _BATCH)
         width = min(padded_length(-(-capacity // count)), _BATCH)
         groups = self._random.permutation(count * width).reshape(count, width)
         if len(queries) < capacity and not any(self._room):  # Leave room for the queries that are to come.
-            largest = max(queries, key=lambda boxes: layout.terms_in(self._columns, boxes))
-            layout.batches(self._columns, [largest] * groups.size, groups[:1], self._room)
-        self._batches = layout.batches(self._columns, queries, groups, self._room)
+            largest = max(queries, key=lambda boxes: layout.terms_in(self.columns, boxes))
+            layout.batches(self.columns, [largest] * groups.size, groups[:1], self._room)
+        self._batches = layout.batches(self.columns, queries, groups, self._room)
         self._targets = pad(np.array(relations, np.int32), groups.size), pad(counts, groups.size)
 
         def draw(*shape: int) -> np.ndarray:
             return self._random.normal(0, recipe.start_spread, shape).astype(np.float32)
 
         lanes, by_bin = (recipe.members, recipe.classes), self._bins.shares.shape
-        by_bump, rows = (len(self._columns), recipe.bumps), len(self._relations.rows)
+        by_bump, rows = (len(self.columns), recipe.bumps), len(self.relations.rows)
         self._params = self._anchors = {
             "bumps": draw(*by_bump, *lanes),
             "bins": draw(*by_bin, *lanes),
@@ -80,11 +79,11 @@ class Trainer:
             "rows": 0.1 * draw(rows, recipe.members, 1),
             "repeats": draw(*lanes),
         }
-        self._scales = np.ones((len(self._columns), *lanes), np.float32)
+        self._scales = np.ones((len(self.columns), *lanes), np.float32)
 
     def train(self, weights: np.ndarray, is_touch_up: bool = False) -> Mixture:
         """Goes on from the last fit. A touch-up is shorter and gentler."""
-        steps, rate = self._recipe.steps(len(weights)), self._recipe.rate
+        steps, rate = self.recipe.steps(len(weights)), self.recipe.rate
         if is_touch_up:
             steps, rate = steps // 3, rate / 2
         count, progress = len(self._batches.query), np.linspace(0, 1, steps)
@@ -94,27 +93,26 @@ class Trainer:
         # Padded, so that fits of any length share the program.
         schedule = [pad(array, 2**16) for array in (order, rates, loose)]
         targets = (*self._targets, pad(weights, len(self._targets[0])))
-        fixed = (self._bins, self._relations, self._anchors, self._batches, targets, schedule)
+        fixed = (self._bins, self.relations, self._anchors, self._batches, targets, schedule)
+        state = self._params, self._scales
         backend.start()
         with jax.enable_x64(False):  # The same estimates whatever precision the user has set.
-            self._params, self._scales, *fitted = _program()(
-                self._recipe, self._params, self._scales, fixed, steps
-            )
+            self._params, self._scales, *fitted = _program()(self.recipe, *state, fixed, steps)
         return self._exported(*(np.asarray(array, float) for array in fitted))
 
     def _exported(self, masses: np.ndarray, sizes: np.ndarray, repeats: np.ndarray) -> Mixture:
         """In double precision, with known counts met exactly."""
         shares = sizes / sizes.sum(axis=-1, keepdims=True)
-        known = np.asarray(self._relations.is_learnt)[:, None, None] == 0
-        sizes = np.where(known, shares * np.asarray(self._relations.rows)[:, None, None], sizes)
-        starts, balanced = layout.chunk_starts(self._columns), []
-        for column, start, table in zip(self._columns, starts, self._bins.table, strict=False):
+        known = np.asarray(self.relations.is_learnt)[:, None, None] == 0
+        sizes = np.where(known, shares * np.asarray(self.relations.rows)[:, None, None], sizes)
+        starts, balanced = layout.chunk_starts(self.columns), []
+        for column, start, table in zip(self.columns, starts, self._bins.table, strict=False):
             weights = np.diff(column.limits)[:, None, None]
             fitted = masses[start:].reshape(-1, *masses.shape[2:])[: len(weights)]
             if column.counted:
                 fitted = _balanced(fitted * shares[table], weights / weights.sum(), shares[table])
             balanced.append(fitted / fitted.sum(axis=0))
-        return Mixture(self._columns, balanced, sizes, repeats if self._relations.rows_per_value else None)
+        return Mixture(self.columns, balanced, sizes, repeats if self.relations.rows_per_value else None)
 
 
 def _balanced(joint: np.ndarray, own: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -187,15 +185,14 @@ def _masses(recipe: Recipe, bins: Bins, params: Params, scales: jax.Array) -> tu
     def column_sums(array: jax.Array) -> jax.Array:
         return jax.ops.segment_sum(array.sum(axis=1), bins.column, len(bins.table), indices_are_sorted=True)
 
-    learnt = bins.is_learnt[:, None, None, None] * tilt(
-        params["own_bumps"], params["own_bins"], recipe.own_roughness
-    )
+    is_learnt = bins.is_learnt[:, None, None, None]
+    learnt = is_learnt * tilt(params["own_bumps"], params["own_bins"], recipe.own_roughness)
     own = bins.shares[..., None, None] * jnp.exp(learnt)
     own /= column_sums(own)[bins.column, None]
     kernel, shares = jnp.exp(tilt(params["bumps"], params["bins"], 1)), _shares(params)[bins.table]
     for _ in range(_SINKHORN_STEPS):
         mixed = (kernel * (shares * scales)[bins.column, None]).sum(axis=-1, keepdims=True)
-        masses = kernel * own / jnp.where(bins.is_learnt[:, None, None, None], 1, mixed)
+        masses = kernel * own / jnp.where(is_learnt, 1, mixed)
         scales = 1 / column_sums(masses)
     # Only the ratios of the scales matter, so they are kept near 1.
     level = jnp.exp(jnp.log(scales).mean(axis=-1, keepdims=True))

@@ -8,10 +8,9 @@ from jtc.engine import Training
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
 from jtc.errors import InputError
 from jtc.grid.bounds import Bounds, checked_bounds, limits
-from jtc.observations import Observations
+from jtc.observations import Observations, in_slice
 
 _FOLDS = 5
-_CELLS_PER_QUERY = 2**18
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Calibrated:
     fit: EnsembleFit
     residuals: np.ndarray  # Absolute.
     stacked: bool
-    in_logs: bool = False  # Whether the fit and its residuals are of the logarithms.
+    in_logs: bool  # Whether the fit and its residuals are of the logarithms.
 
     def point(self, index: np.ndarray) -> np.ndarray:
         return self._unlogged(self._fitted(index))
@@ -37,17 +36,13 @@ class Calibrated:
         # The conformal quantile: with few residuals, a higher one than is asked for.
         levels = np.minimum(np.abs(2 * shares - 1).round(12) * (1 + 1 / len(self.residuals)), 1)
         reach = np.sign(shares - 0.5) * np.quantile(self.residuals, levels, method="inverted_cdf")
-        return self._unlogged(
-            (self._fitted(index) + reach[:, None]).clip(*limits(self.fit.members[0].bounds))
-        )
+        fitted = self._fitted(index) + reach[:, None]
+        return self._unlogged(fitted.clip(*limits(self.fit.members[0].bounds)))
 
     def _fitted(self, index: np.ndarray) -> np.ndarray:
-        result = np.empty(len(index))
-        for first in range(0, len(index), _CELLS_PER_QUERY):
-            part = slice(first, first + _CELLS_PER_QUERY)
-            cells = np.pad(index[part], ((0, 0), (int(self.stacked), 0)))
-            result[part] = predict_ensembles([self.fit], cells, clip=False)[0]
-        return result
+        if not len(index):
+            return np.empty(0)
+        return predict_ensembles([self.fit], in_slice(index, 0) if self.stacked else index, clip=False)[0]
 
     def _unlogged(self, fitted: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(fitted, 700)) if self.in_logs else fitted

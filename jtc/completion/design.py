@@ -16,7 +16,6 @@ from jtc.grid.bounds import Bounds, limits
 from jtc.grid.region import Region
 from jtc.observations import Observations
 
-_SAMPLED_CELLS = 1000
 _CHANCE = 2.0  # Standard errors of a shift in newness that a random sample may show.
 _LEAST_SHIFT, _FULL_SHIFT = 0.02, 0.05  # Beyond chance: where the allowance begins, and is whole.
 # A cell that is wholly new in one of the two ways may differ by this many times the values' usual size, or
@@ -27,22 +26,19 @@ _MOST_RANGES = 5
 
 
 class Design:
-    """`unobserved` is a fixed random sample of the possible cells that were not observed."""
+    """`unobserved` is a fixed random sample of up to `sample` possible cells that were not observed."""
 
-    def __init__(self, grid: Grid, observed: Observations, is_wild: np.ndarray | None = None) -> None:
-        self._observed, self._sound = (
-            observed,
-            observed.value if is_wild is None else observed.value[~is_wild],
-        )
+    def __init__(self, grid: Grid, observed: Observations, is_outlier: np.ndarray, sample: int) -> None:
+        self._observed, self._sound = observed, observed.value[~is_outlier]
         self._modes = [mode for mode, length in enumerate(grid.shape) if length > 1] or [0]
         pairs = itertools.combinations_with_replacement(self._modes, 2)
         self._seen = {
             pair: np.unique(self._codes(observed.index, pair), return_counts=True) for pair in pairs
         }
         region, random = Region.of(grid), np.random.default_rng(0)
-        is_small = region.size <= _SAMPLED_CELLS + 4 * len(observed)
-        cells = random.permutation(region.cells()) if is_small else region.sample(2 * _SAMPLED_CELLS, random)
-        self.unobserved = cells[observed.find(cells) < 0][:_SAMPLED_CELLS]
+        is_small = region.size <= sample + 4 * len(observed)
+        cells = random.permutation(region.cells()) if is_small else region.sample(2 * sample, random)
+        self.unobserved = cells[observed.find(cells) < 0][:sample]
 
         # For each way of being new: its measure, its mean among the observed cells, and its weight.
         self._ways: list[tuple[Callable[[np.ndarray], np.ndarray], float, float]] = []
@@ -71,10 +67,8 @@ class Design:
         untested = sum(
             weight * np.maximum(measure(index) - usual, 0) for measure, usual, weight in self._ways
         )
-        are_shares, spread = (
-            values.min() >= 0 and values.max() <= 1,
-            np.ptp(np.log(values) if in_logs else values),
-        )
+        are_shares = values.min() >= 0 and values.max() <= 1
+        spread = np.ptp(np.log(values) if in_logs else values)
         size = 1.0 if in_logs else max(abs(np.median(values)) * (0 in bounds), spread / 2)
         size = size if are_shares or not spread else min(size, _MOST_RANGES * spread)
         normal = ndtri(shares)[:, None] / ndtri(0.95)

@@ -36,9 +36,8 @@ class Anova:
         """(levels of `first`, levels of `second`): the mean over the other axes."""
         shape = self._shape[first], self._shape[second]
         joint = _group_means(self._pair_levels(first, second), self._residual, shape[0] * shape[1])
-        return (
-            self.mean + self.main_effects[first][:, None] + self.main_effects[second] + joint.reshape(shape)
-        )
+        additive = self.mean + self.main_effects[first][:, None] + self.main_effects[second]
+        return additive + joint.reshape(shape)
 
     def _pair_levels(self, first: int, second: int) -> np.ndarray:
         return self._index[:, first].astype(np.int64) * self._shape[second] + self._index[:, second]
@@ -48,12 +47,10 @@ class Anova:
         fitted = _group_means(groups, values, len(distinct))[groups]
         between = np.sum(fitted**2)
         if self._sampled:  # Less what the sampling noise of the groups' means adds.
-            between -= (
-                (len(distinct) - 1) * np.sum((values - fitted) ** 2) / max(len(values) - len(distinct), 1)
-            )
-        return (
-            float(max(between, 0) / self._total) if len(distinct) < len(values) or not self._sampled else 0.0
-        )
+            if len(distinct) == len(values):
+                return 0.0
+            between -= (len(distinct) - 1) * np.sum((values - fitted) ** 2) / (len(values) - len(distinct))
+        return float(max(between, 0) / self._total)
 
 
 def _group_means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

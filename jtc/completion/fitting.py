@@ -12,7 +12,7 @@ from jtc.backend import usual_float_errors
 from jtc.bayes import pooling
 from jtc.bayes.problem import Problem
 from jtc.completion import calibrated, inputs, outcome, transfer
-from jtc.completion.result import Completion
+from jtc.completion.result import Completion, Predictor
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed
@@ -45,15 +45,27 @@ def complete(
     Args:
       values: an array with NaN or a mask where cells are unknown; or, with `grid`, (cell, value) pairs,
         where a cell is a dict of levels. Repeated cells are replicates.
-      model: "auto", a model's name, or a model or ensemble object.
+      model: "auto" for the Bayesian default, a model's name, or a model or ensemble object.
       grid: the axes' names and levels, which are ordered or categorical, and their descriptors.
+      seed: of the samplers, or of the training, and of the folds.
       history: earlier tensors on the same grid, each given like `values`. They join as a dataset mode.
       clip: hold point values to the observed range. By default only a named model is, as in the paper.
       training: settings for a model other than "auto".
       bounds: (low, high), with None for an open end. Without them, values of one sign are taken to keep it.
       scale: "log", "linear", or "auto", with which the default model learns the scale.
-      below, above: cells known only to lie at or below, or at or above, a limit, given like `values`.
-      progress: show a bar on standard error once a fit has taken 10 s.
+      below: censored cells, known only to lie at or below a limit, given like `values`.
+      above: the same, at or above a limit.
+      progress: show progress on standard error once a fit has taken 10 s.
+
+    Returns:
+      The completed tensor, with its intervals, best cells and effects.
+
+    Example:
+      >>> import jtc
+      >>> values = [[1, 2, 3], [2, 4, float("nan")], [3, 6, 9]]
+      >>> result = jtc.complete(values, "cpd", grid={"width": [1, 2, 3], "depth": [1, 2, 3]})
+      >>> result.top(1)
+      [({'width': 3, 'depth': 3}, 9.0)]
     """
     job = prepare(values, grid, seed, history, bounds, scale, below, above)
     if model == "auto":
@@ -65,13 +77,11 @@ def complete(
     if problem.below or problem.above:
         raise InputError("Only the default model takes `below` and `above`.")
     stacked = problem.stacked
-    ensemble = _as_ensemble(model).on_grid(
-        problem.grid.with_dataset_mode(stacked.shape[0]) if stacked else problem.grid
-    )
+    fitted_grid = problem.grid.with_dataset_mode(stacked.shape[0]) if stacked else problem.grid
+    ensemble = _as_ensemble(model).on_grid(fitted_grid)
     settings = _settings(training, job.stated_bounds)
     predictor, held_out = calibrated.fit(ensemble, settings, problem.cells, seed, stacked, scale == "log")
-    is_clipped, is_wild = clip is None or bool(clip), np.zeros(len(held_out), bool)
-    return Completion(problem.grid, job.named, job.observed, held_out, predictor, is_clipped, is_wild)
+    return job.completed(predictor, held_out, np.zeros(len(held_out), bool), clip is None or bool(clip))
 
 
 class Job(NamedTuple):
@@ -81,6 +91,10 @@ class Job(NamedTuple):
     observed: Observations
     named: bool
     stated_bounds: Bounds
+
+    def completed(self, model: Predictor, held_out: Any, outliers: Any, clip: bool) -> Completion:
+        grid, _, below, above, *_ = self.problem
+        return Completion(grid, self.named, self.observed, held_out, model, clip, outliers, below, above)
 
 
 def prepare(
@@ -126,20 +140,8 @@ def complete_many(
     )
     with bar:
         fits = pooling.fit([job.problem for job in jobs], bar.update)
-    return [
-        Completion(
-            job.problem.grid,
-            job.named,
-            job.observed,
-            fit.held_out,
-            fit.posterior,
-            clip,
-            fit.is_wild,
-            job.problem.below,
-            job.problem.above,
-        )
-        for job, fit in zip(jobs, fits, strict=True)
-    ]
+    pairs = zip(jobs, fits, strict=True)
+    return [job.completed(fit.posterior, fit.held_out, fit.is_outlier, clip) for job, fit in pairs]
 
 
 def _as_ensemble(model: Any) -> Ensemble:

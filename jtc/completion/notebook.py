@@ -15,11 +15,8 @@ from jtc.observations import Observations
 ROWS = 5
 
 
-def of_completion(
-    grid: Grid, observed: Observations, held_out: np.ndarray, is_wild: np.ndarray | None
-) -> str:
+def of_completion(grid: Grid, observed: Observations, trust: Trust) -> str:
     """From what the fit left behind, so that showing a completion predicts nothing."""
-    trust = Trust.of(grid, observed, held_out, is_wild)
     heading = f"Completion: {len(observed):,} of {Region.of(grid).size:,} cells observed"
     caption = (
         f"Cross-validated error {trust.error:.4g}, against {trust.median_error:.4g} for the plain median"

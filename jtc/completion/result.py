@@ -44,7 +44,13 @@ class Predictor(Protocol):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Completion:
-    """Made by `jtc.complete` or `jtc.load`. A cell is a dict of levels, or a tuple of indices."""
+    """A completed tensor, from `jtc.complete` or `jtc.load`.
+
+    A cell is a dict of levels, or a tuple of indices. Results use dicts if a `grid` was given.
+
+    Attributes:
+      grid: the axes and their levels.
+    """
 
     grid: Grid
     _named: bool
@@ -52,11 +58,11 @@ class Completion:
     _held_out: np.ndarray  # A cross-validated prediction of each distinct observed cell.
     _predictor: Predictor
     _clip: bool
-    # Whether each distinct observed cell is an outlier. None in format 1, whose answers ignore the design.
-    _is_wild: np.ndarray | None = None
-    _below: Observations | None = None
-    _above: Observations | None = None
+    _outliers: np.ndarray  # A flag for each distinct observed cell.
+    _below: Observations | None
+    _above: Observations | None
     _maximize: bool = True
+    _design_sample: int = 1000  # How many unobserved cells the observed ones are compared with.
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -74,13 +80,18 @@ class Completion:
         return self._clipped(self._held_out)
 
     def predict(self, cells: Any) -> np.ndarray:
-        """`values` at a list of cells, on a grid of any size."""
+        """`values` at a list of `cells`, on a grid of any size."""
         return self._clipped(self._point(inputs.index_of(cells, self.grid)))
 
     def interval(self, level: float = 0.9, cells: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """Low and high bounds that hold a measurement with probability `level`, for all cells or for `cells`.
+        """Prediction intervals for a measurement. An observed cell gets the range of its replicates.
 
-        An observed cell gets the range of its replicates.
+        Args:
+          level: the probability that an interval holds the measurement.
+          cells: a list of cells, or None for the whole tensor.
+
+        Returns:
+          The low ends and the high ends, each shaped like `values` or as long as `cells`.
         """
         check_number("level", level, above=0, below=1)
 
@@ -98,11 +109,16 @@ class Completion:
         fixed: Mapping[str, Any] | None = None,
         where: Callable[[Any], object] | None = None,
     ) -> list[tuple[Cell, float]]:
-        """The best `k` (cell, value) pairs, best first.
+        """The best cells. Among more than 250,000 the answer is approximate, and a warning says so.
 
-        Unless `maximize` says, the best is the highest, or the lowest if its search or table minimised.
-        `fixed` holds axes at given levels, and `where(cell)` rules out the cells for which it is false.
-        Among more than 250,000 cells the answer is approximate, and a warning says so.
+        Args:
+          k: how many.
+          maximize: whether higher is better. By default it is, unless the search or the table minimised.
+          fixed: the level at which to hold each of some axes.
+          where: a function that is false for the cells to rule out.
+
+        Returns:
+          (cell, value) pairs, best first.
         """
         check_count("k", k, least=0)
         check_direction(maximize := self._maximize if maximize is None else maximize)
@@ -143,18 +159,15 @@ class Completion:
         return dict(sorted(shares.items(), key=lambda item: -item[1])[:k])
 
     def pair_means(self, first: str, second: str) -> np.ndarray:
-        """(levels of axis `first`, levels of axis `second`): the mean over the other axes."""
+        """The mean over the other axes, with a row for each level of `first` and a column for `second`."""
         check_choice("axis", first, self.grid.names)
         check_choice("second axis", second, [name for name in self.grid.names if name != first])
         return self._anova.pair_means(self.grid.names.index(first), self.grid.names.index(second))
 
     def trust(self) -> Trust:
         """The error to expect beside the plain median's, and what the design cannot show. Print it."""
-        trust = Trust.of(self.grid, self.observed, self.held_out, self._is_wild)
-        if self._is_wild is None:
-            return trust
-        wild, cells = np.flatnonzero(self._is_wild), self._design.unobserved
-        outliers = [(self._cell(self.observed.index[row]), float(self.observed.value[row])) for row in wild]
+        trust, cells, rows = self._cross_validated(), self._design.unobserved, np.flatnonzero(self._outliers)
+        outliers = [(self._cell(self.observed.index[row]), float(self.observed.value[row])) for row in rows]
         trust = dataclasses.replace(trust, extrapolates=self._design.is_biased, outliers=outliers)
         if not len(cells):
             return trust
@@ -167,14 +180,17 @@ class Completion:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes one file, whole or not at all."""
-        storage.write(path, vars(self))
+        """Writes one file at `path`, whole or not at all, for `jtc.load`."""
+        storage.write(path, self)
 
     def __repr__(self) -> str:
         return f"Completion({self.grid}, {len(self.observed):,} of {self.grid.size:,} cells observed)"
 
     def _repr_html_(self) -> str:
-        return notebook.of_completion(self.grid, self.observed, self.held_out, self._is_wild)
+        return notebook.of_completion(self.grid, self.observed, self._cross_validated())
+
+    def _cross_validated(self) -> Trust:
+        return Trust.of(self.grid, self.observed, self.held_out, self._outliers)
 
     @functools.cached_property
     def _replicate_range(self) -> np.ndarray:
@@ -188,18 +204,15 @@ class Completion:
         space = Region.of(self.grid)
         sampled = space.size > MAX_EXACT_CELLS
         index = space.sample(_SAMPLED_CELLS, np.random.default_rng(0)) if sampled else space.cells()
-        values = (
-            self.values.flatten() if len(index) == self.grid.size and not sampled else self.predict(index)
-        )
-        if self._is_wild is not None:  # An outlier would pass for the effect of its levels.
-            rows = self.observed.find(index)
-            is_wild = (rows >= 0) & self._is_wild[rows]
-            values[is_wild] = self.held_out[rows[is_wild]]
+        is_whole = len(index) == self.grid.size and not sampled
+        values, rows = self.values.flatten() if is_whole else self.predict(index), self.observed.find(index)
+        is_outlier = (rows >= 0) & self._outliers[rows]  # It would pass for the effect of its levels.
+        values[is_outlier] = self.held_out[rows[is_outlier]]
         return Anova(index, values, self.grid, sampled)
 
     @functools.cached_property
     def _design(self) -> Design:
-        return Design(self.grid, self.observed, self._is_wild)
+        return Design(self.grid, self.observed, self._outliers, self._design_sample)
 
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())
@@ -236,8 +249,7 @@ class Completion:
     def _quantiles(self, index: np.ndarray, shares: np.ndarray, point: np.ndarray) -> np.ndarray:
         model = self._predictor
         quantiles = model.quantiles(index, shares)
-        if self._is_wild is not None:
-            quantiles = self._design.widened(index, quantiles, shares, point, model.bounds, model.in_logs)
+        quantiles = self._design.widened(index, quantiles, shares, point, model.bounds, model.in_logs)
         return self._within_limits(index, quantiles)
 
     def _dense(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -260,7 +272,12 @@ class Completion:
 
 
 def load(path: str | os.PathLike[str], *, models: Iterable[type[Model]] = ()) -> Completion:
-    """A completion that `Completion.save` wrote. One of a forked model needs that class in `models`."""
+    """Opens a completion that `Completion.save` wrote, in this release or an earlier one.
+
+    Args:
+      path: the file. Loading runs no code from it.
+      models: the classes of your own models, if the completion was fitted with any.
+    """
     return storage.read(path, models, Completion)
 
 

@@ -23,16 +23,16 @@ _MOST_PROCESSES = 8
 def draw(posterior: Posterior, index: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     """(about `count`, cells), from the components by their weights. The posterior must have some."""
     rows = []
-    for samples, unit, weight, stacked in posterior.components:
+    for samples, sign, weight, stacked in posterior.components:
         cells, share = in_slice(index, 0) if stacked else index, round(weight * count)
         if not share:
             continue
         if isinstance(samples, FactorSamples):
-            rows.append(unit.value(_of_factors(samples, cells, share, random)))
+            rows.append(sign * _of_factors(samples, cells, share, random))
         else:
             processes = samples.processes[-min(share, _MOST_PROCESSES) :]
             each = math.ceil(share / len(processes))
-            rows += [unit.value(of_process(process, cells, each, random)) for process in processes]
+            rows += [sign * of_process(process, cells, each, random) for process in processes]
     return np.concatenate(rows).clip(*limits(posterior.bounds))
 
 
@@ -45,11 +45,11 @@ def of_process(
     """
     kernel, known = process.kernel, len(process.index)
     cells = one_hot(np.concatenate([process.index, index]), process.shape)
-    noise = np.concatenate([process.noise() + process.wild, kernel.variances(cells[known:])[1]])
+    noise = np.concatenate([process.noise() + process.outlier_variance, kernel.variances(cells[known:])[1]])
     prior = _prior(kernel, cells, process.shape, count, random)
     prior += np.sqrt(noise)[:, None] * random.normal(size=prior.shape)
-    misses = (process.warp.apply(process.target) + process.excess)[:, None] - prior[:known]
-    correction = kernel.covariance(cells[known:], dense(cells[:known])) @ process.solve(misses)
+    residuals = (process.warp.apply(process.target) + process.excess)[:, None] - prior[:known]
+    correction = kernel.covariance(cells[known:], dense(cells[:known])) @ process.solve(residuals)
     return process.warp.invert((prior[known:] + correction).T)
 
 
@@ -66,9 +66,8 @@ def _prior(
     product = np.cos(angles.astype(np.float32)) @ weights
     product += np.sqrt(kernel.constant) * random.normal(size=count)
     additive = np.concatenate([_normal(kernel.additive[block, block], count, random) for block in blocks])
-    return (
-        np.exp(cells @ kernel.log_amplitude)[:, None] * product + cells @ additive + random.normal(size=count)
-    )
+    amplitudes = np.exp(cells @ kernel.log_amplitude)[:, None]
+    return amplitudes * product + cells @ additive + random.normal(size=count)
 
 
 def _normal(covariance: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:

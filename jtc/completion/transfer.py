@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jtc.bayes.scales import tamed
+from jtc.bayes.scales import winsorised
 from jtc.completion import inputs
 from jtc.errors import InputError
 from jtc.grid import Grid
@@ -27,16 +27,16 @@ def read(history: Sequence[Any], grid: Grid) -> list[Observations]:
 
 def join(cells: Observations, history: Sequence[Observations]) -> Observations | None:
     """`cells` as slice 0 of a stack. History in other units is brought to the scale of `cells`."""
-    history = [_tamed(past) for past in history if np.ptp(past.value)]  # A constant says nothing of a cell.
+    # A constant says nothing of a cell.
+    history = [_winsorised(past) for past in history if np.ptp(past.value)]
     if not history:
         return None
-    centres, spreads = (
-        np.array([f(tensor.value) for tensor in (_tamed(cells), *history)]) for f in (np.mean, np.std)
-    )
+    values = [tensor.value for tensor in (_winsorised(cells), *history)]
+    centres, spreads = np.array([[each.mean(), each.std()] for each in values]).T
     usual = np.median(spreads[1:])
     spreads[0] = spreads[0] or usual
     # In the same units, history also tells how high and how spread the values tend to be. A few cells do not.
-    pooled = np.concatenate([past.value for past in history])
+    pooled = np.concatenate(values[1:])
     nearby = np.ptp(centres) < 12 * usual and pooled.min() - usual < centres[0] < pooled.max() + usual
     if not (nearby and spreads.max() < 6 * usual and spreads[0] > usual / 30):
         history = [
@@ -65,12 +65,11 @@ def odds(stacked: Observations) -> float:
 
     They rise with how well each slice correlates with the main effects of the other slices.
     """
-    values = np.concatenate([_standardised(_tamed(tensor)) for tensor in unstack(stacked)])
+    values = np.concatenate([_standardised(_winsorised(tensor)) for tensor in unstack(stacked)])
     predicted = np.zeros(len(values))
     for levels, length in zip(stacked.index.T[1:], stacked.shape[1:], strict=True):
-        level_in_slice = np.unique(
-            stacked.index[:, 0].astype(np.int64) * length + levels, return_inverse=True
-        )[1]
+        codes = stacked.index[:, 0].astype(np.int64) * length + levels
+        level_in_slice = np.unique(codes, return_inverse=True)[1]
         total, count = (
             np.bincount(levels, w)[levels] - np.bincount(level_in_slice, w)[level_in_slice]
             for w in (values, None)
@@ -82,8 +81,8 @@ def odds(stacked: Observations) -> float:
     return float(np.clip(max(expected, 0) ** 2 / 0.3**2, 0.05, 4))
 
 
-def _tamed(cells: Observations) -> Observations:
-    return dataclasses.replace(cells, value=tamed(cells.value))
+def _winsorised(cells: Observations) -> Observations:
+    return dataclasses.replace(cells, value=winsorised(cells.value))
 
 
 def _standardised(cells: Observations) -> np.ndarray:

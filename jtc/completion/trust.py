@@ -17,15 +17,17 @@ _SHOWN = 8
 
 @dataclasses.dataclass(frozen=True)
 class Trust:
-    """Attributes:
-    observed: the number of distinct cells observed.
-    error: the mean absolute error to expect on the unobserved cells.
-    median_error: that of predicting the observed median everywhere.
-    has_signal: whether cross-validated predictions clearly beat the median, or clearly rank the cells.
-    unseen_levels: by axis, the levels that no observed cell has. Predictions there are extrapolations.
-    held_out_error: the cross-validated error on the observed cells, or None if `error` is that.
-    extrapolates: whether the unobserved cells are unlike the observed ones, as after one factor at a time.
-    outliers: the (cell, value) pairs that the model took for faults, and passed over.
+    """What `Completion.trust` gives. Print it for a verdict.
+
+    Attributes:
+      observed: the number of distinct cells observed.
+      error: the mean absolute error to expect on the unobserved cells.
+      median_error: that of predicting the observed median everywhere.
+      has_signal: whether cross-validated predictions clearly beat the median, or clearly rank the cells.
+      unseen_levels: by axis, the levels that no observed cell has. Predictions there are extrapolations.
+      held_out_error: the cross-validated error on the observed cells, or None if `error` is that.
+      extrapolates: whether the unobserved cells are unlike the observed ones, as after one factor at a time.
+      outliers: the (cell, value) pairs that the model took for faults, and passed over.
     """
 
     observed: int
@@ -38,27 +40,20 @@ class Trust:
     outliers: list[tuple[Any, float]] = dataclasses.field(default_factory=list)
 
     @classmethod
-    def of(cls, grid: Grid, cells: Observations, held_out: np.ndarray, is_wild: np.ndarray | None) -> Self:
-        """From cross-validation alone. `is_wild` is None for a completion of format 1."""
-        sound = slice(None) if is_wild is None else ~is_wild
-        values, held_out = cells.value[sound], held_out[sound]
+    def of(cls, grid: Grid, cells: Observations, held_out: np.ndarray, is_outlier: np.ndarray) -> Self:
+        """From cross-validation alone."""
+        values, held_out = cells.value[~is_outlier], held_out[~is_outlier]
         # The median is not cross-validated: leaving cells out turns it against them, which flatters a model.
         ours, plain = np.abs(held_out - values), np.abs(np.median(values) - values)
         gain = plain - ours
         needed = max(_STANDARD_ERRORS * gain.std() / len(gain) ** 0.5, _LEAST_GAIN * plain.mean())
-        has_signal = gain.mean() > needed or (is_wild is not None and _ranks_agree(values, held_out))
+        has_signal = len(cells) >= _LEAST_CELLS and (gain.mean() > needed or _ranks_agree(values, held_out))
         unseen = {}
         for axis, seen in zip(grid.modes, cells.index.T, strict=True):
             levels = (axis.levels[index] for index in np.setdiff1d(np.arange(len(axis.levels)), seen))
             if missing := [level for level in levels if not is_inactive(level)]:
                 unseen[axis.name] = missing
-        return cls(
-            len(cells),
-            float(ours.mean()),
-            float(plain.mean()),
-            bool(len(cells) >= _LEAST_CELLS and has_signal),
-            unseen,
-        )
+        return cls(len(cells), float(ours.mean()), float(plain.mean()), bool(has_signal), unseen)
 
     def __repr__(self) -> str:
         errors = f"error={self.error:.4g}, median_error={self.median_error:.4g}"
@@ -108,6 +103,5 @@ def _ranks_agree(values: np.ndarray, held_out: np.ndarray) -> bool:
 
 def _centred_ranks(numbers: np.ndarray) -> np.ndarray:
     ordered = np.sort(numbers)
-    return (
-        np.searchsorted(ordered, numbers) + np.searchsorted(ordered, numbers, "right") - float(len(numbers))
-    )
+    below, up_to = np.searchsorted(ordered, numbers), np.searchsorted(ordered, numbers, "right")
+    return below + up_to - float(len(numbers))

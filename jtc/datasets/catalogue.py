@@ -25,17 +25,17 @@ _BUNDLED_TABLES = {"zlib_sizes": (0, None)}  # The CSV files in data/ that are t
 # F1 scores, and counts.
 _PAPER_BOUNDS = {"NDL": (0, 1), "NAS": (0, 1), "QC": (0, None), "QDC": (0, None)}
 
-# Three tensors for each task, in the order of the figure's columns.
 FIGURE_3 = (
     *("DT_Dermatology_828", "KNN_Alzheimers_902", "RF_Spambase_829"),
     *("FCNN_Particle_ID_903_02", "FCNN_Dermatology_829", "FCNN_car_evaluation_903"),
     *("AND_AND_801", "AND_OR_801", "OR_OR_801"),
     *("AND_AND_distinct_817", "OR_AND_distinct_817", "OR_OR_distinct_817"),
 )
+"""The names of the tensors in the paper's Figure 3: three for each task, in the order of its columns."""
 
 
 def names(source: str | None = None) -> list[str]:
-    """The tensors that `load` knows: those of "jtc", those of "paper", or both."""
+    """The names that `load` knows: those whose `source` is "jtc" or "paper", or by default both."""
     by_source = {
         "jtc": sorted([*(path.stem for path in files.bundled("data").glob("*.npz")), *_BUNDLED_TABLES]),
         "paper": [*_paper()],
@@ -53,13 +53,22 @@ def load(
     axes: Sequence[str] | None = None,
     bounds: Bounds | None = None,
 ) -> Tensor:
-    """A tensor by name, from a `.npy`, `.npz` or `.pt` file, or from a table with a row for each cell.
-
-    The paper's tensors come from `JTC_DATA_DIR`, or else are downloaded once to the user's cache.
+    """Loads a tensor. The paper's come from `JTC_DATA_DIR`, or are downloaded once to the user's cache.
 
     Args:
-      target, axes: the columns of a CSV, TSV or Parquet table. They are needed where the table leaves doubt.
+      name: one of `names()`; a `.npy`, `.npz` or `.pt` file; or a CSV, TSV or Parquet table with a row for
+        each cell.
+      target: a table's column of values. It is needed where the table leaves doubt.
+      axes: likewise, its columns of levels.
       bounds: the least and the greatest value possible, in place of any that the tensor states.
+
+    Returns:
+      The tensor, with NaN in its unknown cells.
+
+    Example:
+      >>> from jtc import datasets
+      >>> datasets.load("qc_shop").values.shape
+      (10, 10, 10)
     """
     if name in _BUNDLED_TABLES:
         bounds = _BUNDLED_TABLES[str(name)] if bounds is None else bounds
@@ -88,24 +97,27 @@ def _load_array(name: str | os.PathLike[str]) -> Tensor:
     if name not in _paper():
         return tensor.read(files.bundled("data") / f"{name}.npz")
     entry = _paper()[str(name)]
-    axes = entry["axes"]
-    grid = Grid(
-        {
-            axis: known["levels"] if "levels" in known else range(known["length"])
-            for axis, known in axes.items()
-        },
+    values = tensor.read(_locate(entry["path"], entry["sha256"])).values
+    grid = _grid(entry["axes"]) if entry["axes"] else Grid.from_shape(values.shape)
+    task = entry["task"]
+    return Tensor(str(name), values, grid, task, "From Pakala et al. 2024.", _PAPER_BOUNDS[task])
+
+
+def _grid(axes: dict[str, Any]) -> Grid:
+    return Grid(
+        {axis: known.get("levels") or range(known["length"]) for axis, known in axes.items()},
         ordered=[axis for axis, known in axes.items() if known.get("ordered") is True],
         categorical=[axis for axis, known in axes.items() if known.get("ordered") is False],
-    )
-    values = tensor.read(_locate(entry["path"], entry["sha256"])).values
-    return Tensor(
-        str(name), values, grid, entry["task"], "From Pakala et al. 2024.", _PAPER_BOUNDS[entry["task"]]
     )
 
 
 @functools.cache
 def _paper() -> dict[str, Any]:
-    return json.loads(Path(__file__).with_name("paper_tensors.json").read_text(encoding="utf-8"))
+    """By name. The file groups the tensors by their task and axes, which for some are not known."""
+    groups = json.loads(Path(__file__).with_name("paper_tensors.json").read_text(encoding="utf-8"))
+    found = [each | {"path": path, "sha256": sha} for each in groups for path, sha in each["files"].items()]
+    found.sort(key=lambda entry: entry["path"].rpartition("/"))
+    return {Path(entry["path"]).stem: entry for entry in found}
 
 
 def _locate(path: str, sha256: str) -> Path:

@@ -43,10 +43,8 @@ def on_grid(tensor: Tensor, grid: Grid) -> Tensor | None:
         place = {_key(level): index for index, level in enumerate(tensor.grid.axes[name])}
         targets.append([index for index, level in enumerate(levels) if _key(level) in place])
         sources.append([place[_key(levels[index])] for index in targets[-1]])
-    values, reordered = (
-        np.full(grid.shape, np.nan),
-        tensor.values.transpose([*map(tensor.grid.names.index, grid.names)]),
-    )
+    values = np.full(grid.shape, np.nan)
+    reordered = tensor.values.transpose([*map(tensor.grid.names.index, grid.names)])
     values[np.ix_(*targets)] = reordered[np.ix_(*sources)]
     return None if np.isnan(values).all() else dataclasses.replace(tensor, values=values, grid=grid)
 

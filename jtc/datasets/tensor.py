@@ -16,19 +16,21 @@ from jtc.grid.bounds import OPEN, Bounds, checked_bounds, limits
 from jtc.io import archive, files
 from jtc.observations import real_array
 
-KIND = archive.Kind("tensor", "format", 1, max_bytes=math.inf, needs_about=False)
+KIND = archive.Kind("tensor", "format", max_bytes=math.inf, needs_about=False)
 SUFFIXES = (".npy", ".npz", ".pt")
-
-
-class PresumedBounds(tuple[float | None, float | None]):
-    """Bounds that the user did not state for these values, and so are dropped if the values leave them."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Tensor:
-    """`values` has NaN where a cell is unknown. `task` is NDL, NAS, QC or QDC, or empty.
+    """A dense tensor with its axes.
 
-    `bounds` are the least and the greatest value possible, with None for an open end.
+    Attributes:
+      name: what results call it.
+      values: an array of the grid's shape, with NaN where a cell is unknown.
+      grid: the axes and their levels.
+      task: the paper's kind of tensor (NDL, NAS, QC or QDC), or empty.
+      description: where the values come from.
+      bounds: the least and the greatest value possible, with None for an open end.
     """
 
     name: str
@@ -39,16 +41,10 @@ class Tensor:
     bounds: Bounds = OPEN
 
     def __post_init__(self) -> None:
-        bounds = checked_bounds(self.bounds)
+        object.__setattr__(self, "bounds", bounds := checked_bounds(self.bounds))
         if (cell := first_outside(self.values, bounds)) is not None:
-            if not isinstance(self.bounds, PresumedBounds):
-                value = float(self.values[cell])
-                raise InputError(
-                    f"Cell {self.grid.params(cell)} has the value {value!r}, outside the bounds {bounds}."
-                )
-            bounds = OPEN
-        # `dataclasses.replace(tensor, values=...)` hands these on to values that they were not stated for.
-        object.__setattr__(self, "bounds", PresumedBounds(bounds))
+            params, value = self.grid.params(cell), float(self.values[cell])
+            raise InputError(f"Cell {params} has the value {value!r}, outside the bounds {bounds}.")
 
     def __repr__(self) -> str:
         known = np.count_nonzero(~np.isnan(self.values))
@@ -56,11 +52,11 @@ class Tensor:
         return f"Tensor({self.name!r}, {known:,} of {self.grid.size:,} cells of {self.grid}{bounds})"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        about = {"axes": self.grid.to_json(), "task": self.task, "description": self.description}
-        stated = self.bounds != OPEN and first_outside(self.values, self.bounds) is None
-        archive.write(
-            path, KIND, about | ({"bounds": self.bounds} if stated else {}), {"values": self.values}
-        )
+        """Writes a `.npz` file at `path`, whole or not at all, for `load`."""
+        about: Any = {"axes": self.grid.to_json(), "task": self.task, "description": self.description}
+        if self.bounds != OPEN and first_outside(self.values, self.bounds) is None:
+            about["bounds"] = self.bounds
+        archive.write(path, KIND, about, {"values": self.values})
 
 
 def first_outside(values: np.ndarray, bounds: Bounds) -> tuple[int, ...] | None:

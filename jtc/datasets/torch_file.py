@@ -54,9 +54,8 @@ def read(path: Path) -> np.ndarray:
             view = _Describer(description).load()
         if not isinstance(view, _View) or view.storage[1] not in _DTYPES.values():
             raise ValueError("it does not hold one plain tensor")
-        big_endian = (
-            f"{folder}/byteorder" in archive.namelist() and archive.read(f"{folder}/byteorder") == b"big"
-        )
+        order = f"{folder}/byteorder"
+        big_endian = order in archive.namelist() and archive.read(order) == b"big"
         dtype = np.dtype((">" if big_endian else "<") + view.storage[1])
         data = archive.read(f"{folder}/data/{view.storage[2]}")
     # NumPy checks that the view stays inside the bytes.

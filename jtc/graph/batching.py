@@ -28,6 +28,7 @@ def fit_many(
 ) -> Iterator[tuple[int, Matcher]]:
     """Yields each member's position and matcher. Those that differ only in seed and strengths are batched."""
     backend.start()
+    mesh = jax.sharding.Mesh(np.array(devices or jax.local_devices()[:1]), ("links",))
     members = [member.for_graph(graph) for member in members]
     structures = [_structure(member) for member in members]
     for first, structure in enumerate(structures):
@@ -36,10 +37,8 @@ def fit_many(
         alike = [position for position, other in enumerate(structures) if other == structure]
         vocabulary = Vocabulary.of(graph, structure)
         matrix = vocabulary.matrix(graph, structure, range(len(graph.entities)))
-        prepare = ALS.prepare if structure.solver == "als" else Gradient.prepare
-        solver, data = prepare(
-            graph, structure, matrix, vocabulary.fields, devices or jax.local_devices()[:1]
-        )
+        kind = ALS if structure.solver == "als" else Gradient
+        solver, data = kind.prepare(graph, structure, matrix, vocabulary.fields, mesh)
         parameters = structure.rank * (sum(matrix.shape) + structure.rank * len(graph.relations))
         size = max(1, _BATCH_BYTES // (_BYTES_A_PARAMETER * parameters + 32 * (len(graph) + matrix.nnz)))
         for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
@@ -65,9 +64,8 @@ def _solve(
     total: Any = None
     # Full single precision, whatever the user has set: a GPU's default is too coarse for the Gram matrices.
     with jax.enable_x64(False), jax.default_matmul_precision("highest"):
-        state = _start(
-            solver, _stack([solver.draw_start(generator) for generator in generators]), strengths, data
-        )
+        starts = _stack([solver.draw_start(generator) for generator in generators])
+        state = _start(solver, starts, strengths, data)
         # With None, the bar shows only in a terminal.
         for done in tqdm(
             range(1, iterations + 1), "Fitting", leave=False, disable=None if progress else True

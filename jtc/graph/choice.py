@@ -26,11 +26,8 @@ class Choice:
             for label, name in (("MRR", "mrr"), ("hits@10", "hits@10"))
         )
         links = f"{self.links:,} held-out links" + (f" of {self.relation}" if self.relation else "")
-        verdict = (
-            f"Chose {self.chosen}, of {len(self.trials)} tried"
-            if len(self.trials) > 1
-            else f"Used {self.chosen}"
-        )
+        tried = len(self.trials)
+        verdict = f"Chose {self.chosen}, of {tried} tried" if tried > 1 else f"Used {self.chosen}"
         caution = (
             "These are too few to choose on, or to trust."
             if self.links < FEWEST_TO_COMPARE

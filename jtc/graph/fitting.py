@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from jtc.graph.choosing.search import Search
 from jtc.graph.graph import Graph
 from jtc.graph.matcher import Matcher
 from jtc.graph.names import Names
-from jtc.graph.settings import AUTO, GRADIENT_ONLY, SOLVERS, Settings
+from jtc.graph.settings import AUTO, SOLVERS, Settings
 
 _UNSET_BY_NONE = ("rank", "iterations", "penalty", "relation_penalty", "term_penalty", "negatives")
 
@@ -22,7 +22,7 @@ _UNSET_BY_NONE = ("rank", "iterations", "penalty", "relation_penalty", "term_pen
 def fit(
     graph: Graph,
     rank: int | None = None,
-    solver: str | None = None,
+    solver: str = AUTO,
     seed: int = 0,
     *,
     relation: str | None = None,
@@ -30,17 +30,30 @@ def fit(
     progress: bool = False,
     **settings: Any,
 ) -> Matcher:
-    """Factorises `graph`. docs/graphs.md lists the `settings`. The links are sharded over `devices`.
+    """Factorises a graph by RESCAL, to rank its missing links.
 
-    Unless a solver is named, the settings that are not given are chosen on held-out links: those of
-    `relation`, if its objects are what will be asked for. The matcher's `choice` then says what was chosen.
+    Args:
+      graph: from `read`, `Graph.from_triples` or `Graph.from_arrays`.
+      rank: the length of an entity's row of A. With a solver named, 64 or the number of entities.
+      solver: "als", "gradient", or "auto", which chooses the solver and the settings that are not given on
+        held-out links, and adds patterns counted from the known links to the score.
+      seed: of the start, the batches and the held-out links.
+      relation: the one whose objects will be asked for. Only its links are then held out.
+      devices: shard the links over these, as in `jax.devices()`.
+      progress: show each trial and the choice on standard error.
+      **settings: of the solvers and the extensions, such as `penalty`, `terms` and `rules`.
+
+    Returns:
+      The matcher. It comes with a warning if it does not beat popularity on the held-out links.
+
+    Example:
+      >>> import jtc
+      >>> matcher = jtc.graph.fit(jtc.graph.read("synthetic_awards", merge_names=True), 16, "als")
+      >>> len(matcher.top("C001", "supplier", k=3))
+      3
     """
-    given = {
-        name: value
-        for name, value in {"rank": rank, "seed": seed, **settings}.items()
-        if value is not None or name not in _UNSET_BY_NONE
-    }
-    solver = _implied_solver(given, devices) if solver is None else solver
+    named = {"rank": rank, "seed": seed, **settings}
+    given = {name: value for name, value in named.items() if value is not None or name not in _UNSET_BY_NONE}
     check_choice("solver", solver, [AUTO, *SOLVERS])
     check_flag("progress", progress)
     checked = Settings.of(given | {"solver": "gradient" if solver == AUTO else solver}).for_graph(graph)
@@ -59,17 +72,6 @@ def fit(
     for doubt in _doubts(matcher):
         warnings.warn(doubt, stacklevel=2)
     return matcher
-
-
-def _implied_solver(given: Mapping[str, Any], devices: Sequence[Any] | None) -> str:
-    """ALS was once the default, and a call with a setting of only one solver still gets it."""
-    if named := [name for name in GRADIENT_ONLY if name in given]:
-        warnings.warn(
-            f"{named[0]} is a setting of the gradient solver, but with no solver named it gives als. "
-            "Name gradient or auto as the solver.",
-            stacklevel=3,
-        )
-    return "als" if named or devices else AUTO
 
 
 def _doubts(matcher: Matcher) -> Iterator[str]:

@@ -28,13 +28,22 @@ class Literal(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """Make one with `jtc.graph.read`, `Graph.from_triples` or `Graph.from_arrays`."""
+    """Named entities and relations, and their links. From `read`, `from_triples` or `from_arrays`.
+
+    A repeated link counts once, with its largest weight and its latest date.
+
+    Attributes:
+      entities: their names, in order. `relations` has those of the relations.
+      links: rows of positions (subject, relation, object), sorted by relation, subject and object.
+      weights: one for each link.
+      dates: likewise, in days since 1970, or NaN.
+    """
 
     entities: Names
     relations: Names
-    links: np.ndarray  # Distinct rows (subject, relation, object), sorted by relation, subject and object.
+    links: np.ndarray
     weights: np.ndarray
-    dates: np.ndarray  # Days since 1970; NaN where a link has no date.
+    dates: np.ndarray
     literals: Sequence[Literal] = ()
     types: Mapping[str, Sequence[int]] = dataclasses.field(default_factory=dict)  # A type's entities.
     domains: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)  # A relation's types.
@@ -50,10 +59,14 @@ class Graph:
         domains: Mapping[str, Iterable[str]] | None = None,
         ranges: Mapping[str, Iterable[str]] | None = None,
     ) -> "Graph":
-        """A graph from rows of (subject, relation, object[, weight[, date]]).
+        """A graph from names.
 
-        `literals` holds (entity, attribute, value) and `types` holds (entity, type).
-        `domains` and `ranges` give the types that a relation's subjects and objects may have.
+        Args:
+          triples: rows of subject, relation and object, and then perhaps a weight and a date.
+          literals: rows of entity, attribute and value.
+          types: rows of entity and type.
+          domains: for some relations, the types that their subjects may have.
+          ranges: the same for their objects.
         """
         builder = Builder()
         for number, row in enumerate(triples, start=1):
@@ -77,17 +90,9 @@ class Graph:
 
     @classmethod
     def from_arrays(
-        cls,
-        entities: Iterable[str],
-        relations: Iterable[str],
-        links: Any,
-        weights: Any = None,
-        dates: Any = None,
+        cls, entities: Iterable, relations: Iterable, links: Any, weights: Any = None, dates: Any = None
     ) -> Self:
-        """A graph from rows of positions (subject, relation, object), and dates as days since 1970.
-
-        A repeated link counts once, with its largest weight and its latest date.
-        """
+        """A graph from arrays like its attributes, in any order of links. Quick for millions of them."""
         entity_names, relation_names = Names("entity", entities), Names("relation", relations)
         links = np.asarray(links)
         if links.size == 0:
@@ -127,6 +132,7 @@ class Graph:
         return [*self.entities.aliases.items(), *self.relations.aliases.items()]
 
     def triples(self) -> Iterator[Triple]:
+        """Each link's subject, relation and object, by name."""
         for subject, relation, object_ in self.links.tolist():
             yield self.entities[subject], self.relations[relation], self.entities[object_]
 
@@ -137,6 +143,7 @@ class Graph:
         )
 
     def of_relation(self, relation: int) -> np.ndarray:
+        """The rows of `links` that have the relation at this position."""
         column = self.links[:, RELATION]
         return self.links[bisect.bisect_left(column, relation) : bisect.bisect_right(column, relation)]
 

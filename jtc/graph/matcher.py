@@ -1,7 +1,6 @@
 """A fitted graph, which answers by name."""
 
 import dataclasses
-import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,42 +9,33 @@ import numpy as np
 
 from jtc.errors import InputError, check_count
 from jtc.graph import ranking, storage
-from jtc.graph.choice import Choice
-from jtc.graph.extensions import weighting
-from jtc.graph.extensions.constraints import Constraints
-from jtc.graph.extensions.terms import Vocabulary
-from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, other_end
+from jtc.graph.fitted import Fitted
+from jtc.graph.graph import OBJECT, RELATION, SUBJECT, other_end
 from jtc.graph.new_entity import with_entity
-from jtc.graph.patterns import Blend, Patterns, kind_of
 from jtc.graph.reasons import Reason, supporting
-from jtc.graph.settings import Rule, Settings
+from jtc.graph.settings import Rule
 from jtc.graph.solvers.folding import folded_in
-from jtc.graph.solvers.problem import Factors
 
 Matches = list[tuple[str, float]]
 _SCORES_AT_ONCE = 2**21
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Matcher:
-    """Made by `jtc.graph.fit` or `jtc.graph.load`. `losses` has the objective after each iteration.
+class Matcher(Fitted):
+    """A fitted graph, from `fit` or `load`, which ranks missing links.
 
-    If `fit` chose the settings, `choice` says which, and `blend` adds the graph's patterns to the scores.
+    Attributes:
+      graph: what it was fitted to.
+      settings: those of the fit, with the defaults filled in.
+      factors: A as `entities`, and R as `relations`.
+      losses: the objective after each iteration.
+      choice: what `fit` chose, and how that ranks held-out links. None if a solver was named.
     """
-
-    graph: Graph
-    settings: Settings
-    vocabulary: Vocabulary
-    factors: Factors
-    losses: np.ndarray
-    blend: Blend | None = None
-    choice: Choice | None = None
 
     def __repr__(self) -> str:
         return f"Matcher({self.settings.solver}, rank {self.settings.rank}, {self.graph})"
 
     def score(self, triples: Iterable[Sequence[str]]) -> np.ndarray:
-        """The score of each (subject, relation, object), whether or not types and rules allow it."""
+        """The score of each of the `triples` (subject, relation, object), whatever types and rules say."""
         links = self.graph.locate(triples)
         if self.blend is None:
             return ranking.of_links(self.factors, links)
@@ -61,7 +51,12 @@ class Matcher:
         return scores
 
     def reasons(self, subject: str, relation: str, object: str, k: int = 5) -> list[Reason]:
-        """The k known links and terms that most raise this link's `score`, strongest first."""
+        """The `k` known links and terms that most raise this link's `score`, strongest first.
+
+        Returns:
+          Each with its `subject`, `relation`, `object`, `is_term`, and its `support`: about how far the
+          score would fall without it.
+        """
         check_count("k", k)
         [link] = self.graph.locate([(subject, relation, object)]).tolist()
         return supporting(self, *link)[:k]
@@ -75,7 +70,16 @@ class Matcher:
         among: Iterable[str] | None = None,
         exclude_known: bool = False,
     ) -> Matches:
-        """The k best objects that types and rules allow, as (name, score), best first."""
+        """The best objects of `relation` for `subject`, among those that types and rules allow.
+
+        Args:
+          k: how many.
+          among: the only names to consider.
+          exclude_known: leave out the objects that the graph already links.
+
+        Returns:
+          (name, score) pairs, best first. Scores are comparable only within one call.
+        """
         return self._top(subject, relation, OBJECT, k, among, exclude_known)
 
     def top_subjects(
@@ -99,64 +103,24 @@ class Matcher:
     ) -> "Matcher":
         """A matcher that also knows the entity `name`, without a new fit. No other score changes.
 
-        `links` are (subject, relation, object), with `name` at one end and a known entity at the other.
+        Args:
+          links: (subject, relation, object), with `name` at one end and a known entity at the other.
+          literals: its value of each of some attributes.
+          types: its types, which the graph must have.
         """
         graph = with_entity(self.graph, self.vocabulary, name, links, literals or {}, types)
-        factors = folded_in(self.factors, graph, self.settings, self.vocabulary, [len(graph.entities) - 1])
-        if not factors.entities[-1].any():
+        folded = folded_in(dataclasses.replace(self, graph=graph), [len(graph.entities) - 1])
+        if not folded.factors.entities[-1].any():
             raise InputError(
                 f"Nothing places {name!r}: give a link, or a literal with a word seen in the fit."
             )
-        return dataclasses.replace(self, graph=graph, factors=factors)
+        return folded
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the file whole or not at all. It holds the graph too, but not the code of any rule."""
-        storage.write(
-            path,
-            self.graph,
-            self.settings,
-            self.vocabulary,
-            self.factors,
-            self.losses,
-            self.blend,
-            self.choice,
-        )
+        """Writes one file at `path`, whole or not at all. It holds the graph, but not any rule's code."""
+        storage.write(path, self)
 
-    def scores_at(self, given: np.ndarray, relation: int, end: int, among: np.ndarray) -> np.ndarray:
-        """By position: a row for each `given` entity, with the scores of those `among` at this end."""
-        scores = ranking.of_candidates(self.factors, given, relation, end, among)
-        if self.blend is not None:
-            of_factors, *of_patterns = self.blend.weights[kind_of(relation, end)]
-            scores *= of_factors
-            for weight, pattern in zip(of_patterns, self.patterns.of(given, relation, end), strict=True):
-                scores += weight * pattern[:, among]
-        return scores
-
-    @functools.cached_property
-    def patterns(self) -> Patterns:
-        graph, settings, count = self.graph, self.settings, len(self.graph.entities)
-        is_used = weighting.relation_weights(graph, settings)[graph.links[:, RELATION]] > 0
-        terms = self.vocabulary.matrix(graph, settings, range(count)) * bool(settings.term_weight)
-        fitted = self.blend.fitted if self.blend else count
-        return Patterns(graph, weighting.link_values(graph, settings) * is_used, terms, fitted)
-
-    @functools.cached_property
-    def constraints(self) -> Constraints:
-        return Constraints(self.graph, self.settings)
-
-    @property
-    def diverged(self) -> bool:
-        return not all(np.isfinite(array).all() for array in (self.losses, *self.factors))
-
-    def _top(
-        self,
-        name: str,
-        relation_name: str,
-        end: int,
-        k: int,
-        among: Iterable[str] | None,
-        exclude_known: bool,
-    ) -> Matches:
+    def _top(self, name: str, relation_name: str, end: int, k: int, among: Any, only_new: bool) -> Matches:
         check_count("k", k)
         entities = self.graph.entities
         given, relation = entities.index(name), self.graph.relations.index(relation_name)
@@ -165,7 +129,7 @@ class Matcher:
             raise InputError(f"among must be a list of names, not the one text {among!r}.")
         if among is not None:
             allowed &= np.isin(np.arange(len(entities)), list(map(entities.index, among)))
-        if exclude_known:
+        if only_new:
             links = self.graph.of_relation(relation)
             allowed[links[links[:, other_end(end)] == given, end]] = False
         candidates = np.flatnonzero(allowed)
@@ -174,5 +138,5 @@ class Matcher:
 
 
 def load(path: str | os.PathLike[str], rules: Mapping[str, Rule] | None = None) -> Matcher:
-    """A saved matcher. One that was fitted with `rules` needs them again."""
-    return Matcher(*storage.read(path, rules or {}))
+    """The matcher that was saved at `path`. One that was fitted with `rules` needs them again."""
+    return Matcher(**vars(storage.read(path, rules or {})))

@@ -109,11 +109,8 @@ class Names:
             for other, score, _ in process.extract(name, choices, scorer=scorer, processor=str.casefold):
                 likeness[other] = max(likeness.get(other, 0), trust * score)
         least = _NEAR if len(names) <= _FEW else 1  # A few names are better listed than guessed at.
-        return [
-            other
-            for other in sorted(likeness, key=lambda other: -likeness[other])
-            if likeness[other] >= least
-        ][:3]
+        nearest = sorted(likeness, key=lambda other: -likeness[other])[:3]
+        return [other for other in nearest if likeness[other] >= least]
 
 
 def whole(name: str) -> str:

@@ -1,7 +1,7 @@
 """Adds an entity to a fitted graph, so that it can be folded in."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,7 @@ from jtc.graph.readers import cells
 
 
 def with_entity(
-    graph: Graph,
-    vocabulary: Vocabulary,
-    name: str,
-    links: Iterable[Sequence[str]],
-    literals: Mapping[str, Any],
-    types: Iterable[str],
+    graph: Graph, vocabulary: Vocabulary, name: str, links: Iterable, literals: Mapping, types: Iterable
 ) -> Graph:
     """The graph with one more entity, at the last position."""
     check_name(name)
@@ -34,24 +29,15 @@ def with_entity(
     # The new links get the latest date, so that ageing does not lower their weight.
     latest = np.fmax.reduce(graph.dates)
     dates = [latest if _is_dated(graph, relation) else np.nan for relation in added[:, RELATION]]
-    linked = Graph.from_arrays(
-        entities,
-        graph.relations,
-        np.concatenate([graph.links, added]),
-        np.append(graph.weights, np.ones(len(added))),
-        np.append(graph.dates, dates),
-    )
+    links, weights = np.concatenate([graph.links, added]), np.append(graph.weights, np.ones(len(added)))
+    linked = Graph.from_arrays(entities, graph.relations, links, weights, np.append(graph.dates, dates))
     members = dict(graph.types)
     for given in [types] if isinstance(types, str) else types:
         type_ = Names("type", graph.types).full(given)
         members[type_] = [*members[type_], new]
-    described = (Literal(new, *pair) for pair in _literals(graph, vocabulary, literals))
+    described = (*graph.literals, *(Literal(new, *pair) for pair in _literals(graph, vocabulary, literals)))
     return dataclasses.replace(
-        linked,
-        literals=(*graph.literals, *described),
-        types=members,
-        domains=graph.domains,
-        ranges=graph.ranges,
+        linked, literals=described, types=members, domains=graph.domains, ranges=graph.ranges
     )
 
 

@@ -35,9 +35,7 @@ class Blend(NamedTuple):
     """A score is the weighted sum of the factors' score and the patterns."""
 
     weights: np.ndarray  # Kinds of question × (the factors, then `NAMES`).
-    fitted: (
-        int  # The entities of the fit. Those folded in later ask questions, but are no evidence for others.
-    )
+    fitted: int  # The entities of the fit. Those folded in later are no evidence for others.
 
 
 class Paths(NamedTuple):
@@ -91,10 +89,8 @@ class Patterns:
         holders = np.bincount(trait, counted & (source < fitted))
         self.trait_of = trait.reshape(2, -1)
         rarity = counted * np.log1p(fitted / np.maximum(holders[trait], 1))
-        self.profiles = (
-            _unit_rows(csr_array((rarity, (source, trait)), (count, len(holders)))),
-            _unit_rows(terms),
-        )
+        traits = csr_array((rarity, (source, trait)), (count, len(holders)))
+        self.profiles = _unit_rows(traits), _unit_rows(terms)
         self._holders = [csr_array(profile[:fitted].T) for profile in self.profiles]
         for holders_of in self._holders:
             holders_of.resize((holders_of.shape[0], count))

@@ -6,20 +6,18 @@ For the patterns, it is the fact's share of each count.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.special
 
 from jtc.graph import patterns
 from jtc.graph.extensions.terms import LITERAL
+from jtc.graph.fitted import Fitted
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT
 from jtc.graph.names import short
 from jtc.graph.settings import Settings
 from jtc.graph.solvers.folding import Evidence, evidence_of
-
-if TYPE_CHECKING:
-    from jtc.graph.matcher import Matcher
 
 # A link's position and None, or a term's position and the entity that has it.
 Fact = tuple[int, int | None]
@@ -40,7 +38,7 @@ class Reason(NamedTuple):
         return f"{short(self.subject)} | {short(self.relation)} | {object_} ({self.support:+.2g})"
 
 
-def supporting(matcher: "Matcher", subject: int, relation: int, object_: int) -> list[Reason]:
+def supporting(matcher: Fitted, subject: int, relation: int, object_: int) -> list[Reason]:
     """Every fact with a support above zero, strongest first."""
     totals: dict[Fact, float] = defaultdict(float)
     weights = matcher.blend.weights[patterns.kind_of(relation, OBJECT)] if matcher.blend else np.ones(1)
@@ -55,13 +53,12 @@ def supporting(matcher: "Matcher", subject: int, relation: int, object_: int) ->
     return [_named(matcher, fact, float(totals[fact])) for fact in ordered if totals[fact] > 0]
 
 
-def _named(matcher: "Matcher", fact: Fact, support: float) -> Reason:
+def _named(matcher: Fitted, fact: Fact, support: float) -> Reason:
     (position, holder), graph = fact, matcher.graph
     if holder is None:
         subject, relation, object_ = graph.links[position]
-        return Reason(
-            graph.entities[subject], graph.relations[relation], graph.entities[object_], support, False
-        )
+        names = graph.entities[subject], graph.relations[relation], graph.entities[object_]
+        return Reason(*names, support, False)
     field, term = matcher.vocabulary.terms[position]
     if term.startswith("bin "):
         edges, number = matcher.vocabulary.edges[field], int(term.removeprefix("bin "))
@@ -70,10 +67,10 @@ def _named(matcher: "Matcher", fact: Fact, support: float) -> Reason:
     return Reason(graph.entities[holder], field.removeprefix(LITERAL), term, support, True)
 
 
-def _through_factors(matcher: "Matcher", subject: int, relation: int, object_: int) -> Supports:
+def _through_factors(matcher: Fitted, subject: int, relation: int, object_: int) -> Supports:
     factors, graph, settings = matcher.factors, matcher.graph, matcher.settings
     A, R, everyone = factors.entities, factors.relations[relation], np.ones(len(graph.entities), bool)
-    known = evidence_of([subject, object_], everyone, factors, graph, settings, matcher.vocabulary)
+    known = evidence_of([subject, object_], everyone, matcher)
     for entity, slope, parts in zip((subject, object_), (R @ A[object_], A[subject] @ R), known, strict=True):
         if parts:
             curvature, pulls = _curvature_and_pulls(parts, A[entity], settings)
@@ -103,7 +100,7 @@ def _curvature_and_pulls(
 
 
 def _through_patterns(
-    matcher: "Matcher", subject: int, relation: int, object_: int
+    matcher: Fitted, subject: int, relation: int, object_: int
 ) -> Iterator[tuple[str, Supports]]:
     """For each pattern, how far each fact raises it."""
     counted, links, given = matcher.patterns, matcher.graph.links, np.array([subject])
@@ -136,9 +133,8 @@ def _through_patterns(
         routes, confidences = paths.links[paths.target == object_], confidences[paths.target == object_]
         if len(routes):
             best, highest = np.unique(routes[confidences.argmax()]), confidences.max()
-            lost = highest - np.array(
-                [confidences[(routes != link).all(axis=1)].max(initial=0) for link in best]
-            )
+            others = [confidences[(routes != link).all(axis=1)].max(initial=0) for link in best]
+            lost = highest - np.array(others)
             yield name, of_links(best, lost if steps == 1 else fall(highest, lost))
             if steps == 1 and len(routes) == 1:
                 yield "linked", of_links(best, np.ones(1))
@@ -148,14 +144,10 @@ def _through_patterns(
         shared = profile[voters[voters != subject]].multiply(profile[[subject]]).tocoo()
         cosines, cast = shared.sum(axis=1), ballots[voters != subject]
         votes = cast * cosines**patterns.SHARPNESS
-        lost = (
-            votes[shared.row] - cast[shared.row] * (cosines[shared.row] - shared.data) ** patterns.SHARPNESS
-        )
+        weaker = cast[shared.row] * (cosines[shared.row] - shared.data) ** patterns.SHARPNESS
+        lost = np.bincount(shared.col, votes[shared.row] - weaker, profile.shape[1])
         yield f"peers by {by}", of_links(into[voters != subject], fall(votes.sum(), votes))
-        yield (
-            f"peers by {by}",
-            of_traits(subject, source, fall(votes.sum(), np.bincount(shared.col, lost, profile.shape[1]))),
-        )
+        yield f"peers by {by}", of_traits(subject, source, fall(votes.sum(), lost))
 
         shared = profile[known].multiply(profile[[object_]]).multiply(shares[:, None])
         yield f"answers by {by}", of_links(out_of, fall(shared.sum(), shared.sum(axis=1)))

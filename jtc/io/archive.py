@@ -8,14 +8,14 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtc.errors import InputError, check_format
-from jtc.io import files
+from jtc.errors import InputError
+from jtc.io import files, migrations
 
 _SAFE_BYTES = 2**26  # JSON up to this size is read whatever the limit.
 
@@ -23,7 +23,7 @@ _SAFE_BYTES = 2**26  # JSON up to this size is read whatever the limit.
 class Kind(NamedTuple):
     name: str  # As messages call it.
     key: str  # The entry of `about` that marks this kind, and holds the version.
-    version: int
+    steps: Sequence[Callable[[migrations.Archive], migrations.Archive]] = ()  # From each older format.
     compressed: bool = True
     max_bytes: float = 2**32  # What a smaller file may unpack to.
     needs_about: bool = True  # If not, users make and edit such files too, so they get no checksum.
@@ -41,7 +41,7 @@ def write(
 ) -> None:
     """Writes the file whole or not at all. Only an earlier archive of this kind is replaced."""
     check_target(path)
-    text = json.dumps({kind.key: kind.version, **about}, default=lambda number: number.item())
+    text = json.dumps({kind.key: len(kind.steps) + 1, **about}, default=lambda number: number.item())
     if kind.needs_about:
         plain = json.loads(text)
         text = json.dumps(plain | {"checksum": _checksum(plain, arrays)})
@@ -53,8 +53,8 @@ def write(
 
 
 @contextlib.contextmanager
-def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
-    """Gives `about` and the arrays. Decode them inside the block, whose errors then name the file too."""
+def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[migrations.Archive]:
+    """`about` and the arrays, in the newest format. Decode them in the block, whose errors name the file."""
     with files.naming_errors(files.existing(path), kind.name), Path(path).open("rb") as file:
         arrays: Mapping[str, Any] = np.lib.npyio.NpzFile(file, allow_pickle=False)
         sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(file).infolist()}
@@ -65,11 +65,10 @@ def read(path: str | os.PathLike[str], kind: Kind) -> Iterator[tuple[dict[str, A
             about = json.loads(arrays["about"].tobytes())  # json tells UTF-8 from NumPy's UTF-32.
             if kind.key not in about:
                 raise InputError(f"It holds something other than a {kind.name}.")
-            check_format("It", about[kind.key], kind.version)
         if sum(sizes.values()) > limit:
             raise InputError(f"It unpacks to more than the limit of {limit:,} bytes.")
         has_changed = "checksum" in about and about["checksum"] != _checksum(about, arrays := dict(arrays))
-        yield about, arrays
+        yield migrations.upgrade("It", (about, arrays), about.get(kind.key, 1), kind.steps)
         if has_changed:  # Last, since the block's own errors say more.
             raise ValueError("it has changed since it was saved")
 

@@ -78,7 +78,7 @@ class ProcessSurrogate:
         precision = np.ones(len(target))
         precision[: len(kept)][[known[row].state == "pruned" for row in kept]] = _PRUNED_PRECISION
         axes, zeros = [layout.geometry for layout in self._layouts], np.zeros(len(target), int)
-        scales = Scales.of(target if np.ptp(target) else np.arange(2.0), OPEN, "linear", wild_share=0)
+        scales = Scales.of(target if np.ptp(target) else np.arange(2.0), OPEN, "linear", outlier_share=0)
         data = Data(axes, self._places(cells), target, zeros, precision, zeros, scales)
 
         steps = _STEPS_PER_RESULT * abs(len(known) - self._results) if self._chains else _BURN_IN_STEPS

@@ -146,5 +146,14 @@ def boxes(condition: Condition) -> Iterator[Sequence[Among] | None]:
             yield from (None if box is None else [leaf, *box] for box in boxes(rest))
 
 
+def connected(groups: Iterable[Iterable[Any]]) -> tuple[tuple[Any, ...], ...]:
+    """Joins the groups that have a member in common, and sorts all."""
+    merged: list[set[Any]] = []
+    for group in map(set, groups):
+        touching = [other for other in merged if other & group]
+        merged = [other for other in merged if other not in touching] + [group.union(*touching)]
+    return tuple(sorted(tuple(sorted(group)) for group in merged))
+
+
 def _given(condition: Condition, column: int, true: set[Cuts]) -> Condition:
     return mapped(condition, lambda leaf: leaf.cuts in true if leaf.column == column else leaf)

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import functools
 import operator
 import re
 from collections.abc import Callable
@@ -79,9 +80,7 @@ def constant(node: Any) -> Constant:
     if isinstance(node, exp.Interval):
         return _applied(lambda _, amount: _interval(f"{amount} {node.text('unit')}"), constant(node.this))
     if combine := _ARITHMETIC.get(type(node)):
-        return _applied(
-            lambda *given: _arithmetic(combine, *given), constant(node.left), constant(node.right)
-        )
+        return _applied(functools.partial(_arithmetic, combine), constant(node.left), constant(node.right))
     raise unsupported(node)
 
 

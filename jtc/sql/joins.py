@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jtc.errors import InputError, check_choice, unknown
-from jtc.sql import reading
+from jtc.sql import conditions, reading
 from jtc.sql.session import Session
 from jtc.sql.types import Type
 
@@ -27,9 +27,9 @@ class Join:
         ]
         if any(isinstance(pair, str) or len(pair) != 2 for pair in equal):
             raise InputError(f"`join` is a list of pairs, as in [('a.id', 'b.a_id')], not {equal!r}.")
-        pairs, linked = [(self.column(left), self.column(right)) for left, right in equal], {self.tables[0]}
-        for _ in self.tables:
-            linked.update(*(ends for a, b in pairs if (ends := {a.table, b.table}) & linked))
+        pairs = [(self.column(left), self.column(right)) for left, right in equal]
+        groups = conditions.connected([self.tables[:1], *((a.table, b.table) for a, b in pairs)])
+        [linked] = (group for group in groups if self.tables[0] in group)
         if apart := [table for table in self.tables if table not in linked]:
             raise InputError(f"Nothing in `join` links the table {apart[0]!r} to {self.tables[0]!r}.")
         self._conditions = [f"{left.sql} = {right.sql}" for left, right in pairs]

@@ -46,8 +46,8 @@ class Predicate:
     kind: Kind
     comparisons: tuple[str, ...]
     thresholds: tuple[Any, ...]
-    zone: str = "UTC"
-    collation: str = ""
+    zone: str
+    collation: str
 
     @property
     def levels(self) -> list[tuple[str, Any]]:

@@ -12,11 +12,10 @@ from jtc.sql.session import Session
 from jtc.sql.types import KIND_OF, Type
 
 MAX_VALUES = 20_000  # Of more, half this many are the commonest, and half are spread evenly.
-_SQLITE_TABLES = "SELECT '{}', name, 1 FROM {} WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+SQLITE_TABLES = "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _TABLES = {
-    "sqlite": " UNION ALL ".join(
-        _SQLITE_TABLES.format(*pair) for pair in (("main", "sqlite_master"), ("temp", "sqlite_temp_master"))
-    ),
+    "sqlite": f"""SELECT 'main', name, 1 FROM sqlite_master WHERE {SQLITE_TABLES}
+        UNION ALL SELECT 'temp', name, 1 FROM sqlite_temp_master WHERE {SQLITE_TABLES}""",
     "duckdb": """SELECT table_schema, table_name, table_schema = current_schema()
         FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp')""",
     "postgres": """SELECT nspname, relname, pg_table_is_visible(pg_class.oid)
@@ -118,9 +117,7 @@ def summaries(
     for number, (sql, type_) in enumerate(given):
         low, high, filled, is_wide, misplaced, is_faithful = values[6 * number : 6 * number + 6]
         if not type_.name:
-            names = {
-                "number" if type(end) in (int, float) else _name(type(end).__name__) for end in (low, high)
-            }
+            names = {"number" if type(x) in (int, float) else _name(type(x).__name__) for x in (low, high)}
             name = "timestamptz" if getattr(low, "tzinfo", None) else " and ".join(sorted(names))
             type_ = type_._replace(name=name if filled else "text")
         if type_.name == "text" and session.engine == "other":  # Its texts may have to be ASCII.
@@ -143,9 +140,8 @@ def distribution(
     """Ascending values (text by code point), their rows, and the rows and values left out before."""
     name, half = session.quote(column), MAX_VALUES // 2
     value = f"CAST({name} AS TEXT)" if type_.name in ("char", "enum", "uuid") else name
-    order = "ORDER BY " + (
-        "convert_to(v, 'UTF8')" if (type_.engine, type_.kind) == ("postgres", "text") else "v"
-    )
+    is_collated = (type_.engine, type_.kind) == ("postgres", "text")
+    order = "ORDER BY convert_to(v, 'UTF8')" if is_collated else "ORDER BY v"
     groups = (
         f"SELECT {value} AS v, COUNT(*) AS n FROM {session.quote(table.schema, table.name)} "
         f"WHERE {name} IS NOT NULL GROUP BY {name}"

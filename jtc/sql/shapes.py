@@ -82,9 +82,8 @@ def _pieces(text: str) -> list[tuple[str, list[Any]]]:
             elif word == "between":
                 betweens += 1
             elif word in ("select", "with", "where"):
-                in_condition = word == "where" or (
-                    word == "with" and in_condition and bool(literals or splits)
-                )
+                is_type = word == "with" and bool(literals or splits)  # As in TIMESTAMP WITH TIME ZONE.
+                in_condition = word == "where" or (is_type and in_condition)
             elif word in _NO_SPLIT or (word == ";" and end < last):
                 can_split = False
             parts.append(token[0])

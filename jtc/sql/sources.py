@@ -1,6 +1,5 @@
 """Opens what the user names as a source: databases read-only, and other files in DuckDB's memory."""
 
-import hashlib
 import os
 import sqlite3
 from pathlib import Path
@@ -10,7 +9,7 @@ import duckdb
 
 from jtc.errors import InputError
 from jtc.io import delimited, files
-from jtc.sql import csv_files, postgres, shop
+from jtc.sql import csv_files, postgres, reading, shop
 from jtc.sql.session import Session, reason
 
 SHOP = "synthetic_shop"
@@ -28,9 +27,8 @@ def open_source(source: Any, flags_as_text: bool = False) -> Session:
         connection = postgres.connect(source)
         return Session(connection, f"the database {connection.info.dbname}")
     if type(source).__name__ == "DataFrame":
-        return Session(
-            duckdb.connect().register("frame", source), "the data frame", ["frame"], is_database=False
-        )
+        connection = duckdb.connect().register("frame", source)
+        return Session(connection, "the data frame", ["frame"], is_database=False)
     if isinstance(source, str) and source == SHOP:
         connection, made = duckdb.connect(), shop.tables()
         for table, columns in made.items():
@@ -61,7 +59,7 @@ def open_source(source: Any, flags_as_text: bool = False) -> Session:
                 connection.read_parquet(delimited.duckdb_path(path)).create_view(path.stem, replace=False)
             else:
                 csv_files.load(connection, path, flags_as_text)
-        return Session(connection, name, present, [*map(_checksum, paths)], is_database=False)
+        return Session(connection, name, present, [*map(files.checksum, paths)], is_database=False)
     except (duckdb.Error, sqlite3.Error, UnicodeError) as error:
         raise InputError(f"Cannot read {name}: {reason(error)}") from error
 
@@ -81,16 +79,9 @@ def _open_database(path: Path) -> tuple[Any, list[str]] | None:
     start = _start_of(path)
     if start == b"SQLite format 3\0":
         connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
-        listing = (
-            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-        )
+        listing = f"SELECT name FROM sqlite_master WHERE {reading.SQLITE_TABLES}"
     elif start[8:12] == b"DUCK" and b"\0" in start:
         connection, listing = duckdb.connect(path, read_only=True), "SHOW TABLES"
     else:
         return None
     return connection, [name for (name,) in connection.execute(listing).fetchall()]
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

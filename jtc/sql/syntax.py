@@ -65,7 +65,7 @@ def _shallow(top: Any) -> Any:
 
 
 def _select(select: Any) -> Query:
-    inner = select.args.get("from_") or select.args.get("from")
+    inner = select.args.get("from_")
     for key, value in select.args.items():
         if value and (clause := key.rstrip("_")) not in _HARMLESS:
             raise UnsupportedError(_CLAUSES.get(clause, clause.upper()))
@@ -104,12 +104,9 @@ def _without_casts(node: Any) -> Any:
 
 def _tables(first: Any, joins: list[Any], filters: list[Any]) -> list[tree.Table]:
     """Adds the conditions of the joins to `filters`."""
-    if (
-        isinstance(first, exp.Subquery)
-        and not first.alias
-        and isinstance(first.this, exp.Table | exp.Subquery)
-    ):
-        tables = _tables(first.this, [], filters)  # Joins in brackets.
+    is_bracketed = isinstance(first, exp.Subquery) and isinstance(first.this, exp.Table | exp.Subquery)
+    if is_bracketed and not first.alias:
+        tables = _tables(first.this, [], filters)
     elif not isinstance(first, exp.Table) or not isinstance(first.this, exp.Identifier):
         raise unsupported(first.this if isinstance(first, exp.Table) else first)
     elif first.args.get("sample") or first.args.get("pivots") or first.alias_column_names:

@@ -32,10 +32,7 @@ KIND_OF: dict[str, Kind] = {
 }
 # The casts that keep a column's values apart and in order, besides that to its own type.
 _WIDER = {"integer": "decimal double", "long integer": "integer decimal", "boolean": "integer"}
-_WIDER |= dict.fromkeys(("decimal", "real"), "double") | {
-    "date": "timestamp",
-    "coarse timestamp": "timestamp",
-}
+_WIDER |= {"decimal": "double", "real": "double", "date": "timestamp", "coarse timestamp": "timestamp"}
 _WIDER |= dict.fromkeys(("char", "enum", "text of dates"), "text")
 TRUTHS = dict.fromkeys(("t", "true", "y", "yes", "on", "1"), True)
 TRUTHS |= dict.fromkeys(("f", "false", "n", "no", "off", "0"), False)
@@ -74,9 +71,8 @@ class Type(NamedTuple):
     def check_list(self, listed: Sequence[Any]) -> None:
         """PostgreSQL rounds the numbers of some lists to a real column, and widens the column for others."""
         is_real = (self.name, self.engine) == ("real", "postgres")
-        if is_real and not all(
-            _rounded(x, True) == x for x in listed if isinstance(x, int | float | Decimal)
-        ):
+        numbers = (x for x in listed if isinstance(x, int | float | Decimal))
+        if is_real and any(_rounded(x, True) != x for x in numbers):
             raise UnsupportedError("a list of unquoted numbers for a column of the type real")
 
     def cast(self, target: str, is_whole: bool) -> "Type":
@@ -112,9 +108,8 @@ class Type(NamedTuple):
         if self.engine in ("sqlite", "duckdb") and len(literal) > (6 if is_sqlite or is_real else 15):
             driver = importlib.import_module("sqlite3" if is_sqlite else "duckdb")
             with contextlib.closing(driver.connect(":memory:")) as empty:
-                return empty.execute(
-                    f"SELECT CAST({literal} AS {'REAL' if is_real else 'DOUBLE'})"
-                ).fetchone()[0]
+                sql = f"SELECT CAST({literal} AS {'REAL' if is_real else 'DOUBLE'})"
+                return empty.execute(sql).fetchone()[0]
         return _rounded(number, is_real)
 
     def in_zone(self, moment: datetime.datetime) -> datetime.datetime:
@@ -158,13 +153,11 @@ class Type(NamedTuple):
         return value
 
     def _text(self, given: Any, held: Sequence[Any]) -> str | None:
+        if isinstance(given, str) and self.name != "uuid":
+            return given.rstrip(" " * (self.name == "char"))
         if isinstance(given, str):
             with contextlib.suppress(ValueError):
-                return (
-                    str(uuid.UUID(given))
-                    if self.name == "uuid"
-                    else given.rstrip(" " * (self.name == "char"))
-                )
+                return str(uuid.UUID(given))
         moment = moment_of(given)  # DuckDB would cast the column to the constant's type.
         if self.name == "text of dates" and self.engine != "duckdb" and moment and not moment.tzinfo:
             spelt = moment.isoformat(held[0][10:11] or " ", "microseconds")[: len(held[0])]

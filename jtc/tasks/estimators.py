@@ -44,10 +44,22 @@ _SCORE_BOUNDS: dict[str, Bounds] = {
 
 
 class EstimatorTask(Task):
-    """docs/generating.md describes the arguments.
+    """A grid of a scikit-learn estimator's settings, scored by cross-validation, for `generate`.
 
-    `axes` and `fixed` take the estimator's parameters, and `smote`, `scaler` and `pca`, which are applied in
-    that order and fitted on each fold's training rows.
+    Args:
+      dataset: a CSV, TSV or Parquet file, or breast_cancer, diabetes, digits, iris or wine.
+      model: knn, decision_tree, random_forest, extra_trees, gradient_boosting or svm; an import path such
+        as "sklearn.linear_model:Ridge"; or an estimator.
+      axes: the levels of the estimator's parameters, and of `smote` (a flag), `scaler` (None, "minmax" or
+        "standard") and `pca` (None or a count). Those three are fitted in that order, inside each fold.
+      fixed: such settings that do not vary.
+      target: the column to predict, by default the last.
+      drop: columns to leave out.
+      positive: of two classes, the positive one for F1. By default it is the one that sorts last.
+      scoring: a scikit-learn scorer's name. By default f1, f1_weighted for more classes, or r2.
+      folds: from 2 to 20. Every class needs that many rows.
+      stratified: False for plain shuffled folds.
+      seed: of the folds and the models.
     """
 
     kind = "NDL"

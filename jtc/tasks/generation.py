@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from tqdm import tqdm
 
-from jtc.datasets.tensor import PresumedBounds, Tensor
+from jtc.datasets.tensor import Tensor, first_outside
 from jtc.errors import InputError, check_choice, check_count, check_seed
 from jtc.grid.axis import Axis, apparent_kind
 from jtc.grid.bounds import OPEN
@@ -48,13 +48,25 @@ def generate(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Tensor:
-    """The task's tensor, with NaN in the cells that failed or were left out.
+    """Evaluates some or all of a task's cells.
 
     Args:
+      task: an `EstimatorTask`, a `NetworkTask` or a `QueryTask`.
       out: the `.npz` file to write. Each result goes at once to a `.journal` beside it, so that another
         call evaluates only the cells that have no value yet.
-      fraction: the share of the cells to evaluate. With the same `seed`, a larger share holds a smaller one.
+      fraction: the share of the cells to evaluate.
+      seed: chooses those cells. With the same seed, a larger share holds a smaller one.
       n_jobs: how many of joblib's workers evaluate at once; -1 for one on each core.
+      progress: show progress on standard error.
+
+    Returns:
+      The tensor, with NaN in the cells that failed or were left out.
+
+    Example:
+      >>> from jtc.tasks import EstimatorTask, generate
+      >>> task = EstimatorTask(dataset="iris", model="knn", axes={"n_neighbors": [1, 5], "p": [1, 2]})
+      >>> generate(task, fraction=0.5)
+      Tensor('tensor', 2 of 4 cells of Grid(n_neighbors[2] x p[2]), bounds=(0.0, 1.0))
     """
     check_size(task.grid, MAX_CELLS)
     if n_jobs not in (None, -1):
@@ -67,8 +79,9 @@ def generate(
         record(store, task.results(missing, n_jobs), len(cells), len(missing), progress)
         for cell, value in values_of(store).items():
             values[cell] = value
-        # A scorer's rounding may pass a bound, which must not cost the user the tensor.
-        bounds = PresumedBounds(getattr(task, "bounds", None) or OPEN)
+        bounds = getattr(task, "bounds", None) or OPEN
+        if first_outside(values, bounds):  # As a scorer's rounding may be. That must not cost the tensor.
+            bounds = OPEN
         tensor = Tensor(Path(out or "tensor").stem, values, task.grid, task.kind, task.description, bounds)
         if out is not None:
             files.write_output(out, tensor.save)

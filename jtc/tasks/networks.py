@@ -5,10 +5,9 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import joblib
@@ -36,17 +35,18 @@ _DEFAULTS: dict[str, Any] = {
     "depth": 1,
 }
 _LIMITS = {"epochs": 1000, "batch_size": math.inf, "width": 10_000, "depth": 100}
-_ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
-    "relu": nn.relu,
-    "sigmoid": nn.sigmoid,
-    "tanh": nn.tanh,
-}
+_ACTIVATIONS: dict[str, Any] = {"relu": jax.nn.relu, "sigmoid": jax.nn.sigmoid, "tanh": jax.nn.tanh}
 
 
 class NetworkTask(Task):
-    """Dense networks trained with Adam. docs/generating.md describes the arguments.
+    """A grid of dense classifiers, trained with Adam and scored by cross-validated F1, for `generate`.
 
-    `axes` and `fixed` take scaler, activation, learning_rate, epochs, batch_size, width and depth.
+    `dataset`, `target`, `drop`, `positive`, `folds` and `seed` are as in `EstimatorTask`.
+
+    Args:
+      axes: the levels of any of `scaler` (by default "standard"), `activation` ("relu", or "sigmoid" or
+        "tanh"), `learning_rate` (0.001), `epochs` (10), `batch_size` (64), `width` (64) and `depth` (1).
+      fixed: such settings that do not vary.
     """
 
     kind = "NAS"
@@ -75,12 +75,8 @@ class NetworkTask(Task):
         self._samples = samples.load(dataset, target, drop, positive, classify=True)
         self._splits, self._seed = self._samples.splits(folds, seed, stratified=True), seed
         self.description = f"{folds}-fold F1 of dense networks on {self._samples.describe()}."
-        self.job = {
-            "fixed": levels.encode(self._fixed),
-            "data": self._samples.checksum(),
-            "folds": folds,
-            "seed": seed,
-        }
+        fixed, data = levels.encode(self._fixed), self._samples.checksum()
+        self.job = {"fixed": fixed, "data": data, "folds": folds, "seed": seed}
 
     def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
         """Cells that differ only in learning rate and epochs are trained, and so recorded, together."""
@@ -101,15 +97,15 @@ class NetworkTask(Task):
     def _cross_validate(self, group: Sequence[Mapping[str, Any]]) -> list[float]:
         """Rates and folds are one batch; epochs are checkpoints of one training."""
         shared, labels, classes = group[0], self._samples.target, len(self._samples.classes)
-        network = _Network(shared["activation"], shared["width"], shared["depth"], classes)
         rates = sorted({settings["learning_rate"] for settings in group})
         features, random = self._features(shared["scaler"]), np.random.default_rng(self._seed)
         epochs = max(settings["epochs"] for settings in group)
         batches = self._batches(shared["batch_size"], random)[:epochs]
-        start = _initial_weights(network, features.shape[2], random)
+        start = _initial_layers([features.shape[2], *[shared["width"]] * shared["depth"], classes], random)
         backend.start()
         with jax.enable_x64(False):  # The same scores whatever precision the user has set.
-            predicted = np.asarray(_train(network, start, jnp.float32(rates), batches, features, labels))
+            trained = _train(shared["activation"], start, jnp.float32(rates), batches, features, labels)
+        predicted = np.asarray(trained)
         f1 = functools.partial(f1_score, average="binary" if classes == 2 else "weighted", zero_division=0)
 
         def score(settings: Mapping[str, Any]) -> float:
@@ -155,40 +151,24 @@ def _check_level(name: str, level: Any) -> None:
         check_count(name, level, most=_LIMITS[name])
 
 
-class _Network(nn.Module):
-    activation: str
-    width: int
-    depth: int
-    classes: int
-
-    @nn.compact
-    def __call__(self, features: jax.Array) -> jax.Array:
-        for _ in range(self.depth):
-            features = _ACTIVATIONS[self.activation](nn.Dense(self.width)(features))
-        return nn.Dense(self.classes)(features)
-
-
-def _initial_weights(network: _Network, inputs: int, random: np.random.Generator) -> Any:
-    """LeCun-normal weights, drawn on the host: `network.init` takes longer to compile than to train."""
-    sizes = itertools.pairwise([inputs, *[network.width] * network.depth, network.classes])
-    return {
-        f"Dense_{layer}": {
-            "kernel": random.normal(0, fan_in**-0.5, (fan_in, fan_out)).astype(np.float32),
-            "bias": np.zeros(fan_out, np.float32),
-        }
-        for layer, (fan_in, fan_out) in enumerate(sizes)
-    }
+def _initial_layers(sizes: Sequence[int], random: np.random.Generator) -> list[tuple[Any, Any]]:
+    """LeCun-normal weights and zero biases. On the host, since JAX's generator is slow to compile."""
+    shapes = itertools.pairwise(sizes)
+    return [(random.normal(0, n**-0.5, (n, m)).astype("f"), np.zeros(m, "f")) for n, m in shapes]
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _train(network: _Network, start: Any, rates: Any, batches: Any, features: Any, labels: Any) -> jax.Array:
+def _train(activation: str, start: Any, rates: Any, batches: Any, features: Any, labels: Any) -> jax.Array:
     """Each row's predicted class after each epoch: (rates, folds, epochs, rows)."""
 
     def train_one(rate: jax.Array, batches: jax.Array, features: jax.Array) -> jax.Array:
         optimiser = optax.adam(rate)
 
         def logits(params: Any, rows: Any) -> Any:
-            return network.apply({"params": params}, features[rows])
+            hidden = features[rows]
+            for weights, biases in params[:-1]:
+                hidden = _ACTIVATIONS[activation](hidden @ weights + biases)
+            return hidden @ params[-1][0] + params[-1][1]
 
         def loss(params: Any, rows: jax.Array) -> jax.Array:
             return optax.softmax_cross_entropy_with_integer_labels(logits(params, rows), labels[rows]).mean()

@@ -29,11 +29,30 @@ _LOOKS_NUMERIC = re.compile(r"[-+$€£]?\s?\d[\d.,' ]*\s?[%$€£]?")
 
 
 class QueryTask(Closing, Task):
-    """docs/cardinality-grids.md describes the arguments. The source is only read.
+    """A grid of COUNT queries, for `generate` or `jtc.cardinality.fit`. Close it, or use `with`.
 
-    `rows` is the size of the table or the join, and `most` the largest count that a query could give.
-    `ranges` has each axis's least and greatest value, and `filled` its rows that are not NULL. `unsorted`
-    names the axes whose text the database does not sort by code point.
+    Args:
+      source: files, a data frame, a postgresql:// URL or a DB-API connection. It is only read.
+      tables: the table, view or tables to use. Needed unless the source is files, or has only one.
+      join: pairs of equal columns, for an inner join. For any other join, make a view.
+      where: axis names, AND, OR and brackets, with a name that has spaces in double quotes. By default it
+        is the AND of all `axes`.
+      axes: for each name, a dict that may give its `column` (by default the name), its `comparisons` (by
+        default <= and >=), and either its `thresholds` or how many `quantiles` to take (by default 5).
+      distinct: a column whose distinct values are counted in place of rows.
+
+    Attributes:
+      rows: the size of the table or the join.
+      most: the largest count that a query could give.
+      ranges: each axis's least and greatest value.
+      filled: each axis's rows that are not NULL.
+      unsorted: the axes whose text the database does not sort by code point.
+
+    Example:
+      >>> from jtc.tasks import QueryTask
+      >>> with QueryTask(source="synthetic_shop", tables="customers", where="age AND city") as task:
+      ...     task.count({"age": ("<=", 30), "city": ("=", "Cork")})
+      COUNTHERE
     """
 
     def __init__(
@@ -106,10 +125,9 @@ class QueryTask(Closing, Task):
             low, high = np.nextafter(*np.array([[low, high], [-np.inf, np.inf]], np.float32)).tolist()
         elif isinstance(low, str) and len(low + high) > 20:  # Times in several spellings sort only by day.
             low, high = np.datetime64(low[:10]) - 1, np.datetime64(high[:10]) + 2
-        is_finite = [kind != "number" or math.isfinite(end) for end in (low, high)]
         low, high = (
-            threshold_of(end, kind, name) if ok else None
-            for end, ok in zip((low, high), is_finite, strict=True)
+            threshold_of(end, kind, name) if kind != "number" or math.isfinite(end) else None
+            for end in (low, high)
         )
         return low, high
 
@@ -171,7 +189,7 @@ class QueryTask(Closing, Task):
                     f"The column {label!r} looks numeric but sorts as text, from {low!r} to {high!r}. "
                     "Make every cell a plain number or empty, or give text thresholds."
                 )
-        thresholds = sorted({*map(Predicate(label, kind, (), (), zone).threshold, given)})
+        thresholds = sorted({*map(Predicate(label, kind, (), (), zone, "").threshold, given)})
         check_count(f"The number of thresholds of {name!r}", len(thresholds), most=MAX_THRESHOLDS)
         comparisons = dict.fromkeys(_comparisons(fields))
         check_count(f"The number of comparisons of {name!r}", len(comparisons))

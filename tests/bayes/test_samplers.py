@@ -34,7 +34,10 @@ def process_at(latent, data):
         lambda leaf: np.asarray(leaf, float), from_latent(jnp.asarray(latent), layout_of(data))
     )
     drawn = drawn._replace(warp=data.scales.blend(drawn.warp))
-    return gaussian_process.GaussianProcess(drawn, data.shape, data.index, data.target, data.precision)
+    zeros = np.zeros((2, len(data.target)))
+    return gaussian_process.GaussianProcess(
+        drawn, data.shape, data.index, data.target, data.precision, *zeros
+    )
 
 
 from_latent = jax.jit(kernel.from_latent)

@@ -1,11 +1,9 @@
-import inspect
 import json
 
 import numpy as np
 import pytest
 
 import jtc
-from jtc.completion import storage
 from jtc.engine import Training
 from jtc.models import CPD
 
@@ -60,19 +58,11 @@ def test_foreign_files_are_refused(repository, tmp_path):
     whole = (repository / "tests/fixtures/completion_auto_format_1.jtc").read_bytes()
     files = {
         whole[: len(whole) // 2]: "damaged",
-        archive({"jtc_completion": 3}): "format 3",
-        archive(
-            {"jtc_completion": 1, "content": {"dict": {"grid": {"type": "Popen", "fields": {}}}}}
-        ): "Popen",
+        archive({"jtc_completion": 4}): "format 4",
+        archive({"jtc_completion": 3, "content": {"grid": {"record": "Popen", "fields": {}}}}): "Popen",
         archive({"jtc_completion": 1}, array_0=np.array([print], object)): "allow_pickle",
     }
     for content, message in files.items():
         (tmp_path / "bad.jtc").write_bytes(content)
         with pytest.raises(jtc.InputError, match=message):
             jtc.load(tmp_path / "bad.jtc")
-
-
-@pytest.mark.parametrize("name", ["completion", *storage.RECORDS])
-def test_the_table_leaves_out_no_attribute(name):
-    stored_class, attributes = storage.RECORDS.get(name, (jtc.Completion, storage.COMPLETION.attributes))
-    assert sorted(attributes.values()) == sorted(inspect.signature(stored_class).parameters)

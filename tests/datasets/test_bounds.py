@@ -25,10 +25,11 @@ def test_a_value_outside_the_bounds_is_named():
         datasets.Tensor("yields", YIELDS, GRID, bounds=(0, 99))
 
 
-def test_other_values_do_not_inherit_bounds_that_they_leave(tmp_path):
+def test_a_file_never_states_bounds_that_its_values_leave(tmp_path):
     tensor = datasets.load("nas_digits")
     assert dataclasses.replace(tensor, name="copy").bounds == (0, 1)
-    assert dataclasses.replace(tensor, values=100 * tensor.values).bounds == (None, None)
+    with pytest.raises(InputError, match="outside the bounds"):
+        dataclasses.replace(tensor, values=100 * tensor.values)
     tensor.values[0] = 2
     tensor.save(tmp_path / "changed.npz")
     assert datasets.load(tmp_path / "changed.npz").bounds == (None, None)
@@ -51,3 +52,10 @@ def test_the_bundled_tensors_have_bounds():
 def test_a_generated_tensor_has_its_scorers_bounds(scoring, bounds):
     task = EstimatorTask(dataset="iris", model="knn", axes={"n_neighbors": [3]}, scoring=scoring, folds=2)
     assert generate(task).bounds == bounds
+
+
+def test_a_score_beyond_its_bounds_costs_only_the_bounds():
+    task = EstimatorTask(dataset="iris", model="knn", axes={"n_neighbors": [3]}, folds=2)
+    task.score = lambda params: 1 + 1e-15
+    tensor = generate(task)
+    assert (tensor.values[0], tensor.bounds) == (1 + 1e-15, (None, None))

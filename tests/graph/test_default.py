@@ -151,14 +151,10 @@ def test_rules_too_costly_for_gradient_training_leave_als(friends, monkeypatch):
     assert matcher.settings.solver == "als"
 
 
-@pytest.mark.filterwarnings("ignore:.*setting of the gradient solver")
-@pytest.mark.parametrize(
-    "named", [{"learning_rate": 0.5}, {"negatives": 3}, {"loops": False}, {"average": 1}]
-)
-def test_a_setting_of_one_solver_gets_als(random_graph, random_matcher, named):
-    matcher = jtc.graph.fit(random_graph, rank=5, iterations=5, **named)
-    assert matcher.top("e1", "r0") == random_matcher.top("e1", "r0")
-    assert matcher.choice is None
+def test_a_setting_of_the_gradient_solver_is_used_and_rules_out_als(random_graph):
+    matcher = jtc.graph.fit(random_graph, rank=5, iterations=5, penalty=0.1, learning_rate=0.5)
+    assert matcher.settings.learning_rate == 0.5
+    assert {tried.partition(",")[0] for tried, _ in matcher.choice.trials} == {"gradient"}
 
 
 def test_a_reasons_support_is_what_the_patterns_lose_without_it(blended):

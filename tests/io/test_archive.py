@@ -1,12 +1,9 @@
-import dataclasses
 import json
 
 import numpy as np
 import pytest
 
 import jtc
-from jtc.graph import storage
-from jtc.graph.settings import Settings
 from jtc.io import archive
 
 LOADERS = {
@@ -42,7 +39,7 @@ def test_every_kind_names_the_file_and_the_fault(fixture, repository, tmp_path):
 
 
 def test_a_file_that_unpacks_beyond_the_limit_is_refused(tmp_path):
-    kind = archive.Kind("sample", "sample", 1, max_bytes=10_000)
+    kind = archive.Kind("sample", "sample", max_bytes=10_000)
     archive.write(tmp_path / "small", kind, {"name": "Dvořák"}, {"zeros": np.zeros(1000)})
     with archive.read(tmp_path / "small", kind) as (about, arrays):
         assert (about["name"], arrays["zeros"].shape) == ("Dvořák", (1000,))
@@ -56,8 +53,4 @@ def test_a_file_that_unpacks_beyond_the_limit_is_refused(tmp_path):
 )
 def test_a_bad_target_is_named(target, message, tmp_path):
     with pytest.raises(jtc.InputError, match=message):
-        archive.write(tmp_path / target, archive.Kind("sample", "sample", 1), {}, {})
-
-
-def test_a_matchers_file_leaves_out_no_setting():
-    assert {*storage.SETTINGS.values(), "rules"} == {field.name for field in dataclasses.fields(Settings)}
+        archive.write(tmp_path / target, archive.Kind("sample", "sample"), {}, {})

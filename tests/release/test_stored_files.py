@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import jtc
@@ -45,6 +46,31 @@ def test_another_kind_answers_alike_and_when_saved_again(file, load, ask, tmp_pa
     load(FIXTURES / file).save(tmp_path / file)
     for folder in (FIXTURES, tmp_path):
         assert_same(ask(load(folder / file)), file.partition("_format")[0])
+
+
+def entries(value, place=()):
+    """Every path of keys in JSON."""
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    return {place}.union(*(entries(inner, (*place, key)) for key, inner in items))
+
+
+@pytest.mark.parametrize(
+    ("file", "load"),
+    [
+        *((f"completion_{name}_format_3.jtc", jtc.load) for name in ("censored", "ensemble", "finetuned")),
+        *((f"cardinality_{name}_format_3.npz", jtc.cardinality.load) for name in ("grid", "log")),
+        ("matcher_chosen_format_2.jtc", jtc.graph.load),
+    ],
+)
+def test_what_is_written_changes_only_with_the_number_of_its_format(file, load, tmp_path):
+    load(FIXTURES / file).save(tmp_path / file)
+    old, new = (json.loads(np.load(folder / file)["about"].tobytes()) for folder in (FIXTURES, tmp_path))
+    assert entries(old) ^ entries(new) <= {("checksum",)}, "Add a migration, and a fixture of its format."
+
+
+def test_a_completion_keeps_its_direction_and_its_unclipped_values():
+    result = jtc.load(FIXTURES / "completion_minimised_format_3.jtc")
+    assert result.top(1)[0][1] == result.values.min() < result.observed.value.min()
 
 
 def test_a_matcher_fitted_by_als_answers_alike():

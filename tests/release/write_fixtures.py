@@ -63,7 +63,15 @@ def censored():
     return jtc.complete(values, grid=grid, bounds=(0, None), below=[((0, 1, 0), 2)], above=[((2, 0, 1), 3)])
 
 
+def minimised():
+    """Format 3: a direction, and a best cell that is predicted beyond the observed range."""
+    cells = [{"a": a, "b": b} for a in range(4) for b in range(4) if a + b]
+    results = [(cell, 1.0 + cell["a"] + cell["b"]) for cell in cells]
+    return jtc.Search({"a": range(4), "b": range(4)}, maximize=False, results=results).completion
+
+
 COMPLETIONS = {
+    "minimised": minimised,
     "censored": censored,
     "auto": lambda: jtc.complete(VALUES, grid=GRID),
     "transfer": lambda: jtc.complete(VALUES, grid=GRID, history=[1.1 * FULL]),
@@ -92,7 +100,7 @@ def completions():
         result.save("new.jtc")
         version = json.loads(np.load("new.jtc")["about"].item())["jtc_completion"]
         path = FIXTURES / f"completion_{name}_format_{version}.jtc"
-        if not path.exists() and (not earlier or name in ("auto", "ensemble", "finetuned", "fork")):
+        if not path.exists() and (not earlier or name in ("censored", "ensemble", "finetuned")):
             shutil.copy("new.jtc", path)
         record(f"completion_{name}", jobs.completion_answers(result))
 

@@ -7,8 +7,8 @@ from jtc.bayes.gp import priors
 from jtc.bayes.gp.process import GaussianProcess
 
 FACTORS = np.array([*priors.NOISE_FACTORS, 1.0])  # By class of noise.
-WILD = np.array([0.0] * len(priors.NOISE_FACTORS) + [priors.WILD_VARIANCE])
-WILD_CLASS = len(priors.NOISE_FACTORS)
+ADDED_VARIANCE = np.array([0.0] * len(priors.NOISE_FACTORS) + [priors.OUTLIER_VARIANCE])
+OUTLIER_CLASS = len(priors.NOISE_FACTORS)
 _CENSORED_SWEEPS = 3
 
 
@@ -25,10 +25,10 @@ def redraw(
     inverse, limit = process.inverse(), process.warp.apply(process.target)
     warped, noise_class = limit + process.excess, noise_class.copy()
     weights = inverse @ warped
-    options = (process.noise() / FACTORS[noise_class])[:, None] * FACTORS + WILD
+    options = (process.noise() / FACTORS[noise_class])[:, None] * FACTORS + ADDED_VARIANCE
     scores = np.log(priors.NOISE_CHANCES) + random.gumbel(size=options.shape)
 
-    # The worst cell goes first, before it can make its neighbours look wild too.
+    # The worst cell goes first, before it can make its neighbours look like outliers too.
     waiting = np.argsort(-(weights**2) / np.diag(inverse))[: len(warped) * with_noise]
     while len(waiting):
         left_out = 1 / inverse[waiting, waiting]
@@ -41,9 +41,8 @@ def redraw(
             break
         first = changed[0]
         cell, added = waiting[first], options[waiting[first], drawn[first]] - present[first]
-        column = (
-            inverse[cell] * added * left_out[first] / variances[first, drawn[first]]
-        )  # Sherman and Morrison
+        # Sherman and Morrison's update.
+        column = inverse[cell] * added * left_out[first] / variances[first, drawn[first]]
         weights -= column * weights[cell]
         inverse -= np.outer(column, inverse[cell])
         noise_class[cell], waiting = drawn[first], waiting[first + 1 :]

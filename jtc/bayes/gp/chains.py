@@ -34,9 +34,7 @@ class Chains:
         self.layout = kernel.layout(data.axes, prior, data.scales.applies, levels)
         self.states = [langevin.start(len(self.layout.mean), random) for _ in range(CHAINS)]
         starts = np.cumsum((0, *data.shape[:-1]))
-        self._places = np.concatenate(
-            [start + axis.place for start, axis in zip(starts, data.axes, strict=True)]
-        )
+        self._places = np.concatenate([axis.place for axis in data.axes]) + np.repeat(starts, data.shape)
         self._kernels: list[kernel.Kernel] = []
         self.take(data)
 
@@ -44,20 +42,17 @@ class Chains:
         """Goes on with these cells, on the same axes."""
         self.data, (self._scales, slopes) = data, data.scales.evaluate(data.target)
         self._slopes = slopes * (data.side == 0)[:, None]
-        self._levels = one_hot(
-            data.places(), (*data.shape[:-1], len(self.layout.first) - sum(data.shape[:-1]))
-        )
-        # What lies far beyond the rest starts as wild, and may yet be explained.
-        self.noise_class = np.tile(data.is_stray() * cells.WILD_CLASS, (CHAINS, 1))
+        padded_shape = (*data.shape[:-1], len(self.layout.first) - sum(data.shape[:-1]))
+        self._levels = one_hot(data.places(), padded_shape)
+        # What lies far beyond the rest starts as an outlier, and may yet be explained.
+        self.noise_class = np.tile(data.is_outlying() * cells.OUTLIER_CLASS, (CHAINS, 1))
         self.excess = np.zeros(self.noise_class.shape)
 
     def processes(self) -> list[GaussianProcess]:
         """Each chain's latest kernel, conditioned on all the cells."""
-        data = self.data
+        observed = self.data.shape, self.data.index, self.data.target
         return [
-            GaussianProcess(
-                drawn, data.shape, data.index, data.target, *self._noise(chain), self.excess[chain].copy()
-            )
+            GaussianProcess(drawn, *observed, *self._noise(chain), self.excess[chain].copy())
             for chain, drawn in enumerate(self._kernels)
         ]
 
@@ -73,13 +68,9 @@ class Chains:
         packed = []
         for chain, key in enumerate(random_keys(self._random)):
             rows = self._random.permutation(np.flatnonzero(seen[chain]))[: self._cells_per_step]
-            columns = [
-                column[rows]
-                for column in (self._scales, self._slopes, self.excess[chain], *self._noise(chain))
-            ]
-            batch = langevin.Batch(
-                *(pad(part.astype("f"), size) for part in (dense(self._levels[rows]), *columns))
-            )
+            by_cell = self._scales, self._slopes, self.excess[chain], *self._noise(chain)
+            columns = dense(self._levels[rows]), *(column[rows] for column in by_cell)
+            batch = langevin.Batch(*(pad(column.astype("f"), size) for column in columns))
             settings = self._temperatures[chain], np.int32(steps), np.float32(least_stride)
             packed.append(langevin.Chain(self.states[chain], key, batch, self.layout, *settings))
         return packed
@@ -96,8 +87,8 @@ class Chains:
 
     def _noise(self, chain: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's precision, and its variance beyond the noise."""
-        noise_class = self.noise_class[chain]
-        return self.data.precision.clip(max=100) / cells.FACTORS[noise_class], cells.WILD[noise_class]
+        classes = self.noise_class[chain]
+        return self.data.precision.clip(max=100) / cells.FACTORS[classes], cells.ADDED_VARIANCE[classes]
 
 
 def advance(

@@ -36,7 +36,7 @@ class Kernel(NamedTuple):
     constant: Any  # c
     noise: Any
     warp: Any  # In the sampler's program, the weights of the scales.
-    floor: Any = 1e-4  # Of the noise, as a share of the prior variance. The default is that of format 1.
+    floor: Any  # Of the noise, as a share of the prior variance.
 
     @classmethod
     def zeros(cls, levels: int) -> "Kernel":
@@ -129,9 +129,8 @@ def from_latent(latent: jax.Array, layout: Layout) -> Kernel:
     points = jnp.stack([jnp.exp(axis["line"]) * position, plane * level["x"], plane * level["y"]])
     described = jnp.exp(axis["described"][None] + spread * (relevance - spread)) * layout.features
     points = jnp.concatenate([points, described])
-    norms = jnp.sum(points**2, axis=0) + jnp.exp(
-        2 * (axis["apart"] + priors.ODD_LEVEL_SPREAD * level["apart"])
-    )
+    own = jnp.exp(2 * (axis["apart"] + priors.ODD_LEVEL_SPREAD * level["apart"]))
+    norms = jnp.sum(points**2, axis=0) + own
     squared = jnp.maximum(norms[:, None] + norms[None] - 2 * points.T @ points, 0)
     squared *= same_axis - jnp.eye(len(norms))
 

@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     slopes: np.ndarray  # Likewise. They are 0 for a censored cell, whose value has no density.
     excess: np.ndarray  # How far past its limit a censored cell lies, on the warped scale.
     precision: np.ndarray
-    wild: np.ndarray  # Variance beyond the noise.
+    outlier_variance: np.ndarray
 
 
 class Chain(NamedTuple):
@@ -77,7 +77,8 @@ def log_posterior_gradient(
 
     def system(latent: jax.Array) -> tuple[Any, Any]:
         drawn = kernel.from_latent(latent, layout)
-        noise = drawn.variances(batch.levels)[1] / jnp.where(used, batch.precision, 1) + batch.wild
+        noise = drawn.variances(batch.levels)[1] / jnp.where(used, batch.precision, 1)
+        noise += batch.outlier_variance
         covariance = drawn.covariance(batch.levels, batch.levels) * jnp.outer(used, used)
         covariance += jnp.eye(len(used)) * jnp.where(used, noise, 1)[None]
         slope = batch.slopes @ drawn.warp

@@ -63,9 +63,9 @@ DESCRIBED: dict[str, Normal] = {"plane": (-2.0, 1.0), "apart": (-1.2, 0.7)}
 ODD_LEVEL_SPREAD = 0.5  # One level may be unlike all the others.
 DESCRIPTOR_SPREAD = 1.0  # A few descriptors may matter far more than the rest.
 NOISE_FLOOR = 3e-6  # As a share of the prior variance. It keeps a Cholesky factor within single precision.
-# A cell's noise is the usual, or 30 times the usual variance, or wild. Higher chances of the last two would
+# A cell's noise has the usual variance, 30 times that, or an outlier's. Higher chances of the last two would
 # pass real cliffs off as noise.
-NOISE_FACTORS, WILD_VARIANCE, NOISE_CHANCES = (1.0, 30.0), 36.0, (0.989, 0.01, 0.001)
+NOISE_FACTORS, OUTLIER_VARIANCE, NOISE_CHANCES = (1.0, 30.0), 36.0, (0.989, 0.01, 0.001)
 
 
 class Prior(NamedTuple):
@@ -80,15 +80,10 @@ COMPLETION = Prior(_SHARED, _SCALES, _BY_NATURE, temperature=1)
 # A stiff process near its mode follows trends to the edges of the grid, where narrow optima often lie.
 # A flexible one would spend a search's evaluations on ruling out its many alternatives.
 _STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "additive": (-1.5, 1.0)}
+_EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF}
+_EVEN |= {"all distances": (0.0, 0.0), "all additive": (0.0, 0.0)}
 SEARCH = Prior(
-    _SHARED
-    | {
-        "uneven amplitude": _OFF,
-        "uneven noise": _OFF,
-        "all distances": (0.0, 0.0),
-        "all additive": (0.0, 0.0),
-    }
-    | {"product": (0.0, 0.7), "constant": (0.0, 1.0), "noise": (-2.3, 1.0), "smoothness": (0.0, 0.0)},
+    _EVEN | {"product": (0.0, 0.7), "constant": (0.0, 1.0), "noise": (-2.3, 1.0), "smoothness": (0.0, 0.0)},
     {name: (0.0, 0.0) if name == "linear" else (-2.0, 1.5) for name in _SCALES},
     # With too few cells to find out that numbers are ordered, it starts from that belief.
     {nature: _BY_NATURE["ordered" if nature == "indices" else nature] | _STIFF for nature in _BY_NATURE},

@@ -11,7 +11,7 @@ import scipy.sparse
 from scipy.special import ndtri
 
 from jtc.bayes.gp.kernel import Kernel
-from jtc.bayes.warp import Stretch, Warp
+from jtc.bayes.warp import Warp
 
 # Catmull and Rom's weights of the four nearest levels, by falling power. They reproduce any quadratic.
 _CUBIC = np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]]) / 2
@@ -26,8 +26,8 @@ class GaussianProcess:
     index: np.ndarray
     target: np.ndarray
     precision: np.ndarray
-    wild: np.ndarray | float = 0.0  # Each cell's variance beyond its noise.
-    excess: np.ndarray | float = 0.0  # How far past `target` a censored cell lies, on the warped scale.
+    outlier_variance: np.ndarray  # Each cell's variance beyond its noise.
+    excess: np.ndarray  # How far past `target` a censored cell lies, on the warped scale.
 
     def latent(self, index: np.ndarray, with_deviation: bool) -> tuple[np.ndarray, np.ndarray | None]:
         """The mean of the warped target in the cells `index`, and the deviation of a measurement there."""
@@ -54,10 +54,9 @@ class GaussianProcess:
         """This process, had the cells `index` been measured at their means."""
         mean, sure = self.latent(index, False)[0], np.ones(len(index))
         target = self.warp.invert(mean)
-        wild, excess = (np.broadcast_to(part, len(self.target)) for part in (self.wild, self.excess))
         added = (index, target, sure, 0 * sure, mean - self.warp.apply(target))
-        pairs = zip((self.index, self.target, self.precision, wild, excess), added, strict=True)
-        return GaussianProcess(self.kernel, self.shape, *map(np.concatenate, pairs))
+        held = (self.index, self.target, self.precision, self.outlier_variance, self.excess)
+        return GaussianProcess(self.kernel, self.shape, *map(np.concatenate, zip(held, added, strict=True)))
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
         """As `latent`, for each observed cell given the others."""
@@ -76,9 +75,9 @@ class GaussianProcess:
         """`inverse() @ right`, without the cubic cost."""
         return self._whitener.T @ (self._whitener @ right)
 
-    @functools.cached_property
-    def warp(self) -> Warp | Stretch:
-        return self.kernel.warp.standardising(self.target)
+    @property
+    def warp(self) -> Warp:
+        return self.kernel.warp
 
     @functools.cached_property
     def _observed(self) -> np.ndarray:
@@ -87,7 +86,7 @@ class GaussianProcess:
     @functools.cached_property
     def _whitener(self) -> np.ndarray:
         covariance = self.kernel.covariance(self._observed, self._observed)
-        covariance += np.diag(self.noise() + self.wild)
+        covariance += np.diag(self.noise() + self.outlier_variance)
         return scipy.linalg.lapack.dtrtri(scipy.linalg.cholesky(covariance, lower=True), lower=True)[0]
 
     @functools.cached_property
@@ -121,9 +120,7 @@ def one_hot(index: np.ndarray, shape: Sequence[int]) -> Any:
     if index.dtype.kind == "f":
         return _cubic_weights(columns, sum(shape))
     rows = np.arange(len(index) + 1) * len(shape)
-    return scipy.sparse.csr_array(
-        (np.ones(index.size), columns.ravel(), rows), shape=(len(index), sum(shape))
-    )
+    return scipy.sparse.csr_array((np.ones(index.size), columns.ravel(), rows), (len(index), sum(shape)))
 
 
 def dense(cells: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.bayes.data import Data
-from jtc.bayes.gp import cells, priors
+from jtc.bayes.gp import priors
 from jtc.bayes.gp.chains import Chains, advance
 from jtc.bayes.gp.process import GaussianProcess, KernelSamples
 
@@ -22,7 +22,7 @@ _FEW_CELLS = 1000  # A sample costs cells³, so with more only the last round of
 class Sampled(NamedTuple):
     samples: KernelSamples
     held_out: np.ndarray  # (samples, cells): predictions of each cell by a kernel that never saw it.
-    wildness: np.ndarray  # The chance that each cell's value is wild.
+    outlier_chance: np.ndarray  # Of each cell.
     chains: Chains
 
 
@@ -48,22 +48,19 @@ def sample(
             if len(data.target) > _FEW_CELLS and number not in (2, ROUNDS - _FINAL_ROUNDS - 1, ROUNDS - 1):
                 continue
             processes = chains.processes()
-            # Before the kernel fits, every cell on a cliff would look wild.
+            # Before the kernel fits, every cell on a cliff would look like an outlier.
             chains.redraw_cells(processes, with_noise=not is_burn_in)
-            if is_final:
-                kept += (
-                    processes if len(every) == 1 else map(dataclasses.replace, processes)
-                )  # Frees factors.
+            if is_final:  # A copy drops its Cholesky factor, of which many problems would hold too many.
+                kept += processes if len(every) == 1 else map(dataclasses.replace, processes)
             elif not is_burn_in:
                 by_chain = np.array([process.warp.invert(process.left_out()[0]) for process in processes])
                 predictions.append(by_chain[data.fold, np.arange(len(data.fold))])
         progress()
     return [
-        Sampled(
-            KernelSamples(kept),
-            np.array(predictions),
-            np.array([process.wild for process in kept]).mean(axis=0) / cells.WILD[-1],
-            chains,
-        )
+        Sampled(KernelSamples(kept), np.array(predictions), _outlier_chance(kept), chains)
         for chains, predictions, kept in zip(every, held_out, final, strict=True)
     ]
+
+
+def _outlier_chance(processes: Sequence[GaussianProcess]) -> np.ndarray:
+    return np.mean([process.outlier_variance for process in processes], axis=0) / priors.OUTLIER_VARIANCE

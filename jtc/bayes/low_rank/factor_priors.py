@@ -40,11 +40,8 @@ class DensePrior(NamedTuple):
         families = np.array([np.eye(levels), rough, *smooth]) + priors.NUGGET * np.eye(levels)
         covariance = np.tile(np.eye(padded_levels), (len(families), len(SCALES), 1, 1))
         covariance[..., :levels, :levels] = SCALES[:, None, None] ** 2 * families[:, None] + MEAN_VARIANCE
-        tables = (
-            np.linalg.inv(covariance),
-            np.linalg.slogdet(covariance)[1],
-            _log_family(axis, len(families)),
-        )
+        log_family = _log_family(axis, len(families))
+        tables = np.linalg.inv(covariance), np.linalg.slogdet(covariance)[1], log_family
         return cls(*(table.astype(np.float32) for table in tables))
 
     def draw(
@@ -54,10 +51,8 @@ class DensePrior(NamedTuple):
         by_column = jnp.asarray(self.precision)[choice.family][choice.scales].transpose(1, 0, 2)
         precision = gram[:, :, None] * np.eye(levels, dtype="f")[:, None, :, None]
         precision += by_column[..., None] * np.eye(rank, dtype="f")[None, :, None]
-        factor = _gaussian(
-            _root(precision.reshape(factor.size, -1)), moment.ravel(), draws.normal(key, (factor.size,))
-        )
-        factor = factor.reshape(levels, rank)
+        root, noise = _root(precision.reshape(factor.size, -1)), draws.normal(key, (factor.size,))
+        factor = _gaussian(root, moment.ravel(), noise).reshape(levels, rank)
         quadratic = jnp.sum(jnp.einsum("fslm,mr->fslr", self.precision, factor) * factor[None, None], axis=2)
         return factor, _choose(key, -(quadratic + self.log_determinant[..., None]) / 2, self.log_family)
 
@@ -96,10 +91,8 @@ class MarkovPrior(NamedTuple):
         def apply_precision(column: jax.Array, rho: jax.Array) -> jax.Array:
             return used * (diagonal(rho) * column - rho * neighbours(column)) / (1 - rho**2)
 
-        rho, variance = (
-            jnp.asarray(self.correlation)[choice.family],
-            jnp.asarray(SCALES)[choice.scales][None] ** 2,
-        )
+        rho = jnp.asarray(self.correlation)[choice.family]
+        variance = jnp.asarray(SCALES)[choice.scales][None] ** 2
         pull = apply_precision(used, rho) / variance
         certainty = pull.sum(axis=0, keepdims=True) + 1 / MEAN_VARIANCE
         mean = jnp.sum(pull * factor, axis=0, keepdims=True) / certainty
@@ -114,9 +107,8 @@ class MarkovPrior(NamedTuple):
 
         def log_likelihood(rho: jax.Array) -> jax.Array:
             quadratic = jnp.sum((factor - mean) * apply_precision(factor - mean, rho), axis=0, keepdims=True)
-            log_determinant = (used.sum() - 1) * jnp.log1p(-(rho**2)) + 2 * used.sum() * np.log(
-                SCALES[:, None]
-            )
+            log_determinant = (used.sum() - 1) * jnp.log1p(-(rho**2))
+            log_determinant += 2 * used.sum() * np.log(SCALES[:, None])
             return -(quadratic / SCALES[:, None] ** 2 + log_determinant) / 2
 
         return factor, _choose(key, jax.vmap(log_likelihood)(jnp.asarray(self.correlation)), self.log_family)
@@ -130,9 +122,8 @@ def _log_family(axis: Geometry, families: int) -> np.ndarray:
 
 def _root(precision: jax.Array) -> jax.Array:
     """The Cholesky factor. The inflated diagonal guards single precision."""
-    return jnp.linalg.cholesky(
-        precision * (1 + 4e-6 * np.eye(len(precision), dtype="f")), symmetrize_input=False
-    )
+    inflation = 1 + 4e-6 * np.eye(len(precision), dtype="f")
+    return jnp.linalg.cholesky(precision * inflation, symmetrize_input=False)
 
 
 def _gaussian(root: jax.Array, shift: jax.Array, noise: jax.Array) -> jax.Array:
@@ -145,6 +136,5 @@ def _choose(key: jax.Array, log_likelihood: jax.Array, log_family: np.ndarray) -
     families, scales, rank = log_likelihood.shape
     gumbel = -jnp.log(-jnp.log(draws.uniform(draws.subkey(key, 0), (families + scales * rank,))))
     family = jnp.argmax(jax.nn.logsumexp(log_likelihood, axis=1).sum(axis=1) + log_family + gumbel[:families])
-    return Choice(
-        family, jnp.argmax(log_likelihood[family] + gumbel[families:].reshape(scales, rank), axis=0)
-    )
+    chosen = jnp.argmax(log_likelihood[family] + gumbel[families:].reshape(scales, rank), axis=0)
+    return Choice(family, chosen)

@@ -40,10 +40,7 @@ class Chain(NamedTuple):
 
 
 def start(factors: list[Any], cells: int) -> State:
-    choices: Any = [
-        Choice(np.zeros(len(group), "i4"), np.full((len(group), group.shape[2]), 3, "i4"))
-        for group in factors
-    ]
+    choices = [Choice(np.zeros(len(group), "i4"), np.full(group.shape[::2], 3, "i4")) for group in factors]
     others: Any = np.zeros((), "f"), np.array(priors.FIRST_PRECISION, "f"), np.ones(cells, "f")
     return State(factors, choices, *others)
 
@@ -67,25 +64,17 @@ def sweep(
 ) -> State:
     """Draws each part of the state once, given the others. The noise precision stays at most `cap`."""
     precision = weight * state.cell_precision * state.noise_precision
-    rows = jnp.concatenate(
-        [
-            jax.vmap(lambda factor, places: factor[places])(factors_of_group, group.places)
-            for factors_of_group, group in zip(state.factors, groups, strict=True)
-        ]
-    )
+    gather = jax.vmap(lambda factor, places: factor[places])
+    rows = jnp.concatenate([*map(gather, state.factors, (group.places for group in groups))])
 
-    def update(
-        rows: jax.Array, axis: tuple[Group, jax.Array, Choice]
-    ) -> tuple[jax.Array, tuple[jax.Array, Choice]]:
+    def update(rows: jax.Array, axis: tuple[Group, jax.Array, Choice]) -> tuple[jax.Array, Any]:
         (prior, mode, places), factor, choice = axis
-        others = functools.reduce(
-            jnp.multiply, [jnp.where(mode == other, 1.0, row) for other, row in enumerate(rows)]
-        )
+        without_own = [jnp.where(mode == other, 1.0, row) for other, row in enumerate(rows)]
+        others = functools.reduce(jnp.multiply, without_own)
         # One sum by level gives the Gram matrices and, in the last column, the moments.
         regressed = jnp.column_stack([others, target - state.intercept])
-        sums = _sums_by_level(
-            precision[:, None] * others, regressed, places, len(factor), isinstance(prior, DensePrior)
-        )
+        is_short = isinstance(prior, DensePrior)
+        sums = _sums_by_level(precision[:, None] * others, regressed, places, len(factor), is_short)
         factor, choice = prior.draw(draws.subkey(key, mode), factor, choice, sums[..., :-1], sums[..., -1])
         return rows.at[mode].set(factor[places]), (factor, choice)
 

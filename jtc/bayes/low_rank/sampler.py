@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from scipy.special import stdtrit
 
@@ -15,7 +14,7 @@ from jtc.bayes.low_rank import gibbs
 from jtc.bayes.low_rank.factor_priors import DensePrior, MarkovPrior
 from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
 from jtc.bayes.low_rank.targets import Targets
-from jtc.bayes.warp import Stretch, Warp
+from jtc.bayes.warp import Warp
 from jtc.engine.batch import pad, padded_length
 
 _DENSE_LENGTHS = (6, 12, 16, 28)
@@ -32,7 +31,7 @@ class FactorSamples:
     factors: Sequence[np.ndarray]  # For each axis, (levels, samples, rank).
     intercept: np.ndarray
     noise: np.ndarray
-    warps: Sequence[Warp | Stretch]
+    warps: Sequence[Warp]
 
     def centres(self, index: np.ndarray, count: int) -> np.ndarray:
         """(count, cells): the median of the target under each sample, in rotation."""
@@ -49,9 +48,8 @@ class FactorSamples:
         product = self.factors[0][index[:, 0], :count]
         for factor, levels in zip(self.factors[1:], index.T[1:], strict=True):
             product *= factor[levels, :count]
-        latent = (product @ np.ones(product.shape[2], product.dtype)).T.astype(float) + self.intercept[
-            :count, None
-        ]
+        sums = product @ np.ones(product.shape[2], product.dtype)
+        latent = sums.T.astype(float) + self.intercept[:count, None]
         return latent[np.arange(count) % len(latent)]
 
     def _unwarped(self, latent: np.ndarray) -> np.ndarray:
@@ -72,18 +70,13 @@ class _Chains:
         self._data, self._targets, cells = data, targets, len(data.target)
         rank, self._thinning = (8, 8) if cells <= 500 else (12, 5)
         self._size = padded_length(max(cells, 32), bits=2 if cells <= 256 else 3)
-        lengths = [
-            next((n for n in _DENSE_LENGTHS if n >= levels), padded_length(levels, 2))
-            for levels in data.shape
-        ]
+        lengths = [_padded_levels(levels) for levels in data.shape]
         self.has_long_axis = max(lengths) > max(_DENSE_LENGTHS)
         self._order = sorted(range(len(lengths)), key=lengths.__getitem__)
         places, self._groups, starts = pad(data.places().astype(np.int32), self._size), [], []
         for length, members in itertools.groupby(self._order, key=lengths.__getitem__):
             axes, kind = list(members), DensePrior if length in _DENSE_LENGTHS else MarkovPrior
-            priors = jax.tree.map(
-                lambda *tables: np.stack(tables), *(kind.of(data.axes[axis], length) for axis in axes)
-            )
+            priors = programs.stack([kind.of(data.axes[axis], length) for axis in axes])
             modes = np.array([self._order.index(axis) for axis in axes], np.int32)
             self._groups.append(gibbs.Group(priors, modes, np.ascontiguousarray(places[:, axes].T)))
             # The product of the other factors must neither vanish nor explode, however many there are.
@@ -95,9 +88,8 @@ class _Chains:
 
     def pack(self, start: int, stop: int) -> list[gibbs.Chain]:
         weights = self._targets.precision * (self._data.training() | (stop > _HELD_OUT_ROUNDS[-1]))
-        targets, weights = (
-            pad(rows.T.astype("f"), self._size).T.copy() for rows in (self._targets.warped, weights)
-        )
+        targets = pad(self._targets.warped.T.astype("f"), self._size).T.copy()
+        weights = pad(weights.T.astype("f"), self._size).T.copy()
         sweeps = np.int32(start * self._thinning), np.int32(stop * self._thinning)
         return [
             gibbs.Chain(state, self._keys[chain], targets[chain], weights[chain], self._groups, *sweeps)
@@ -107,25 +99,25 @@ class _Chains:
     def result(self) -> Sampled:
         data, held_out = self._data, np.empty((len(_HELD_OUT_ROUNDS), len(self._data.target)))
         for chain in range(CHAINS):
-            in_fold = data.fold == chain
-            held_out[:, in_fold] = self._samples(_HELD_OUT_ROUNDS, [chain]).centres(
-                data.index[in_fold], len(held_out)
-            )
+            in_fold, samples = data.fold == chain, self._samples(_HELD_OUT_ROUNDS, [chain])
+            held_out[:, in_fold] = samples.centres(data.index[in_fold], len(held_out))
         return Sampled(self._samples(_FINAL_ROUNDS, range(CHAINS)), held_out)
 
     def _samples(self, rounds: range, chains: Sequence[int]) -> FactorSamples:
         """Latest first, with the chains interleaved."""
         states = [self.states[stop][chain] for stop in reversed(rounds) for chain in chains]
         by_mode = [*zip(*(itertools.chain(*state.factors) for state in states), strict=True)]
+        stacked = dict(zip(self._order, (np.stack(factors, axis=1) for factors in by_mode), strict=True))
         return FactorSamples(
-            [
-                np.stack(by_mode[self._order.index(mode)], axis=1)[axis.place]
-                for mode, axis in enumerate(self._data.axes)
-            ],
+            [stacked[mode][axis.place] for mode, axis in enumerate(self._data.axes)],
             np.array([state.intercept for state in states]),
             np.array([state.noise_precision for state in states]) ** -0.5,
             [self._targets.warps[chain] for chain in chains],
         )
+
+
+def _padded_levels(levels: int) -> int:
+    return next((length for length in _DENSE_LENGTHS if length >= levels), padded_length(levels, 2))
 
 
 def sample(

@@ -16,10 +16,11 @@ class Targets(NamedTuple):
     precision: np.ndarray
 
     @classmethod
-    def of(cls, data: Data, warps: list[Warp], excess: np.ndarray | float, wildness: np.ndarray) -> Self:
+    def of(cls, data: Data, warps: list[Warp], excess: np.ndarray | float, outliers: np.ndarray) -> Self:
+        """`outliers` has each cell's probability of being one."""
         # A chain magnifies the last digit, so round it away: rescaled values then give the same chain.
         warped = np.round(np.array([warp.apply(data.target) for warp in warps]) + excess, 4)
-        return cls(warps, warped, data.precision * (1 - wildness))
+        return cls(warps, warped, data.precision * (1 - outliers))
 
 
 def most_additive_warps(data: Data) -> list[Warp]:

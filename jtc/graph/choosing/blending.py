@@ -67,15 +67,10 @@ def _contests(matcher: Matcher, test: Graph, ends: Sequence[int]) -> Iterator[tu
             for answer in question.answers.tolist():
                 pair = (question.given, answer) if end == OBJECT else (answer, question.given)
                 leads = of_question[:, rivals] - of_question[:, [answer]]
+                link, standing = position_of[pair[0], relation, pair[1]], counts
                 if not question.candidates[answer]:  # Types forbid it: a miss, whatever the weights.
-                    leads = np.zeros_like(leads)
-                standing = counts if question.candidates[answer] else np.full_like(counts, len(everyone))
-                yield (
-                    position_of[pair[0], relation, pair[1]],
-                    patterns.kind_of(relation, end),
-                    leads,
-                    standing,
-                )
+                    leads, standing = np.zeros_like(leads), np.full_like(counts, len(everyone))
+                yield link, patterns.kind_of(relation, end), leads, standing
 
 
 def _shortlist(
@@ -111,9 +106,8 @@ def learnt_weights(held: Contests, usual: np.ndarray, asked: np.ndarray) -> np.n
         return usual
     unit = np.append(usual[0, 0], np.ones(len(patterns.NAMES)))
     # Steps in units of about a standard error, so that few are needed.
-    strides = 1 / np.sqrt(
-        np.append(len(held.kind), np.bincount(held.kind, minlength=len(usual))) + _OWN_RIDGE
-    )
+    counts = np.append(len(held.kind), np.bincount(held.kind, minlength=len(usual)))
+    strides = 1 / np.sqrt(counts + _OWN_RIDGE)
     ridges = np.append(_SHARED_RIDGE, np.full(len(usual), _OWN_RIDGE))[:, None]
     is_asked = np.isin(np.arange(len(usual)), asked)[:, None]
     log_counts = np.log(np.maximum(held.counts, 1e-30)) - 1e9 * (held.counts == 0).astype(np.float32)
@@ -134,8 +128,6 @@ def learnt_weights(held: Contests, usual: np.ndarray, asked: np.ndarray) -> np.n
         loss = (1 - kept).sum(dtype=float) / _LENIENCE + (ridges * changes**2).sum() / 2
         return loss, ((np.vstack([slopes.sum(axis=0), slopes]) + ridges * changes) * strides[:, None]).ravel()
 
-    start = np.zeros(len(strides) * len(unit))
-    found = scipy.optimize.minimize(
-        loss_and_slope, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}
-    )
+    start, options = np.zeros(len(strides) * len(unit)), {"maxiter": 60}
+    found = scipy.optimize.minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options)
     return unpacked(found.x)[1]

@@ -39,10 +39,8 @@ def first(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     start = {"solver": "gradient", **given}
     if "rank" not in given and len(graph) >= _LINKS_FOR_THE_HIGHER_RANK and len(graph.entities) > _RANKS[1]:
         higher = start | {"rank": _RANKS[1]}
-        if (
-            _parameters(graph, _RANKS[1]) <= _MOST_PARAMETERS
-            and cost(graph, completed(graph, higher)) <= BUDGET / 2
-        ):
+        is_small = _parameters(graph, _RANKS[1]) <= _MOST_PARAMETERS
+        if is_small and cost(graph, completed(graph, higher)) <= BUDGET / 2:
             return higher
     return start
 
@@ -84,7 +82,5 @@ def _parameters(graph: Graph, rank: int) -> int:
 
 def _has_worded_names(graph: Graph) -> bool:
     """Whether names can share words. Codes such as Q42 cannot."""
-    sample = [
-        graph.entities[entity] for entity in range(0, len(graph.entities), 1 + len(graph.entities) // 1000)
-    ]
+    sample = list(graph.entities)[:: 1 + len(graph.entities) // 1000]
     return sum(len(words(label(name))) > 1 for name in sample) > len(sample) / 20

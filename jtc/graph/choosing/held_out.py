@@ -47,7 +47,7 @@ def _spared(graph: Graph, offered: np.ndarray, spare: np.ndarray, wanted: int) -
     held = np.zeros(len(graph), bool)
     for link in offered:
         subject, _, object_ = graph.links[link]
-        if wanted and min(spare[subject], spare[object_]) > (subject == object_):
+        if min(spare[subject], spare[object_]) > (subject == object_):
             held[link], wanted = True, wanted - 1
             spare[subject] -= 1
             spare[object_] -= 1

@@ -1,7 +1,6 @@
 """Changes one setting at a time, and keeps a change that ranks held-out links clearly better."""
 
 import dataclasses
-import itertools
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -24,7 +23,7 @@ from jtc.graph.solvers import negatives
 _NEGLIGIBLE_SHARE = 0.01  # In a very large graph, leaving so few links out is better than a second long fit.
 
 
-class Trial(NamedTuple):
+class Candidate(NamedTuple):
     named: Mapping[str, Any]
     settings: Settings
     matchers: Sequence[Matcher]  # One for each split, as are the contests.
@@ -32,7 +31,7 @@ class Trial(NamedTuple):
     weights: np.ndarray
     reciprocal_ranks: np.ndarray
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: "Candidate") -> bool:
         """By more than the standard error of the difference."""
         gains = self.reciprocal_ranks - other.reciprocal_ranks
         return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
@@ -42,12 +41,7 @@ class Search:
     """`given` has the settings that the user named. They are never changed."""
 
     def __init__(
-        self,
-        graph: Graph,
-        given: Mapping[str, Any],
-        relation: str | None,
-        devices: Sequence[Any] | None,
-        progress: bool,
+        self, graph: Graph, given: Mapping[str, Any], relation: str | None, devices: Any, progress: bool
     ) -> None:
         self._graph, self._given, self._devices, self._progress = graph, given, devices, progress
         self._relation, self._ends = relation, default_ends(relation)
@@ -58,9 +52,7 @@ class Search:
         relations = np.flatnonzero(relation_weights(graph, settings))
         if relation is not None:
             relations = np.array([graph.relations.index(relation)])
-        self._asked = np.array(
-            [patterns.kind_of(*pair) for pair in itertools.product(relations.tolist(), ENDS[self._ends])]
-        )
+        self._asked = np.array([patterns.kind_of(int(k), end) for k in relations for end in ENDS[self._ends]])
         self._splits = held_out.splits(graph, relations, ENDS[self._ends], settings.seed)
         self._held = sum(len(split.test) for split in self._splits)
         self._held_share = self._held / max(np.isin(graph.links[:, RELATION], relations).sum(), 1)
@@ -81,7 +73,7 @@ class Search:
         weights = best.weights if best else blending.usual_weights(matcher)
         return dataclasses.replace(_blended(matcher, weights), choice=choice)
 
-    def _best(self) -> Trial | None:
+    def _best(self) -> Candidate | None:
         leaders = self._trials([self._first]) if self._splits else []
         if not leaders or self._held < FEWEST_TO_COMPARE:
             return leaders[0] if leaders else None
@@ -104,7 +96,7 @@ class Search:
     def _cost(self, members: Sequence[Settings]) -> float:
         return len(self._splits) * sum(candidates.cost(self._graph, member) for member in members)
 
-    def _trials(self, batch: Sequence[Mapping[str, Any]]) -> list[Trial]:
+    def _trials(self, batch: Sequence[Mapping[str, Any]]) -> list[Candidate]:
         """Those of the batch that do not diverge."""
         members = [candidates.completed(self._graph, named) for named in batch]
         self._spent += self._cost(members)
@@ -120,23 +112,19 @@ class Search:
             ]
             pooled = blending.joined(contests)
             weights = self._weights(matchers[0], pooled)
-            trials.append(
-                Trial(named, settings, matchers, contests, weights, pooled.reciprocal_ranks(weights))
-            )
-            self._tried.append((described(settings, self._graph), float(trials[-1].reciprocal_ranks.mean())))
+            ranks = pooled.reciprocal_ranks(weights)
+            trials.append(Candidate(named, settings, matchers, contests, weights, ranks))
+            self._tried.append((described(settings, self._graph), float(ranks.mean())))
             if self._progress:
                 tqdm.write("Tried {}: MRR {:.3f}".format(*self._tried[-1]), file=sys.stderr)
         return trials
 
     def _weights(self, matcher: Matcher, contests: blending.Contests) -> np.ndarray:
         usual = blending.usual_weights(matcher)
-        return (
-            blending.learnt_weights(contests, usual, self._asked)
-            if patterns.are_affordable(self._graph)
-            else usual
-        )
+        has_patterns = patterns.are_affordable(self._graph)
+        return blending.learnt_weights(contests, usual, self._asked) if has_patterns else usual
 
-    def _measures(self, trial: Trial) -> dict[str, Measures]:
+    def _measures(self, trial: Candidate) -> dict[str, Measures]:
         """Each half of the held-out links is ranked with weights that were learnt on the other."""
         pooled, results, sizes = blending.joined(trial.contests), [], []
         for half in range(2):

@@ -36,10 +36,16 @@ class Question(NamedTuple):
 def evaluate(
     matcher: Matcher, test: Links, *, known: Sequence[Links] = (), ends: str = "both", k: int = 10
 ) -> dict[str, Measures]:
-    """The measures of "rescal" and of "popularity" on the `test` links.
+    """Measures how a matcher ranks held-out links, beside a baseline that ranks by popularity.
 
-    Ranks are filtered: the links of the fit, of `known` and of `test` do not compete with a test link.
-    A test link with a name that the matcher does not know is a miss for both.
+    Args:
+      test: a graph or triples. A link with a name that the matcher does not know is a miss for both.
+      known: other true links. Ranks are filtered: no fitted, known or test link competes with a test link.
+      ends: what is asked for: "object", "subject" or "both".
+      k: the length of the list in the measures named "@k".
+
+    Returns:
+      For "rescal" and for "popularity", a dict with `mrr`, `hits@k`, `auc_pr` and measures of coverage.
     """
     check_options(ends, k)
     graph = matcher.graph

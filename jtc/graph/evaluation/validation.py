@@ -27,10 +27,17 @@ def split(
     new_subjects: bool = False,
     seed: int = 0,
 ) -> list[tuple[Graph, Graph]]:
-    """(train, test) for each fold of the links of `relation`, or of all links.
+    """Splits a graph's links for cross-validation.
 
-    `by_time` cuts them into `folds` + 1 periods, and tests each but the first on those before it.
-    `new_subjects` keeps the links of a subject in one fold.
+    Args:
+      relation: split only its links. The others are known in every fold.
+      folds: how many.
+      by_time: cut the links into `folds` + 1 periods, and test each but the first on those before it.
+      new_subjects: keep the links of a subject in one fold.
+      seed: of the shuffle.
+
+    Returns:
+      (train, test) for each fold.
     """
     check_count("folds", folds, least=1 if by_time else 2)
     check_seed(seed)
@@ -93,8 +100,7 @@ class Fold:
     def measure(self, matcher: Matcher, ends: str, k: int) -> dict[str, Measures]:
         if self.new_subjects:
             new = np.unique(self.test.links[:, SUBJECT]).tolist()
-            factors = folded_in(matcher.factors, self.train, matcher.settings, matcher.vocabulary, new)
-            matcher = dataclasses.replace(matcher, graph=self.train, factors=factors)
+            matcher = folded_in(dataclasses.replace(matcher, graph=self.train), new)
         return evaluation.evaluate(matcher, self.test, known=self.known, ends=ends, k=k)
 
 
@@ -110,10 +116,12 @@ def cross_validate(
     seed: int = 0,
     **settings: Any,
 ) -> dict[str, Measures]:
-    """What `evaluate` gives, averaged over the folds of `split`. `settings` are those of `fit`.
+    """What `evaluate` gives, averaged over the folds of `split`. The other arguments are theirs.
 
-    By default, a named relation is asked for its objects, and a whole graph for both ends. With no
-    solver named, each fold chooses its settings from its own training links.
+    Args:
+      new_subjects: also keep the test's subjects from the fit, and fold them in.
+      ends: by default a named relation is asked for its objects, and a whole graph for both ends.
+      **settings: those of `fit`. With no solver named, each fold chooses from its own training links.
     """
     ends = ends or default_ends(relation)
     evaluation.check_options(ends, k)
@@ -128,8 +136,11 @@ def cell_auc_pr(
 ) -> dict[str, float]:
     """The mean AUC-PR of "rescal" and "popularity" over folds of every cell of a small graph's tensor.
 
-    The protocol of Nickel et al. 2011: a fold's cells are zero in the fit, and with `normalise` the scores of
-    each pair of entities are scaled to length one across the relations. The default solver is ALS.
+    This is the protocol of Nickel et al. 2011: a fold's cells are zero in the fit.
+
+    Args:
+      normalise: scale the scores of each pair of entities to length one across the relations.
+      **settings: those of `fit`, where the default solver is ALS.
     """
     masks = cell_folds(graph, folds, seed)
     return _mean([cell_fold(graph, hidden, normalise, seed=seed, **settings) for hidden in masks])

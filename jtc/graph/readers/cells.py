@@ -39,13 +39,9 @@ def names_total(row: Sequence[str]) -> bool:
     """Whether a row has only figures and a label such as Total, which is also the name of a firm."""
     if not any(map(_TOTAL.match, row)):
         return False
-    labels = [
-        cell for cell in row if not (parsing.is_missing(cell) or cell.lower() == "all" or is_figure(cell))
-    ]
+    labels = [x for x in row if not (parsing.is_missing(x) or x.lower() == "all" or is_figure(x))]
     is_bare = len(labels) == 1 or (len(labels) == 2 and "" in row)  # A subtotal also names its group.
-    return (
-        is_bare and any(_TOTAL.fullmatch(label.rstrip(":")) for label in labels) and any(map(is_figure, row))
-    )
+    return is_bare and any(_TOTAL.fullmatch(x.rstrip(":")) for x in labels) and any(map(is_figure, row))
 
 
 def is_figure(text: str) -> bool:

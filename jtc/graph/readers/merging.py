@@ -34,10 +34,7 @@ def essence(name: str) -> str:
     if plain.isalnum():
         return plain
     parts = _MEANINGFUL.split(_LEGAL_SUFFIX.sub("", plain))
-    parts[::2] = (
-        "".join(letter for letter in part if unicodedata.category(letter)[0] not in "PZ")
-        for part in parts[::2]
-    )
+    parts[::2] = ("".join(c for c in part if unicodedata.category(c)[0] not in "PZ") for part in parts[::2])
     return "".join(parts) or name
 
 

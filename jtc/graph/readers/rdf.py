@@ -51,11 +51,7 @@ def add(builder: Builder, paths: Sequence[Path]) -> None:
     statements = [triple for number, path in enumerate(paths) for triple in _statements(path, number)]
     schema = _Schema(statements)
     typed, facts = [], schema.facts(statements)
-    dated = {
-        predicate
-        for _, predicate, value in facts
-        if not isinstance(value, str) and value.datatype.value in _DATES
-    }
+    dated = {name for _, name, x in facts if not isinstance(x, str) and x.datatype.value in _DATES}
     for subject, predicate, object_ in facts:
         if not isinstance(object_, str):
             builder.literal(subject, predicate, _value(object_, among_dates=predicate in dated))

@@ -30,13 +30,17 @@ def read(
 ) -> Graph:
     """One graph from files of triples, of RDF (.ttl, .nt) or of plain tables.
 
-    A file is a plain table if `subject` or `columns` is given, or if it has more than five columns. Its
-    `subject` column, by default the first, is linked to the others. `columns` overrides how each is read:
-    as "link", "id", "number", "text", "date", "weight" or "ignore".
-    `literals` is a file of (entity, attribute, value) and `types` a file of (entity, type).
-    `merge_names` joins names that differ only in case, spacing, punctuation or a legal suffix. The graph's
-    `merges` lists them.
-    Where a file is in doubt, the error proposes `read_as`: a list of answers, such as "links.csv:1=skip".
+    A file is a plain table if `subject` or `columns` is given, or if it has more than five columns.
+
+    Args:
+      path: a file, or "synthetic_awards" for a bundled example. `more` are joined to it.
+      subject: a table's column that is linked to the others, by default the first.
+      columns: how to read some of them: as "link", "id", "number", "text", "date", "weight" or "ignore".
+      literals: a file of entity, attribute and value.
+      types: a file of entity and type.
+      merge_names: join names that differ only in case, spacing, punctuation or a legal suffix. The graph's
+        `merges` lists them.
+      read_as: answers about a file that is in doubt, such as "links.csv:1=skip". The error proposes them.
     """
     options = {"subject": subject, "columns": columns, "literals": literals, "types": types}
     return read_each([(path, *more)], **options, merge_names=merge_names, read_as=read_as)[0]
@@ -57,9 +61,8 @@ def read_each(groups: Sequence[Sequence[PathLike]], **options: Any) -> list[Grap
 def described(graph: Graph) -> str:
     """How the files were understood."""
     attributes = Names("attribute", dict.fromkeys(literal.attribute for literal in graph.literals))
-    return f"{graph}\nRelations: {graph.relations.sample()}" + f"\nAttributes: {attributes.sample()}" * bool(
-        attributes
-    )
+    lines = [str(graph), f"Relations: {graph.relations.sample()}", f"Attributes: {attributes.sample()}"]
+    return "\n".join(lines if attributes else lines[:2])
 
 
 def _graph(paths: list[Path], options: doubts.Options) -> Graph:

@@ -144,17 +144,12 @@ def add(builder: Builder, source: Source, subject: str | None, given: Mapping[st
     kinds = {table.find(name): kind for name, kind in given.items()}
     if kinds.pop(subjects.name, "link") != "link":
         raise InputError(f"{subjects.name} is the subject column of {path}. Name another as the subject.")
-    taken = {
-        *subjects.ids(),
-        *(id_ for name in kinds if kinds[name] == "link" for id_ in columns[name].ids()),
-    }
+    taken = {*subjects.ids()}.union(*(columns[name].ids() for name in kinds if kinds[name] == "link"))
     for name in [name for name in columns if name not in kinds]:
         kinds[name] = _guessed_kind(source, columns[name], table.columns.index(name) + 1, taken)
         taken.update(columns[name].ids() if kinds[name] == "link" else ())
 
-    weighing, dating = (
-        [columns[name] for name in kinds if kinds[name] == kind] for kind in ("weight", "date")
-    )
+    weighing, dating = ([columns[n] for n in kinds if kinds[n] == kind] for kind in ("weight", "date"))
     if len(weighing) > 1:
         raise InputError(f"Only one column can be the weight, not {weighing[0].name} and {weighing[1].name}.")
     nothing = [None] * len(table.rows)

@@ -38,10 +38,8 @@ def add_types(builder: Builder, source: Source, merge_names: bool) -> None:
     rows, unsure = dict(layout.statements(source, layout.TYPES, builder.entities)), {}
     strangers = [entity for entity, _ in rows.values() if entity not in builder.entities]
     types = [type_ for _, type_ in rows.values()]
-    spellings = (
-        merging.lookalikes(strangers, builder.entities),
-        merging.lookalikes(types, [*builder.types, *types]),
-    )
+    known_types = [*builder.types, *types]
+    spellings = merging.lookalikes(strangers, builder.entities), merging.lookalikes(types, known_types)
     if len(strangers) == len(rows) and not spellings[0]:
         raise InputError(
             f"{source.path} names no entity of the graph. Each line must be an entity and its type."

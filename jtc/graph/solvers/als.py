@@ -7,14 +7,14 @@ exact minimiser, so a single iteration need not descend.
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.sparse
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from scipy.sparse import csr_array
 
 from jtc.graph.extensions import weighting
 from jtc.graph.graph import Graph
@@ -47,18 +47,12 @@ class ALS:
 
     @classmethod
     def prepare(
-        cls,
-        graph: Graph,
-        settings: Settings,
-        matrix: scipy.sparse.csr_array,
-        fields: np.ndarray,
-        devices: Sequence[Any],
+        cls, graph: Graph, settings: Settings, matrix: csr_array, fields: np.ndarray, mesh: Mesh
     ) -> tuple["ALS", Data]:
-        mesh = Mesh(np.array(devices), ("links",))
         blocks = (
-            problem.link_blocks(graph, settings, _WIDEST_BLOCK, len(devices)),
-            problem.arrow_blocks(graph, settings, _WIDEST_BLOCK, len(devices)),
-            problem.term_blocks(matrix, np.zeros_like(fields), _WIDEST_BLOCK, len(devices)),
+            problem.link_blocks(graph, settings, _WIDEST_BLOCK, mesh.size),
+            problem.arrow_blocks(graph, settings, _WIDEST_BLOCK, mesh.size),
+            problem.term_blocks(matrix, np.zeros_like(fields), _WIDEST_BLOCK, mesh.size),
         )
         whole = (weighting.relation_weights(graph, settings), weighting.similarities(graph, settings))
         data = Data(
@@ -91,9 +85,7 @@ class ALS:
         R = jnp.zeros((len(data.relation_weights), self.rank, self.rank))
         return self._solve_given_entities(A, R, strengths, data)[0]
 
-    def step(
-        self, factors: Factors, drawn: None, strengths: Strengths, data: Data
-    ) -> tuple[Factors, jax.Array]:
+    def step(self, factors: Factors, _: None, strengths: Strengths, data: Data) -> tuple[Factors, Any]:
         """One iteration, and the objective after it."""
         A = self._solve_entities(factors, strengths, data)
         return self._solve_given_entities(A, factors.relations, strengths, data)
@@ -159,16 +151,11 @@ class ALS:
     def _sum(self, add: Callable[..., jax.Array], shape: tuple[int, ...], blocks: Blocks, *whole: Any) -> Any:
         """Each device adds its own blocks to zeros, one at a time; then the devices' totals are summed."""
 
-        def on_device(share: Blocks, whole: Any) -> jax.Array:
-            total, _ = jax.lax.scan(
-                lambda so_far, block: (add(so_far, block, *whole), None), jnp.zeros(shape), share
-            )
-            return jax.lax.psum(total, "links") if self.mesh.size > 1 else total
+        def on_device(share: Blocks, *whole: Any) -> jax.Array:
+            zeros = jnp.zeros(shape)
+            return jax.lax.scan(lambda total, block: (add(total, block, *whole), None), zeros, share)[0]
 
-        split, copied = PartitionSpec("links"), PartitionSpec()
-        return jax.shard_map(
-            on_device, mesh=self.mesh, in_specs=(split, copied), out_specs=copied, check_vma=False
-        )(blocks, whole)
+        return problem.summed(on_device, self.mesh, blocks, *whole)
 
 
 def _add_product(total: jax.Array, block: Blocks, dense: jax.Array) -> jax.Array:

@@ -1,18 +1,18 @@
 """Places new entities among fixed factors, from their links and literals."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy.optimize
 import scipy.special
 
 from jtc.graph.extensions import weighting
-from jtc.graph.extensions.constraints import Constraints
-from jtc.graph.extensions.terms import Vocabulary
-from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, other_end
-from jtc.graph.settings import Settings
-from jtc.graph.solvers.problem import Factors
+from jtc.graph.fitted import Fitted
+from jtc.graph.graph import OBJECT, RELATION, SUBJECT, other_end
+
+AnyFitted = TypeVar("AnyFitted", bound=Fitted)
 
 
 class Evidence(NamedTuple):
@@ -28,45 +28,36 @@ class Evidence(NamedTuple):
     facts: np.ndarray  # Their positions among the links, with the terms counted on after those.
 
 
-def folded_in(
-    factors: Factors, graph: Graph, settings: Settings, vocabulary: Vocabulary, new: list[int]
-) -> Factors:
-    """The factors with a fresh row of A for each `new` entity of the graph.
+def folded_in(fitted: AnyFitted, new: list[int]) -> AnyFitted:
+    """The same, with a fresh row of A for each `new` entity of its graph.
 
     Only the relations and fields known for an entity count, so what it lacks is not held against it.
     """
-    A = np.pad(factors.entities, ((0, len(graph.entities) - len(factors.entities)), (0, 0)))
+    factors, settings = fitted.factors, fitted.settings
+    A = np.pad(factors.entities, ((0, len(fitted.graph.entities) - len(factors.entities)), (0, 0)))
     A[new] = 0
-    is_old = ~np.isin(np.arange(len(A)), new)
-    known = evidence_of(new, is_old, factors._replace(entities=A), graph, settings, vocabulary)
+    fitted = dataclasses.replace(fitted, factors=factors._replace(entities=A))
+    known = evidence_of(new, ~np.isin(np.arange(len(A)), new), fitted)
     solve = _least_squares if settings.solver == "als" else _least_cross_entropy
     A[new] = [solve(parts, settings.penalty) if parts else np.zeros(settings.rank) for parts in known]
-    return factors._replace(entities=A)
+    return fitted
 
 
-def evidence_of(
-    entities: list[int],
-    is_fixed: np.ndarray,
-    factors: Factors,
-    graph: Graph,
-    settings: Settings,
-    vocabulary: Vocabulary,
-) -> Iterator[list[Evidence]]:
+def evidence_of(entities: list[int], is_fixed: np.ndarray, fitted: Fitted) -> Iterator[list[Evidence]]:
     """For each of `entities`, its terms and its links to those that are fixed."""
+    graph, settings, vocabulary, factors = fitted.graph, fitted.settings, fitted.vocabulary, fitted.factors
     A, V = factors.entities, factors.terms
     G, weights = A.T @ A, weighting.relation_weights(graph, settings)
     values, matrix = weighting.link_values(graph, settings), vocabulary.matrix(graph, settings, set(entities))
-    constraints = Constraints(graph, settings)
 
     def evidence(entity: int) -> Iterator[Evidence]:
         for end in (OBJECT, SUBJECT):
-            linked = np.flatnonzero(
-                (graph.links[:, other_end(end)] == entity) & is_fixed[graph.links[:, end]]
-            )
+            is_own = graph.links[:, other_end(end)] == entity
+            linked = np.flatnonzero(is_own & is_fixed[graph.links[:, end]])
             for relation in np.unique(graph.links[linked, RELATION]).tolist():
                 rows = linked[graph.links[linked, RELATION] == relation]
                 lens, held = factors.towards(end, relation), graph.links[rows, end]
-                allowed = constraints.candidates(entity, relation, end) & is_fixed
+                allowed = fitted.constraints.candidates(entity, relation, end) & is_fixed
                 allowed[held] = True
                 yield Evidence(lens, A, G, allowed, held, values[rows], weights[relation], rows)
         terms = matrix[[entity]]
@@ -74,16 +65,8 @@ def evidence_of(
             first, last = np.searchsorted(vocabulary.fields, [field, field + 1])
             part, answers = terms[:, first:last], V[first:last]
             gram, lens = answers.T @ answers, np.eye(settings.rank)
-            yield Evidence(
-                lens,
-                answers,
-                gram,
-                slice(None),
-                part.indices,
-                part.data,
-                settings.term_weight,
-                len(graph) + first + part.indices,
-            )
+            held, facts = part.indices, len(graph) + first + part.indices
+            yield Evidence(lens, answers, gram, slice(None), held, part.data, settings.term_weight, facts)
 
     return (list(evidence(entity)) for entity in entities)
 

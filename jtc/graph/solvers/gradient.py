@@ -11,15 +11,14 @@ Three things go beyond plain RESCAL, to rank better:
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-import scipy.sparse
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from scipy.sparse import csr_array
 
 from jtc.graph.extensions import weighting
 from jtc.graph.graph import OBJECT, RELATION, SUBJECT, Graph, are_among
@@ -66,12 +65,7 @@ class Gradient:
 
     @classmethod
     def prepare(
-        cls,
-        graph: Graph,
-        settings: Settings,
-        matrix: scipy.sparse.csr_array,
-        fields: np.ndarray,
-        devices: Sequence[Any],
+        cls, graph: Graph, settings: Settings, matrix: csr_array, fields: np.ndarray, mesh: Mesh
     ) -> tuple["Gradient", Data]:
         count = None if settings.negatives == "all" else settings.negatives
         # A step updates all of A, so a large graph takes large batches. A tiny one still needs steps.
@@ -88,18 +82,9 @@ class Gradient:
             weighting.similarities(graph, settings),
             _reciprocity(graph),
         )
-        solver = cls(
-            len(graph.entities),
-            len(graph.relations),
-            len(fields),
-            settings.rank,
-            steps,
-            count,
-            settings.relation_loss,
-            settings.loops,
-            Mesh(np.array(devices), ("links",)),
-        )
-        return solver, jax.device_put(data, NamedSharding(solver.mesh, PartitionSpec()))
+        sizes = len(graph.entities), len(graph.relations), len(fields), settings.rank
+        solver = cls(*sizes, steps, count, settings.relation_loss, settings.loops, mesh)
+        return solver, jax.device_put(data, NamedSharding(mesh, PartitionSpec()))
 
     def draw_start(self, generator: np.random.Generator) -> Factors:
         shapes = ((self.entities, self.rank), (self.relations, self.rank, self.rank), (self.terms, self.rank))
@@ -143,23 +128,14 @@ class Gradient:
 
     def _loss_and_slope(self, factors: Factors, batch: Batch, strengths: Strengths, data: Data) -> Any:
         """Each device takes its share of the batch's blocks; then their losses and slopes are summed."""
-        if self.mesh.size == 1:
-            return jax.value_and_grad(self.loss)(factors, batch, strengths, data)
 
         def padded(blocks: jax.Array) -> jax.Array:
             return jnp.pad(blocks, [(0, -len(blocks) % self.mesh.size), *[(0, 0)] * (blocks.ndim - 1)])
 
-        def on_device(*arguments: Any) -> Any:
-            return jax.lax.psum(jax.value_and_grad(self.loss)(*arguments), "links")
+        def on_device(share: Batch, factors: Factors, *whole: Any) -> Any:
+            return jax.value_and_grad(self.loss)(factors, share, *whole)
 
-        split, copied = PartitionSpec("links"), PartitionSpec()
-        return jax.shard_map(
-            on_device,
-            mesh=self.mesh,
-            in_specs=(copied, split, copied, copied),
-            out_specs=copied,
-            check_vma=False,
-        )(factors, jax.tree.map(padded, batch), strengths, data)
+        return problem.summed(on_device, self.mesh, jax.tree.map(padded, batch), factors, strengths, data)
 
     def loss(self, factors: Factors, batch: Batch, strengths: Strengths, data: Data) -> jax.Array:
         (A, R, V, loops), links, terms = factors, batch.links, batch.terms
@@ -188,9 +164,8 @@ class Gradient:
             losses += strengths.penalty * _squares(holders, held)
             total += strengths.term_weight * jnp.vdot(terms.value, losses)
 
-        once_a_pass = (
-            strengths.relation_penalty * jnp.square(R).sum() + strengths.term_penalty * jnp.square(V).sum()
-        )
+        once_a_pass = strengths.relation_penalty * jnp.square(R).sum()
+        once_a_pass += strengths.term_penalty * jnp.square(V).sum()
         if data.similarities is not None:
             once_a_pass += strengths.similarity * problem.differences(R, data.similarities)
         return total + once_a_pass / (self.steps * self.mesh.size)
@@ -220,9 +195,8 @@ def _dealt(generator: np.random.Generator, blocks: Blocks, steps: int) -> Blocks
 
 def _cross_entropy(true: jax.Array, rivals: jax.Array, drawn: negatives.Drawn) -> jax.Array:
     # A finite floor: with no valid rival, minus infinity would give a NaN gradient.
-    return jax.nn.softplus(
-        jax.nn.logsumexp(jnp.where(drawn.valid, rivals, -1e9), axis=-1) + drawn.log_share - true
-    )
+    rivals = jnp.where(drawn.valid, rivals, -1e9)
+    return jax.nn.softplus(jax.nn.logsumexp(rivals, axis=-1) + drawn.log_share - true)
 
 
 def _squares(*rows: jax.Array) -> jax.Array:

@@ -108,7 +108,6 @@ def _verdicts(graph: Graph, settings: Settings, ruled: list[int]) -> np.ndarray:
     verdicts = np.zeros((len(ruled), count, -(-count // 8)), np.uint8)
     for matrix, relation in zip(verdicts, ruled, strict=True):
         for subject in np.flatnonzero(constraints.allowed(relation, SUBJECT)).tolist():
-            matrix[subject] = np.packbits(
-                constraints.candidates(subject, relation, OBJECT), bitorder="little"
-            )
+            allowed = constraints.candidates(subject, relation, OBJECT)
+            matrix[subject] = np.packbits(allowed, bitorder="little")
     return verdicts

@@ -1,11 +1,14 @@
 """What both solvers share: the parameters, and a graph's numbers laid out for them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
+from jax import P
+from jax.sharding import Mesh
 
 from jtc.graph.extensions.weighting import link_values
 from jtc.graph.graph import OBJECT, Graph
@@ -55,15 +58,7 @@ class Blocks(NamedTuple):
     value: Any  # Zero in the padding.
 
     @classmethod
-    def of(
-        cls,
-        slices: np.ndarray,
-        row: np.ndarray,
-        column: np.ndarray,
-        value: np.ndarray,
-        widest: int,
-        parts: int,
-    ) -> "Blocks":
+    def of(cls, slices: np.ndarray, row: Any, column: Any, value: Any, widest: int, parts: int) -> "Blocks":
         """Blocks of entries that are sorted by slice, in a number that `parts` divides."""
         sizes = np.bincount(slices)
         # At most half of a typical slice, so that there is less padding than entries.
@@ -82,6 +77,18 @@ class Blocks(NamedTuple):
         return cls(owners, spread(row, np.int32), spread(column, np.int32), spread(value, np.float32))
 
 
+def summed(function: Callable[..., Any], mesh: Mesh, blocks: Any, *whole: Any) -> Any:
+    """The sum over the devices of `function(share, *whole)`, where each has a share of the `blocks`."""
+    if mesh.size == 1:
+        return function(blocks, *whole)
+
+    @jax.shard_map(mesh=mesh, in_specs=(P("links"), P()), out_specs=P(), check_vma=False)
+    def on_device(share: Any, whole: Any) -> Any:
+        return jax.lax.psum(function(share, *whole), "links")
+
+    return on_device(blocks, whole)
+
+
 def differences(R: jax.Array, C: jax.Array) -> jax.Array:
     """Σₖ<ₗ Cₖₗ ‖Rₖ − Rₗ‖²."""
     return jnp.vdot(R, jnp.tensordot(jnp.diag(C.sum(axis=1)) - C, R, axes=1))
@@ -95,17 +102,11 @@ def link_blocks(graph: Graph, settings: Settings, widest: int, parts: int) -> Bl
 def arrow_blocks(graph: Graph, settings: Settings, widest: int, parts: int) -> Blocks:
     """The slices Xₖ and, after them, their transposes."""
     subject, relation, object_ = graph.links.T
-    values, back = (
-        link_values(graph, settings),
-        np.argsort(relation * np.int64(len(graph.entities)) + object_),
-    )
-    columns = (
-        (relation, relation + len(graph.relations)),
-        (subject, object_),
-        (object_, subject),
-        (values, values),
-    )
-    slices, row, column, value = (np.append(there, again[back]) for there, again in columns)
+    values = link_values(graph, settings)
+    there = relation, subject, object_, values
+    back = relation + len(graph.relations), object_, subject, values
+    order = np.argsort(relation * np.int64(len(graph.entities)) + object_)
+    slices, row, column, value = (np.append(a, b[order]) for a, b in zip(there, back, strict=True))
     return Blocks.of(slices, row, column, value, widest, parts)
 
 
