@@ -23,11 +23,16 @@ _OTHER_STATEMENT = re.compile(
     r"(\s*;?$|\s+(?!(is|in|not|between|like|and|or)\b)[\w\"(])",
     re.IGNORECASE,
 )
+# sqlglot takes exponential time over these types if they are nested, whatever its budget of nodes.
+_MAX_STRUCTS = 4
+_STRUCT = re.compile(r"""\b(struct|object|union)\s*(?:\(|<(?![\s=>]*[-\d']))""", re.IGNORECASE)
 
 
 def query(text: str) -> Query:
     if other := _OTHER_STATEMENT.match(text):
         raise UnsupportedError(f"{other[1].upper()} in place of SELECT")
+    if len(_STRUCT.findall(text)) > _MAX_STRUCTS:
+        raise UnsupportedError(_TOO_DEEP)
     try:
         # sqlglot reads nested arrays, among others, twice at each level. The budget keeps its time linear.
         parsed = sqlglot.parse(

@@ -52,7 +52,7 @@ class QueryTask(Closing, Task):
       >>> from jtc.tasks import QueryTask
       >>> with QueryTask(source="synthetic_shop", tables="customers", where="age AND city") as task:
       ...     task.count({"age": ("<=", 30), "city": ("=", "Cork")})
-      COUNTHERE
+      130
     """
 
     def __init__(

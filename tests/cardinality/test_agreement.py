@@ -69,27 +69,24 @@ def test_the_rows_of_a_partial_index_are_not_taken_for_the_whole_table():
     [
         ("age = ANY(ARRAY[1.6, 2.6]::int[])", 8),
         ("price < 10.5::numeric(5)", 110),
-        ("name = 'annabel'::varchar(4)", 100),
+        ("name = 'annabel'::varchar(4)", None),  # PostgreSQL cuts the text, and DuckDB does not.
     ],
 )
 def test_a_cast_of_a_constant_is_applied_as_in_postgresql_or_refused(model, query, rows):
-    assert count(model, query) in (rows, None)
+    assert count(model, query) == rows
 
 
-def test_sqlites_case_blind_column_is_counted_as_sqlite_does_or_refused():
+def test_sqlites_case_blind_column_is_refused():
     with contextlib.closing(sqlite3.connect("people.db")) as database, database:
         database.execute("CREATE TABLE people (name TEXT COLLATE NOCASE, age INT)")
         rows = [(["Ann", "ann", "ANN", "bob"][n % 4], n % 50) for n in range(200)]
         database.executemany("INSERT INTO people VALUES (?, ?)", rows)
-    assert count(cardinality.learn(LOG, source="people.db"), "name = 'ann'") in (150, None)
+    with pytest.raises(jtc.InputError, match="letter case"):
+        cardinality.learn(LOG, source="people.db").estimate("name = 'ann'")
 
 
-def test_a_short_query_with_nested_calls_is_answered_or_refused_in_seconds(model):
+def test_a_short_query_with_nested_calls_is_refused_in_seconds(model):
     model.save("model.npz")
     query = "age = ANY(" + "ARRAY[" * 28 + "3" + "]" * 28 + ")"
-    try:
-        subprocess.run(
-            [JTC, "cardinality", "estimate", "model.npz", query], capture_output=True, timeout=20, check=False
-        )
-    except subprocess.TimeoutExpired:
-        pytest.fail(f"No answer in 20 s to a query of {len(query)} characters.")
+    command = [JTC, "cardinality", "estimate", "model.npz", query]
+    assert b"too deeply" in subprocess.run(command, capture_output=True, timeout=20, check=False).stderr

@@ -111,6 +111,7 @@ def test_every_statement_counts_and_those_run_come_back_exact(path, truth, inter
     model = cardinality.fit(task, seed=1)
     assert model.queries == len(statements) == 50
     assert all(statement.startswith("SELECT") for statement in statements)
+    assert len(recorded) == 50 - task.setup_queries
     for cell in recorded:
         assert model.estimate(task.grid.params(cell)) == (truth[cell],) * 3
 

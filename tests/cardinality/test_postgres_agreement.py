@@ -4,7 +4,6 @@ A refusal that names the cause passes too.
 """
 
 import json
-import re
 import tracemalloc
 
 import pytest
@@ -35,15 +34,14 @@ def plans(db, table, path):
     return path
 
 
-def check(db, rest, cause, log=None):
-    expected = count(db, rest)
-    try:
-        model = cardinality.learn(log, source=db) if log else learn(db)
-        estimate = model.estimate(f"SELECT COUNT(*) FROM {rest}")
-    except InputError as error:
-        assert re.search(cause, str(error), re.IGNORECASE), f"The refusal does not name the cause: {error}"
+def check(db, rest, refusal=None, log=None):
+    """The count is the server's, and certain; or else the error names `refusal`."""
+    query, model = f"SELECT COUNT(*) FROM {rest}", cardinality.learn(log, source=db) if log else learn(db)
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            model.estimate(query)
     else:
-        assert tuple(estimate) == (expected,) * 3
+        assert tuple(model.estimate(query)) == (count(db, rest),) * 3
 
 
 @pytest.mark.parametrize("condition", ["v < '2024-01-02'", "v::date = '2023-12-31'"])
@@ -51,19 +49,17 @@ def test_a_time_with_no_offset_is_in_the_sessions_time_zone(db, condition):
     # PostgreSQL manual, "Date/Time Types": Time Stamps, and Time Zones.
     make(db, HOURLY)
     db.execute("SET TIME ZONE 'America/New_York'")
-    check(db, f"t WHERE {condition}", "zone")
+    check(db, f"t WHERE {condition}")
 
 
-def test_a_grids_threshold_with_no_offset_is_in_the_sessions_time_zone(db):
+def test_a_grids_threshold_needs_an_offset_outside_utc(db):
     # PostgreSQL manual, "Date/Time Types": Time Stamps, and Time Zones.
     make(db, HOURLY)
     db.execute("SET TIME ZONE 'America/New_York'")
-    try:
-        task = QueryTask(source=db, tables="t", axes={"v": {"thresholds": ["2024-01-02"]}})
-    except InputError as error:
-        assert "zone" in str(error)
-    else:
-        assert task.count({"v": ("<", "2024-01-02")}) == count(db, "t WHERE v < '2024-01-02'")
+    with pytest.raises(InputError, match="needs an offset"):
+        QueryTask(source=db, tables="t", axes={"v": {"thresholds": ["2024-01-02"]}})
+    task = QueryTask(source=db, tables="t", axes={"v": {"thresholds": ["2024-01-02 00:00-05"]}})
+    assert task.count({"v": ("<", "2024-01-02 00:00-05")}) == count(db, "t WHERE v < '2024-01-02'")
 
 
 def test_an_offset_means_nothing_to_a_column_without_a_time_zone(db):
@@ -92,21 +88,21 @@ def test_equality_follows_a_collation_that_ignores_letter_case(db):
 
 
 @pytest.mark.parametrize(
-    ("value", "condition"),
+    ("value", "condition", "refusal"),
     [
-        pytest.param("(i / 10.0)::real", "v IN (0.1, 0.2)", id="list_takes_the_type_real"),
-        pytest.param("(i / 10.0)::float8", "v <= 0.7::real", id="real_constant_is_widened"),
-        pytest.param("(i / 10.0)::real", "v::numeric = 0.1", id="real_cast_to_numeric"),
-        pytest.param("i", "v = ANY (ARRAY[1.4, 2.6]::int[])", id="cast_of_an_array"),
-        pytest.param("chr(97 + i % 2)::varchar", "v = 'abc'::varchar(1)", id="cast_with_a_length"),
-        pytest.param("md5(i::text)::uuid", "v = 'c4ca4238a0b923820dcc509a6f75849b'", id="uuid_no_hyphens"),
-        pytest.param("12345678901234567 + i / 100.0", "v = 12345678901234567.01", id="numeric_is_exact"),
+        ("(i / 10.0)::real", "v IN (0.1, 0.2)", "the type real"),
+        ("(i / 10.0)::float8", "v <= 0.7::real", None),
+        ("(i / 10.0)::real", "v::numeric = 0.1", "a cast of a column"),
+        ("i", "v = ANY (ARRAY[1.4, 2.6]::int[])", None),
+        ("chr(97 + i % 2)::varchar", "v = 'abc'::varchar(1)", "a cast"),
+        ("md5(i::text)::uuid", "v = 'c4ca4238a0b923820dcc509a6f75849b'", None),
+        ("12345678901234567 + i / 100.0", "v = 12345678901234567.01", "precision"),
     ],
 )
-def test_constants_and_casts_are_converted_as_the_server_converts_them(db, value, condition):
+def test_constants_and_casts_are_converted_as_the_server_converts_them(db, value, condition, refusal):
     # PostgreSQL manual, "Type Conversion", and "Data Types": Numeric, Character and UUID.
     make(db, value)
-    check(db, f"t WHERE {condition}", "cast|type|precision|digits")
+    check(db, f"t WHERE {condition}", refusal)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +115,7 @@ def test_constants_and_casts_are_converted_as_the_server_converts_them(db, value
 def test_a_text_column_is_compared_as_text_whatever_its_values_look_like(db, value, condition):
     # PostgreSQL manual, "Type Conversion": Operators. The declared type picks the operator.
     make(db, value)
-    check(db, f"t WHERE {condition}", "text")
+    check(db, f"t WHERE {condition}")
 
 
 def test_only_leaves_out_the_rows_of_child_tables(db):
@@ -133,12 +129,8 @@ def test_the_scan_of_a_parents_own_rows_is_not_taken_for_the_count_with_its_chil
     # PostgreSQL manual, "Inheritance" and "Using EXPLAIN": an Append scans the parent and each child.
     make(db, "i")
     db.execute("CREATE TABLE child () INHERITS (t); INSERT INTO child SELECT * FROM t")
-    try:
-        model = cardinality.learn(plans(db, "t", tmp_path / "plans.json"), source=db)
-    except InputError as error:
-        assert "inherit" in str(error)
-    else:
-        assert not [reason for reason in model.skipped if "inherit" not in reason], model.summary
+    model = cardinality.learn(plans(db, "t", tmp_path / "plans.json"), source=db)
+    assert (model.queries, model.skipped, model.estimate("i <= 5").value) == (3, {}, 10)
 
 
 def test_plans_of_a_partitioned_table_teach_that_table(db, tmp_path):
@@ -147,7 +139,7 @@ def test_plans_of_a_partitioned_table_teach_that_table(db, tmp_path):
         CREATE TABLE early PARTITION OF t FOR VALUES FROM (1) TO (21);
         CREATE TABLE late PARTITION OF t FOR VALUES FROM (21) TO (41);
         INSERT INTO t SELECT generate_series(1, 40)""")
-    check(db, "t WHERE i <= 25", "partition", log=plans(db, "t", tmp_path / "plans.json"))
+    check(db, "t WHERE i <= 25", log=plans(db, "t", tmp_path / "plans.json"))
 
 
 def test_a_column_of_large_values_that_no_query_uses_is_not_held_in_memory_whole(db):

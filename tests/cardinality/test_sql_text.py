@@ -77,6 +77,24 @@ def test_spellings_of_a_query(duck, count, text):
     assert count(text) == (rows[0][0] if "count(" in text else len(rows))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a",
+        " OR ".join(["object < 5", "object <> 'a'"] * 9),
+        "a in(" + ",".join("1" * 2000) + ")",
+        "a=any(array[date(date('2024-01-01'))])",
+        "(a)::text = ANY ((ARRAY['a'::character varying, 'b'::character varying])::text[])",
+        "NOT(" * 30 + "a=1" + ")" * 30,
+        "SELECT * FROM t0 " + " ".join(f"JOIN t{n} ON t{n}.a=t0.a" for n in range(1, 64)),
+        "SELECT * FROM " + " CROSS JOIN ".join(f"t{n}" for n in range(64)) + " WHERE a",
+    ],
+    ids=lambda text: text[:20],
+)
+def test_the_parsers_budget_allows_terse_long_and_nested_queries(text):
+    assert shapes.parse(text).clauses
+
+
 def test_a_join_is_the_same_however_it_is_written(bind):
     expected = bind(f"{JOIN} WHERE age > 40")
     assert bind("SELECT * FROM visits, people WHERE age > 40 AND id = person") == expected
@@ -126,6 +144,8 @@ def test_a_self_join_is_the_same_in_either_order(duck):
         pytest.param("(" * 9000 + "age > 5" + ")" * 9000, "nested brackets", id="brackets"),
         pytest.param("age = ANY(" + "ARRAY[" * 28 + "3" + "]" * 28 + ")", "too deeply", id="arrays"),
         pytest.param("since = " + "DATE(" * 28 + "3" + ")" * 28, "too deeply", id="types"),
+        pytest.param("age = " + "STRUCT /**/ (" * 28 + "3" + ")" * 28, "too deeply", id="structs"),
+        pytest.param("age = " + "OBJECT<MAP(" * 15 + "3" + ")>" * 15, "too deeply", id="objects"),
         pytest.param("SELECT * FROM people" + " JOIN visits" * 40, "too deeply", id="joins"),
         pytest.param("age = " + "DATE -> - " * 30 + "1", "too deeply", id="lambdas"),
         pytest.param("SELECT * FROM people" + ", visits" * 4000, "64 tables", id="tables"),

@@ -33,9 +33,11 @@ def test_a_loaded_completion_gives_the_same_answers(model, tmp_path):
     result = jtc.complete(VALUES, model, grid=GRID, training=None if model == "auto" else Training(steps=20))
     result.save(tmp_path / "sweep.jtc")
     assert answers(jtc.load(tmp_path / "sweep.jtc", models=[Fork])) == answers(result)
-    if isinstance(model, Fork):
-        with pytest.raises(jtc.InputError, match=r"models=\[Fork\]"):
-            jtc.load(tmp_path / "sweep.jtc")
+
+
+def test_a_fork_needs_its_class(repository):
+    with pytest.raises(jtc.InputError, match=r"models=\[Squashed\]"):
+        jtc.load(repository / "tests/fixtures/completion_fork_format_2.jtc")
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
@@ -60,7 +62,7 @@ def test_foreign_files_are_refused(repository, tmp_path):
         whole[: len(whole) // 2]: "damaged",
         archive({"jtc_completion": 4}): "format 4",
         archive({"jtc_completion": 3, "content": {"grid": {"record": "Popen", "fields": {}}}}): "Popen",
-        archive({"jtc_completion": 1}, array_0=np.array([print], object)): "allow_pickle",
+        archive({"jtc_completion": 3}, array_0=np.array([print], object)): "allow_pickle",
     }
     for content, message in files.items():
         (tmp_path / "bad.jtc").write_bytes(content)

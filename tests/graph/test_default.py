@@ -58,8 +58,8 @@ def test_patterns_equal_a_dense_reference(random_matcher, relation, end):
 def test_a_blended_matcher_answers_alike_everywhere(blended, tmp_path):
     links = list(itertools.product(blended.graph.entities, blended.graph.relations, blended.graph.entities))
     scores = dict(zip(links, blended.score(links), strict=True))
-    for name, score in blended.top("e3", "r1", 24):
-        assert score == pytest.approx(scores["e3", "r1", name])
+    names, ranked = zip(*blended.top("e3", "r1", 24), strict=True)
+    assert ranked == pytest.approx([scores["e3", "r1", name] for name in names])
 
     folded = blended.fold_in("n", [("n", "r0", "e1"), ("e2", "r1", "n")], {"about": "red"})
     folded.save(tmp_path / "m")

@@ -1,7 +1,6 @@
 """Totals, headers and ids in graph files: what is read as meant, and what is asked."""
 
 import shlex
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -19,51 +18,31 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def graph(text, *doubts, **options):
-    """The graph in this text, or None after an error or a warning that names one of the `doubts`."""
-    Path("links.csv").write_text(text)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            found, said = jtc.graph.read("links.csv", **options), [str(each.message) for each in caught]
-        except jtc.InputError as error:
-            found, said = None, [str(error)]
-    if any(doubt in message for doubt in doubts for message in said):
-        return None
-    assert found is not None, said
-    return found
-
-
 AWARDS = "".join(f"C{n},{['North', 'South'][n % 2]},{1001 + n % 3},{100 + n}\n" for n in range(9))
 
 
 def test_a_row_of_totals_is_no_entity():
     text = "contract,buyer,supplier,amount\n" + AWARDS + "Total,,,936\n"
-    found = graph(text, "Total", "row 11", subject="contract", columns={"supplier": "link"})
-    assert found is None or "Total" not in found.entities
+    assert "Total" not in read(text, subject="contract", columns={"supplier": "link"}).entities
 
 
 def test_a_column_of_numeric_ids_is_a_relation():
-    found = graph("contract,buyer,supplier_id,amount\n" + AWARDS, "supplier_id", subject="contract")
-    assert found is None or "supplier_id" in found.relations
+    assert "supplier_id" in read("contract,buyer,supplier_id,amount\n" + AWARDS, subject="contract").relations
 
 
 def test_an_id_written_as_2_and_as_2_point_0_is_one_entity():
-    found = graph("source,target\n1,2.0\n2,3.0\n3,1.0\n", "1.0", "2.0", "3.0")
-    assert found is None or len(found.entities) == 3
+    assert len(read("source,target\n1,2.0\n2,3.0\n3,1.0\n").entities) == 3
 
 
 def test_a_header_repeated_in_another_letter_case_is_no_link():
-    found = graph(
-        "subject,relation,object\na,knows,b\nSubject,Relation,Object\nc,knows,a\n", "header", "line 3"
-    )
-    assert found is None or sorted(found.entities) == ["a", "b", "c"]
+    found = read("subject,relation,object\na,knows,b\nSubject,Relation,Object\nc,knows,a\n")
+    assert sorted(found.entities) == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("header", ["head_id,relation_id,tail_id", "drug,interaction,protein"])
-def test_a_header_in_other_words_is_no_link(header):
-    found = graph(f"{header}\nd1,binds,p1\nd2,inhibits,p1\nd1,binds,p2\nd3,activates,p2\n", "header")
-    assert found is None or len(found.links) == 4
+def test_a_header_in_other_words_is_no_link():
+    body = "\nd1,binds,p1\nd2,inhibits,p1\nd1,binds,p2\nd3,activates,p2\n"
+    assert len(read("head_id,relation_id,tail_id" + body)) == 4
+    assert len(answered("drug,interaction,protein" + body, "header")) == 4
 
 
 def read(text, **options):

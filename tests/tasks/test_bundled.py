@@ -23,8 +23,8 @@ def test_a_tensor_is_what_its_config_makes(repository, name):
     cells = np.random.default_rng(0).integers(tensor.grid.shape, size=(10, len(tensor.grid.shape))).tolist()
     # One small network is quick, and after a few epochs another processor's rounding moves few predictions.
     cells, tolerance = ([(2, 2, 1, 1, 0), (2, 3, 0, 1, 0)], 0.005) if task.kind == "NAS" else (cells, 1e-9)
-    for result in task.results(list(map(tuple, cells)), None):
-        assert result.value == pytest.approx(tensor.values[result.cell], abs=tolerance)
+    found = {result.cell: result.value for result in task.results(list(map(tuple, cells)), None)}
+    assert found == pytest.approx({tuple(cell): tensor.values[tuple(cell)] for cell in cells}, abs=tolerance)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
