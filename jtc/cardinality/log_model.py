@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from jtc.cardinality import logs, storage
+from jtc.cardinality import storage
 from jtc.cardinality.catalog import Relation
 from jtc.cardinality.fitted import Check, Fitted, History
 from jtc.cardinality.intervals import Estimate
@@ -60,6 +60,8 @@ class LogModel:
         Returns:
           `queries`, how many lie `outside` their 90% intervals, the median `q_error`, and `fits`.
         """
+        from jtc.cardinality import logs  # It needs DuckDB.
+
         return self._fitted.check(*logs.read(log))
 
     def update(self, log: Any, source: Any = None) -> "LogModel":

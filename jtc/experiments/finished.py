@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from jtc.errors import InputError
-from jtc.io import journal
+from jtc.io import journal, migrations
 from jtc.report import comparison, tables
 from jtc.report.tables import Row
 
@@ -42,9 +42,8 @@ class FinishedRun:
         for record in records:
             problem = record["rows"][0]["tensor"], record["rows"][0].get("history_fraction", 0.0)
             checksums[problem] = job["tensor values"][record["problem"]]
-            # Journals without `cells` come from before there was any other design.
-            designs |= {draw["design"] for draw in record.get("cells", [{"design": "random"}])}
-            for draw in record.get("cells", ()):
+            for draw in migrations.with_cells(record)["cells"]:
+                designs.add(draw["design"])
                 fingerprints[*problem, draw["design"], draw["fraction"], draw["seed"]] = draw["fingerprint"]
         cells = {
             "tensors": sorted({tensor for tensor, _ in checksums}),

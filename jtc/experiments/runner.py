@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from jtc.errors import InputError
 from jtc.experiments import hosts
-from jtc.io import files
+from jtc.io import files, migrations
 from jtc.io.journal import Journal, recorded_job
 from jtc.report import tables
 
@@ -108,24 +108,7 @@ def _open_journal(sweep: Sweep, workdir: Path) -> Journal:
         if (workdir / name).exists():
             raise InputError(f"{workdir} already holds another run's {name}. Choose another --workdir.")
     identity, defaults = json.loads(json.dumps([sweep.identity, sweep.defaults]))
-    return Journal(path, _without_new_fields(identity, defaults, recorded_job(path)))
-
-
-def _without_new_fields(identity: Any, defaults: Any, recorded: Any) -> Any:
-    """Drops the fields that are at their defaults and that an older journal does not have.
-
-    So a field that is added to a config, a model or `Training` must by default change no result.
-    """
-    parts = identity, defaults, recorded
-    if all(isinstance(part, list) and len(part) == len(identity) for part in parts):
-        return list(map(_without_new_fields, *parts))
-    if not all(isinstance(part, dict) for part in parts):
-        return identity
-    return {
-        name: _without_new_fields(value, defaults.get(name), recorded.get(name))
-        for name, value in identity.items()
-        if name in recorded or (name, value) not in defaults.items()
-    }
+    return Journal(path, migrations.without_new_fields(identity, defaults, recorded_job(path)))
 
 
 def _versions() -> dict[str, Any]:

@@ -162,6 +162,29 @@ MATCHER = (_matcher_2,)
 
 # Journals of experiments
 
+
+def without_new_fields(identity: Any, defaults: Any, recorded: Any) -> Any:
+    """Drops the fields that are at their defaults and that an older journal does not have.
+
+    So a field that is added to a config, a model or `Training` must by default change no result.
+    """
+    parts = identity, defaults, recorded
+    if all(isinstance(part, list) and len(part) == len(identity) for part in parts):
+        return list(map(without_new_fields, *parts))
+    if not all(isinstance(part, dict) for part in parts):
+        return identity
+    return {
+        name: without_new_fields(value, defaults.get(name), recorded.get(name))
+        for name, value in identity.items()
+        if name in recorded or (name, value) not in defaults.items()
+    }
+
+
+def with_cells(record: dict[str, Any]) -> dict[str, Any]:
+    """A record with no `cells` is from before there was any design but the random one, or a fingerprint."""
+    return {"cells": [{"design": "random", "fraction": None, "seed": None, "fingerprint": None}]} | record
+
+
 # Journals of searches
 
 # Studies

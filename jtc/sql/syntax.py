@@ -24,8 +24,9 @@ _OTHER_STATEMENT = re.compile(
     re.IGNORECASE,
 )
 # sqlglot takes exponential time over these types if they are nested, whatever its budget of nodes.
-_MAX_STRUCTS = 4
-_STRUCT = re.compile(r"""\b(struct|object|union)\s*(?:\(|<(?![\s=>]*[-\d']))""", re.IGNORECASE)
+_STRUCT, _MAX_STRUCTS = re.compile(r"\b(struct|object|union)\s*\(", re.IGNORECASE), 4
+# It would take `range < 5` for the start of a type, as in RANGE<DATE>. PostgreSQL has no such types.
+_LIKE_A_TYPE = re.compile(r'(?i)("[^"]*")|\b(array|list|map|nullable|range|struct|object|union)(?=\s*<)')
 
 
 def query(text: str) -> Query:
@@ -33,11 +34,10 @@ def query(text: str) -> Query:
         raise UnsupportedError(f"{other[1].upper()} in place of SELECT")
     if len(_STRUCT.findall(text)) > _MAX_STRUCTS:
         raise UnsupportedError(_TOO_DEEP)
+    text = _LIKE_A_TYPE.sub(lambda word: word[1] or f'"{word[2].lower()}"', re.sub(r"(?i)^where\b", "", text))
     try:
         # sqlglot reads nested arrays, among others, twice at each level. The budget keeps its time linear.
-        parsed = sqlglot.parse(
-            re.sub(r"(?i)^where\b", "", text), dialect="postgres", max_nodes=2 * len(text) + 9
-        )
+        parsed = sqlglot.parse(text, dialect="postgres", max_nodes=2 * len(text) + 9)
         statements: list[Any] = [statement for statement in parsed if statement]
         if len(statements) > 1:
             raise UnsupportedError("several statements")

@@ -173,6 +173,11 @@ def test_every_proven_bound_holds_the_engines_count(source, monkeypatch):
         fill(draw, connection, engine, columns)
         monkeypatch.setattr(reading, "MAX_VALUES", draw.choice([4, 100, 100, 100]))
         known = workload.schema_of(connection, [shapes.parse("SELECT * FROM t")])
+        # Under such a collation only IS NULL is answered, which is seldom drawn.
+        if any(column.name == "a" and column.type.is_blind for column in known.columns):
+            [(nulls,)] = connection.execute("SELECT COUNT(*) FROM t WHERE a IS NULL").fetchall()
+            assert known.proven(*known.bind(shapes.parse("a IS NULL"))) == (nulls, nulls)
+            certain.add(columns["a"][0])
         for _ in range(CASES_A_TABLE):
             names = draw.choice(["a", "a", "a", "a", "b", "aa", "ab"])
             parts = [predicate(draw, engine, name, *columns[name][1:]) for name in names]

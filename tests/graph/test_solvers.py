@@ -64,7 +64,7 @@ def test_the_als_objective_falls(random_graph, seed):
 
 def test_sharded_links_give_the_same_fit(random_graph, random_matcher):
     assert len(jax.devices()) == 2
-    sharded = jtc.graph.fit(random_graph, rank=5, iterations=5, devices=jax.devices())
+    sharded = jtc.graph.fit(random_graph, 5, "als", iterations=5, devices=jax.devices())
     for ours, theirs in zip(sharded.factors, random_matcher.factors, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
