@@ -15,7 +15,7 @@ from jtc.bayes.low_rank import sampler as low_rank
 from jtc.bayes.low_rank.targets import Targets, most_additive_warps
 from jtc.bayes.posterior import CENTRES, Component, Posterior
 from jtc.bayes.problem import Problem, View
-from jtc.bayes.warp import Warp
+from jtc.bayes.scales import Warp
 
 ROUNDS = gp.ROUNDS + low_rank.ROUNDS
 # Cross-validated errors are noisy, and two good models pool better than either does alone. So the

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from jtc.bayes.gp.process import KernelSamples
 from jtc.bayes.low_rank.sampler import FactorSamples
-from jtc.bayes.warp import Warp
+from jtc.bayes.scales import Warp
 from jtc.grid.bounds import OPEN, Bounds, limits
 from jtc.observations import in_slice
 

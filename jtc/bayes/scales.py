@@ -2,11 +2,10 @@
 
 import dataclasses
 import functools
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from jtc.bayes.warp import Warp
 from jtc.grid.bounds import Bounds, limits
 
 NAMES = (
@@ -23,6 +22,19 @@ _KNOTS = 200
 _FARTHEST = 30  # Ranges past the observed one that a draw may reach. The reciprocal alone would set no limit.
 # A few values that lie over four ranges beyond the rest are drawn in to two, to spare the others' scale.
 _OUTLIER_SHARE, _OUTLIER_GAP, _OUTLIER_REACH = 0.15, 4.0, 2.0
+
+
+class Warp(NamedTuple):
+    """A rising function of the target, straight between its knots. Nothing beyond them is ever predicted."""
+
+    values: np.ndarray
+    warped: np.ndarray
+
+    def apply(self, target: np.ndarray) -> np.ndarray:
+        return np.interp(target, self.values, self.warped)
+
+    def invert(self, warped: np.ndarray) -> np.ndarray:
+        return np.interp(warped, self.warped, self.values)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

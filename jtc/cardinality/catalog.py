@@ -73,9 +73,7 @@ class Catalog:
             owners = {table for table, _ in self.named(name.name, [*tables, ""])}
             tables &= owners & {self.table("", name.qualifier)} if name.qualifier else owners
         if len(tables) != 1:
-            raise UnsupportedError(
-                "no FROM", "The model has several tables or joins, so give a whole SELECT."
-            )
+            raise UnsupportedError("no FROM", "The model has several tables or joins: give a whole SELECT.")
         return Relation((*tables,))
 
     def unknown_column(self, name: str, tables: Sequence[str]) -> UnsupportedError:

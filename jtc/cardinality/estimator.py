@@ -82,9 +82,7 @@ class Estimator:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file at `path`, whole or not at all."""
-        about = self.predicates, self.description, self.queries
-        arrays = self.counts, self._least, self._most, self._spread, self._residuals
-        storage.write_grid(path, *about, arrays, self._mixture)
+        storage.write_grid(path, vars(self).values())
 
     def __repr__(self) -> str:
         return f"Estimator({self.counts.size:,} cells from {self.queries:,} queries)"

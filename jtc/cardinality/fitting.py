@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -56,7 +56,8 @@ def fit(
             generation.record(store, task.results(missing, None), target, len(missing), progress)
 
             # In the order of the journal, so that a resumed job goes through the same rounds.
-            cells, counts = _arrays(generation.values_of(store), None if target == budget else target)
+            known, first = generation.values_of(store), None if target == budget else target
+            cells, counts = np.array([*known][:first], np.int32), np.array([*known.values()][:first])
             if model and seen < len(cells):
                 expected, deviations = model.at_cells(cells[seen:])
                 misses = np.abs(np.log1p(counts[seen:]) - np.log1p(expected))
@@ -90,10 +91,6 @@ def _budget(task: QueryTask, fraction: float) -> int:
             f"{least}. {advice} them all with `jtc generate`."
         )
     return round(fraction * size) - task.setup_queries
-
-
-def _arrays(known: Mapping[Cell, float], first: int | None) -> tuple[np.ndarray, np.ndarray]:
-    return np.array([*known][:first], np.int32), np.array([*known.values()][:first])
 
 
 def _proven(

@@ -78,19 +78,15 @@ class GridMixture:
             for number, pieces in enumerate(self._pieces)
         ]
 
-    @functools.cached_property
-    def _selected(self) -> list[np.ndarray]:
-        return buckets.selections(self.predicates)
-
     def _chance(self, cells: np.ndarray) -> np.ndarray:
-        masses, selected, column_of = self._masses, self._selected, buckets.column_numbers(self.predicates)
-        total = np.zeros((len(cells), masses[0].shape[1]))
+        selected, column_of = buckets.selections(self.predicates), buckets.column_numbers(self.predicates)
+        total = np.zeros((len(cells), self._masses[0].shape[1]))
         for case in self.cases:
             chosen: dict[int, Any] = {}  # Two predicates on one column are not independent.
             for axis, truth in case.items():
                 holds = selected[axis][cells[:, axis]] == truth
                 chosen[column_of[axis]] = chosen.get(column_of[axis], True) & holds
-            total += functools.reduce(np.multiply, [rows @ masses[number] for number, rows in chosen.items()])
+            total += functools.reduce(np.multiply, [rows @ self._masses[n] for n, rows in chosen.items()])
         return total
 
 

@@ -74,7 +74,8 @@ class Mixture:
         if condition not in known:
             if len(groups := _independent(condition)) > 1:
                 chances = [self._exactly(group, known, effort) for group in groups]
-                known[condition] = functools.reduce(np.multiply if condition.needs_all else _either, chances)
+                combine = np.multiply if condition.needs_all else lambda p, q: p + q - p * q
+                known[condition] = functools.reduce(combine, chances)
             else:
                 size, total = sum(1 for _ in conditions.leaves(condition)), np.zeros(self.sizes[0].size)
                 for leaf, rest in conditions.cases(condition):
@@ -85,10 +86,6 @@ class Mixture:
                         total += share * self._exactly(rest, known, effort)
                 known[condition] = total
         return known[condition]
-
-
-def _either(p: np.ndarray, q: np.ndarray) -> np.ndarray:
-    return p + q - p * q
 
 
 def _independent(condition: Joined) -> list[Condition]:

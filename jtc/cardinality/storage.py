@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,14 +34,9 @@ def check_entries(about: About) -> None:
     _require(all(value is not None for entry in entries for value in entry.values()), "entries")
 
 
-def write_grid(
-    path: Path,
-    predicates: Mapping[str, Predicate],
-    description: str,
-    queries: int,
-    arrays: Sequence[np.ndarray],
-    beyond: GridMixture | None,
-) -> None:
+def write_grid(path: Path, fields: Iterable[Any]) -> None:
+    """Stores the fields of an `Estimator`."""
+    predicates, description, queries, *arrays, beyond = fields
     axes = [{"name": name, **dataclasses.asdict(predicate)} for name, predicate in predicates.items()]
     about: About = {"of": "grid", "axes": axes, "description": description, "queries": queries}
     stored = dict(zip(_GRID_ARRAYS, arrays, strict=True))

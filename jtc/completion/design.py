@@ -7,12 +7,15 @@ is beyond that, neither the model nor its cross-validation has been tested on, s
 
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from jtc.bayes.posterior import Posterior
+from jtc.completion.calibrated import Calibrated
 from jtc.grid import Grid
-from jtc.grid.bounds import Bounds, limits
+from jtc.grid.bounds import limits
 from jtc.grid.region import Region
 from jtc.observations import Observations
 
@@ -23,6 +26,8 @@ _LEAST_SHIFT, _FULL_SHIFT = 0.02, 0.05  # Beyond chance: where the allowance beg
 _RARITY_WEIGHT, _UNSEEN_WEIGHT = 1.5, 2.2
 # Scores between 0 and 1 do collapse. Other values far from 0, such as kelvins, stay within a few ranges.
 _MOST_RANGES = 5
+
+Predictor = Posterior | Calibrated
 
 
 class Design:
@@ -51,16 +56,9 @@ class Design:
                     self._ways.append((measure, tested.mean(), weight * min(shift / _FULL_SHIFT, 1)))
         self.is_biased = bool(self._ways)
 
-    def widened(
-        self,
-        index: np.ndarray,
-        quantiles: np.ndarray,
-        shares: np.ndarray,
-        point: np.ndarray,
-        bounds: Bounds,
-        in_logs: bool,
-    ) -> np.ndarray:
-        """(shares, cells): a model's `quantiles`, with a long-tailed allowance for what is untested."""
+    def quantiles(self, model: Predictor, index: np.ndarray, shares: np.ndarray, point: Any) -> np.ndarray:
+        """(shares, cells): the model's quantiles, with a long-tailed allowance for what is untested."""
+        quantiles, bounds, in_logs = model.quantiles(index, shares), model.bounds, model.in_logs
         if not self._ways:
             return quantiles
         values = self._sound

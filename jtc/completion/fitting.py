@@ -12,7 +12,8 @@ from jtc.backend import usual_float_errors
 from jtc.bayes import pooling
 from jtc.bayes.problem import Problem
 from jtc.completion import calibrated, inputs, outcome, transfer
-from jtc.completion.result import Completion, Predictor
+from jtc.completion.design import Predictor
+from jtc.completion.result import Completion
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed

@@ -55,14 +55,14 @@ def assumed_bounds(known: Sequence[Observations], stated: Bounds | None, scale: 
 
 
 def _limits(given: Any, side: int, grid: Grid, measured: Observations) -> Observations | None:
+    if given is None:
+        return None
     try:
-        cells = None if given is None else inputs.observations(given, grid)
+        cells = inputs.observations(given, grid)
     except NoObservations:
         return None
     except InputError as error:
         raise InputError(f"In `{'above' if side > 0 else 'below'}`: {error}") from error
-    if cells is None:
-        return None
     tightest_first = np.argsort(-side * cells.value, kind="stable")
     rows = tightest_first[np.unique(cells.index[tightest_first], axis=0, return_index=True)[1]]
     rows = rows[measured.find(cells.index[rows]) < 0]

@@ -6,19 +6,18 @@ import itertools
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from jtc.backend import usual_float_errors
 from jtc.bayes.posterior import Posterior
 from jtc.completion import inputs, notebook, storage, surfaces
-from jtc.completion.design import Design
+from jtc.completion.design import Design, Predictor
 from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_choice, check_count, check_direction, check_number
 from jtc.grid import Grid
-from jtc.grid.bounds import Bounds
 from jtc.grid.region import Region
 from jtc.models import Model
 from jtc.observations import Observations
@@ -28,18 +27,6 @@ MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part o
 _SAMPLED_CELLS, _CELLS_PER_BLOCK = 50_000, 2**18
 
 Cell = dict[str, Any] | tuple[int, ...]
-
-
-class Predictor(Protocol):
-    def point(self, index: np.ndarray) -> np.ndarray: ...
-
-    def quantiles(self, index: np.ndarray, shares: np.ndarray) -> np.ndarray: ...
-
-    @property
-    def bounds(self) -> Bounds: ...
-
-    @property
-    def in_logs(self) -> bool: ...
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -247,10 +234,7 @@ class Completion:
 
     @usual_float_errors
     def _quantiles(self, index: np.ndarray, shares: np.ndarray, point: np.ndarray) -> np.ndarray:
-        model = self._predictor
-        quantiles = model.quantiles(index, shares)
-        quantiles = self._design.widened(index, quantiles, shares, point, model.bounds, model.in_logs)
-        return self._within_limits(index, quantiles)
+        return self._within_limits(index, self._design.quantiles(self._predictor, index, shares, point))
 
     def _dense(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`function` maps cells to (answers, cells)."""

@@ -15,7 +15,7 @@ from jtc.bayes.gp.kernel import Kernel
 from jtc.bayes.gp.process import GaussianProcess, KernelSamples
 from jtc.bayes.low_rank.sampler import FactorSamples
 from jtc.bayes.posterior import Component, Posterior
-from jtc.bayes.warp import Warp
+from jtc.bayes.scales import Warp
 from jtc.completion.calibrated import Calibrated
 from jtc.engine.run import Fit, Scale
 from jtc.ensemble import EnsembleFit

@@ -22,8 +22,7 @@ SOURCE = (
 _FOLDER = "pakala2024"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 _BUNDLED_TABLES = {"zlib_sizes": (0, None)}  # The CSV files in data/ that are tensors, and their bounds.
-# F1 scores, and counts.
-_PAPER_BOUNDS = {"NDL": (0, 1), "NAS": (0, 1), "QC": (0, None), "QDC": (0, None)}
+_PAPER_TASKS = {"non_deep": "NDL", "deep_learning": "NAS", "query_tensors": "QC"}  # By folder.
 
 FIGURE_3 = (
     *("DT_Dermatology_828", "KNN_Alzheimers_902", "RF_Spambase_829"),
@@ -99,8 +98,9 @@ def _load_array(name: str | os.PathLike[str]) -> Tensor:
     entry = _paper()[str(name)]
     values = tensor.read(_locate(entry["path"], entry["sha256"])).values
     grid = _grid(entry["axes"]) if entry["axes"] else Grid.from_shape(values.shape)
-    task = entry["task"]
-    return Tensor(str(name), values, grid, task, "From Pakala et al. 2024.", _PAPER_BOUNDS[task])
+    task = "QDC" if "distinct" in str(name) else _PAPER_TASKS[entry["path"].partition("/")[0]]
+    bounds = (0, None) if task in ("QC", "QDC") else (0, 1)  # Counts, or F1 scores.
+    return Tensor(str(name), values, grid, task, "From Pakala et al. 2024.", bounds)
 
 
 def _grid(axes: dict[str, Any]) -> Grid:
@@ -113,7 +113,7 @@ def _grid(axes: dict[str, Any]) -> Grid:
 
 @functools.cache
 def _paper() -> dict[str, Any]:
-    """By name. The file groups the tensors by their task and axes, which for some are not known."""
+    """By name. The file groups the tensors by their axes, which for some are not known."""
     groups = json.loads(Path(__file__).with_name("paper_tensors.json").read_text(encoding="utf-8"))
     found = [each | {"path": path, "sha256": sha} for each in groups for path, sha in each["files"].items()]
     found.sort(key=lambda entry: entry["path"].rpartition("/"))

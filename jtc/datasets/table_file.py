@@ -32,8 +32,7 @@ def read(path: Path, target: str | None, axes: Sequence[str] | None, bounds: Bou
         raise InputError(f"The axes of {path} are a list of column names, not {axes!r}.")
     try:
         table = _table(path, target, axes)
-        _check_size(table)
-        _check_bounds(table, bounds)
+        _check(table, bounds)
     except InputError as error:
         raise InputError(f"Cannot read {path} as a tensor. {error}") from error
 
@@ -95,14 +94,11 @@ def _ask(path: Path, doubt: str, axes: Sequence[str], targets: Sequence[str]) ->
     raise InputError(f"{doubt} Name the target and the axes, as in\n  [{entry}]{choices}")
 
 
-def _check_size(table: Table) -> None:
+def _check(table: Table, bounds: Bounds) -> None:
     if table.grid.size > MAX_CELLS:
         raise InputError(
             f"{table.grid} has {table.grid.size:,} cells, and the limit is {MAX_CELLS:,}. Name fewer axes."
         )
-
-
-def _check_bounds(table: Table, bounds: Bounds) -> None:
     (low, high), values = limits(bounds), table.observations.value
     if (outside := np.flatnonzero((values < low) | (values > high))).size:
         row, value = table.row_numbers[outside[0]], float(values[outside[0]])

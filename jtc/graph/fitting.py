@@ -48,8 +48,8 @@ def fit(
 
     Example:
       >>> import jtc
-      >>> matcher = jtc.graph.fit(jtc.graph.read("synthetic_awards", merge_names=True), 16, "als")
-      >>> len(matcher.top("C001", "supplier", k=3))
+      >>> graph = jtc.graph.read("synthetic_awards", merge_names=True)
+      >>> len(jtc.graph.fit(graph, 16, "gradient").top("C001", "supplier", k=3))
       3
     """
     named = {"rank": rank, "seed": seed, **settings}

@@ -27,8 +27,8 @@ def with_entity(
     if not (added[:, [SUBJECT, OBJECT]] == new).any(axis=1).all():
         raise InputError(f"Each link must have {name!r} as its subject or its object.")
     # The new links get the latest date, so that ageing does not lower their weight.
-    latest = np.fmax.reduce(graph.dates)
-    dates = [latest if _is_dated(graph, relation) else np.nan for relation in added[:, RELATION]]
+    is_dated = np.isin(added[:, RELATION], graph.links[~np.isnan(graph.dates), RELATION])
+    dates = np.where(is_dated, np.fmax.reduce(graph.dates), np.nan)
     links, weights = np.concatenate([graph.links, added]), np.append(graph.weights, np.ones(len(added)))
     linked = Graph.from_arrays(entities, graph.relations, links, weights, np.append(graph.dates, dates))
     members = dict(graph.types)
@@ -39,10 +39,6 @@ def with_entity(
     return dataclasses.replace(
         linked, literals=described, types=members, domains=graph.domains, ranges=graph.ranges
     )
-
-
-def _is_dated(graph: Graph, relation: int) -> bool:
-    return not np.isnan(graph.dates[graph.links[:, RELATION] == relation]).all()
 
 
 def _literals(graph: Graph, vocabulary: Vocabulary, given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

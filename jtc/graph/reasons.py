@@ -68,12 +68,12 @@ def _named(matcher: Fitted, fact: Fact, support: float) -> Reason:
 
 
 def _through_factors(matcher: Fitted, subject: int, relation: int, object_: int) -> Supports:
-    factors, graph, settings = matcher.factors, matcher.graph, matcher.settings
+    factors, graph = matcher.factors, matcher.graph
     A, R, everyone = factors.entities, factors.relations[relation], np.ones(len(graph.entities), bool)
     known = evidence_of([subject, object_], everyone, matcher)
     for entity, slope, parts in zip((subject, object_), (R @ A[object_], A[subject] @ R), known, strict=True):
         if parts:
-            curvature, pulls = _curvature_and_pulls(parts, A[entity], settings)
+            curvature, pulls = _curvature_and_pulls(parts, A[entity], matcher.settings)
             direction = np.linalg.lstsq(curvature, slope, rcond=1e-6)[0]
             facts = np.concatenate([part.facts for part in parts]).tolist()
             for fact, support in zip(facts, np.concatenate(pulls) @ direction, strict=True):

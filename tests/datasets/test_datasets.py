@@ -86,10 +86,11 @@ def test_the_papers_tensors_match_their_manifest(data_dir):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """Serves a stand-in tensor on loopback, and points the catalogue at it."""
+    (tmp_path / "non_deep").mkdir()
     content = io.BytesIO()
     np.save(content, np.eye(2))
-    (tmp_path / "toy.npy").write_bytes(content.getvalue())
-    entry = {"task": "NDL", "path": "toy.npy", "sha256": hashlib.sha256(content.getvalue()).hexdigest()}
+    (tmp_path / "non_deep/toy.npy").write_bytes(content.getvalue())
+    entry = {"path": "non_deep/toy.npy", "sha256": hashlib.sha256(content.getvalue()).hexdigest()}
     entry["axes"] = {"a": {"length": 2}, "b": {"levels": ["x", "y"], "ordered": False}}
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as running:
@@ -105,12 +106,12 @@ def server(tmp_path, monkeypatch):
 
 def test_a_tensor_is_downloaded_once(server, tmp_path):
     assert np.array_equal(datasets.load("toy").values, np.eye(2))
-    (tmp_path / "toy.npy").unlink()
+    (tmp_path / "non_deep/toy.npy").unlink()
     assert datasets.load("toy").grid.categorical == ("b",)
 
 
 def test_a_wrong_download_is_discarded(server, tmp_path):
-    np.save(tmp_path / "toy.npy", np.ones((2, 2)))
+    np.save(tmp_path / "non_deep/toy.npy", np.ones((2, 2)))
     with pytest.raises(InputError, match="wrong SHA-256"):
         datasets.load("toy")
     assert not list((tmp_path / "cache").rglob("*.npy"))
@@ -124,7 +125,7 @@ def test_without_a_network_it_says_what_to_do(server):
 
 
 def test_a_damaged_local_copy_is_named(server, tmp_path):
-    (tmp_path / "local/pakala2024").mkdir(parents=True)
-    (tmp_path / "local/pakala2024/toy.npy").write_text("junk")
+    (tmp_path / "local/pakala2024/non_deep").mkdir(parents=True)
+    (tmp_path / "local/pakala2024/non_deep/toy.npy").write_text("junk")
     with pytest.raises(InputError, match="is damaged"):
         datasets.load("toy")

@@ -11,7 +11,7 @@ import scipy.sparse
 from scipy.special import ndtri
 
 from jtc.bayes.gp.kernel import Kernel
-from jtc.bayes.warp import Warp
+from jtc.bayes.scales import Warp
 
 # Catmull and Rom's weights of the four nearest levels, by falling power. They reproduce any quadratic.
 _CUBIC = np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]]) / 2

@@ -14,7 +14,7 @@ from jtc.bayes.low_rank import gibbs
 from jtc.bayes.low_rank.factor_priors import DensePrior, MarkovPrior
 from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
 from jtc.bayes.low_rank.targets import Targets
-from jtc.bayes.warp import Warp
+from jtc.bayes.scales import Warp
 from jtc.engine.batch import pad, padded_length
 
 _DENSE_LENGTHS = (6, 12, 16, 28)

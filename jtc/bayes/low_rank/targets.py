@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jtc.bayes.data import CHAINS, Data
-from jtc.bayes.warp import Warp
+from jtc.bayes.scales import Warp
 
 _BACKFITS = 4
 

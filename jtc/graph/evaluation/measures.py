@@ -3,7 +3,6 @@
 docs/graphs.md defines each measure.
 """
 
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -92,13 +91,9 @@ def check_options(ends: str, k: int) -> None:
     check_count("k", k)
 
 
-@dataclasses.dataclass
 class _Tally:
-    graph: Graph
-    k: int
-    asked: int
-
-    def __post_init__(self) -> None:
+    def __init__(self, graph: Graph, k: int, asked: int) -> None:
+        self.graph, self.k, self.asked = graph, k, asked
         self.ranks: list[float] = []
         self.answer_scores: list[float] = []
         self.thresholds = np.empty(0, np.float32)
