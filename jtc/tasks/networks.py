@@ -154,7 +154,7 @@ def _check_level(name: str, level: Any) -> None:
 def _initial_layers(sizes: Sequence[int], random: np.random.Generator) -> list[tuple[Any, Any]]:
     """LeCun-normal weights and zero biases. On the host, since JAX's generator is slow to compile."""
     shapes = itertools.pairwise(sizes)
-    return [(random.normal(0, n**-0.5, (n, m)).astype("f"), np.zeros(m, "f")) for n, m in shapes]
+    return [(random.normal(0, n**-0.5, (n, m)).astype("f"), np.zeros((1, m), "f")) for n, m in shapes]
 
 
 @functools.partial(jax.jit, static_argnums=0)

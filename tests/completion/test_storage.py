@@ -27,7 +27,7 @@ def answers(result):
 
 
 @pytest.mark.parametrize(
-    "model", ["auto", jtc.Ensemble(["cpds", "costco"], "mlp"), Fork()], ids=["auto", "mlp", "fork"]
+    "model", ["auto", jtc.Ensemble(["cpd", "median"], "mlp"), Fork()], ids=["auto", "mlp", "fork"]
 )
 def test_a_loaded_completion_gives_the_same_answers(model, tmp_path):
     result = jtc.complete(VALUES, model, grid=GRID, training=None if model == "auto" else Training(steps=20))

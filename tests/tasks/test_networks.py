@@ -26,11 +26,11 @@ COMMAND += [f"--config.axes.{name}={levels}" for name, levels in AXES.items()]
 def test_generate_resumes_and_agrees_with_scikit_learn(tmp_path, monkeypatch):
     trained, train = [], networks._train
 
-    def interrupted_once(network, *arguments):
-        trained.append(network.width)
+    def interrupted_once(activation, layers, *arguments):
+        trained.append(layers[0][0].shape[1])  # The width.
         if len(trained) == 2:
             raise KeyboardInterrupt
-        return train(network, *arguments)
+        return train(activation, layers, *arguments)
 
     monkeypatch.setattr(networks, "_train", interrupted_once)
     with pytest.raises(SystemExit):
