@@ -23,16 +23,21 @@ _OTHER_STATEMENT = re.compile(
     r"(\s*;?$|\s+(?!(is|in|not|between|like|and|or)\b)[\w\"(])",
     re.IGNORECASE,
 )
+# sqlglot takes exponential time over these types if they are nested, whatever its budget of nodes.
+_STRUCT, _MAX_STRUCTS = re.compile(r"\b(struct|object|union)\s*\(", re.IGNORECASE), 4
+# It would take `range < 5` for the start of a type, as in RANGE<DATE>. PostgreSQL has no such types.
+_LIKE_A_TYPE = re.compile(r'(?i)("[^"]*")|\b(array|list|map|nullable|range|struct|object|union)(?=\s*<)')
 
 
 def query(text: str) -> Query:
     if other := _OTHER_STATEMENT.match(text):
         raise UnsupportedError(f"{other[1].upper()} in place of SELECT")
+    if len(_STRUCT.findall(text)) > _MAX_STRUCTS:
+        raise UnsupportedError(_TOO_DEEP)
+    text = _LIKE_A_TYPE.sub(lambda word: word[1] or f'"{word[2].lower()}"', re.sub(r"(?i)^where\b", "", text))
     try:
         # sqlglot reads nested arrays, among others, twice at each level. The budget keeps its time linear.
-        parsed = sqlglot.parse(
-            re.sub(r"(?i)^where\b", "", text), dialect="postgres", max_nodes=2 * len(text) + 9
-        )
+        parsed = sqlglot.parse(text, dialect="postgres", max_nodes=2 * len(text) + 9)
         statements: list[Any] = [statement for statement in parsed if statement]
         if len(statements) > 1:
             raise UnsupportedError("several statements")
@@ -65,7 +70,7 @@ def _shallow(top: Any) -> Any:
 
 
 def _select(select: Any) -> Query:
-    inner = select.args.get("from_") or select.args.get("from")
+    inner = select.args.get("from_")
     for key, value in select.args.items():
         if value and (clause := key.rstrip("_")) not in _HARMLESS:
             raise UnsupportedError(_CLAUSES.get(clause, clause.upper()))
@@ -104,12 +109,9 @@ def _without_casts(node: Any) -> Any:
 
 def _tables(first: Any, joins: list[Any], filters: list[Any]) -> list[tree.Table]:
     """Adds the conditions of the joins to `filters`."""
-    if (
-        isinstance(first, exp.Subquery)
-        and not first.alias
-        and isinstance(first.this, exp.Table | exp.Subquery)
-    ):
-        tables = _tables(first.this, [], filters)  # Joins in brackets.
+    is_bracketed = isinstance(first, exp.Subquery) and isinstance(first.this, exp.Table | exp.Subquery)
+    if is_bracketed and not first.alias:
+        tables = _tables(first.this, [], filters)
     elif not isinstance(first, exp.Table) or not isinstance(first.this, exp.Identifier):
         raise unsupported(first.this if isinstance(first, exp.Table) else first)
     elif first.args.get("sample") or first.args.get("pivots") or first.alias_column_names:
