@@ -22,8 +22,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from jtc.search.study.store import SharedStore
-from jtc.study_database import Database, Record
+from jtc.trials.study.database import Database, Record
+from jtc.trials.study.store import SharedStore
 
 JTC = [sys.executable, "-c", "import jtc.cli; jtc.cli.main()"]
 SPACE = {

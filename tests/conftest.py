@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from jtc.search.stores import MemoryStore
+from jtc.trials.store import MemoryStore
 
 # The workers and the commands that they start share compiled programs, and leave the user's cache alone.
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:

@@ -12,8 +12,8 @@ from jtc.cardinality.estimator import Estimator
 from jtc.cardinality.grid_mixture import GridMixture, spread
 from jtc.errors import InputError, check_number
 from jtc.grid.grid import Cell, all_cells
-from jtc.search.journal_store import open_store
 from jtc.tasks import generation
+from jtc.trials.journal import open_store
 
 if TYPE_CHECKING:
     from jtc.tasks import QueryTask

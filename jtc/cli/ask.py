@@ -6,7 +6,7 @@ import sys
 from jtc.cli import study_flags
 from jtc.cli.command import Command, Given, Option
 from jtc.errors import check_count, check_seed
-from jtc.search.study.store import SharedStore
+from jtc.trials.study.store import SharedStore
 from jtc.tune.tuner import open_search
 
 

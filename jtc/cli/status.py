@@ -4,7 +4,7 @@ import time
 
 from jtc.cli import study_flags
 from jtc.cli.command import Command, Given, Option
-from jtc.search.study.store import SharedStore
+from jtc.trials.study.store import SharedStore
 from jtc.tune import status
 from jtc.tune.progress import Progress
 

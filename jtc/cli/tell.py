@@ -7,11 +7,11 @@ from jtc.cli import study_flags
 from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError
 from jtc.io.text import printable
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore
-from jtc.search.study.table import FIRST_COLUMNS
-from jtc.search.trial import Trial
-from jtc.study_database import Record
+from jtc.trials.study.database import Record
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+from jtc.trials.study.table import FIRST_COLUMNS
+from jtc.trials.trial import Trial
 from jtc.tune import results
 
 

@@ -17,10 +17,10 @@ from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError, check_count, check_number, check_seed
 from jtc.grid import Grid
 from jtc.io.text import printable
-from jtc.search.goal import Goal
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore, stored_definition
-from jtc.study_database import digest
+from jtc.trials.goal import Goal
+from jtc.trials.study.database import digest
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore, stored_definition
 from jtc.tune import runs, space_file, status, sweep
 from jtc.tune.progress import Progress
 from jtc.tune.sweep import Sweep

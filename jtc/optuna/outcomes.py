@@ -10,8 +10,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from jtc.errors import InputError
 from jtc.optuna import internals
-from jtc.search.goal import MAX_LIMITS, MAX_OBJECTIVES
-from jtc.search.trial import OBJECTIVE, State
+from jtc.trials.goal import MAX_LIMITS, MAX_OBJECTIVES
+from jtc.trials.trial import OBJECTIVE, State
 
 _WORST_CONSTRAINT = "constraints"
 

@@ -13,8 +13,8 @@ from jtc.optuna import internals
 from jtc.optuna.given_space import GivenSpace
 from jtc.optuna.learned_space import LearnedSpace
 from jtc.optuna.outcomes import Outcomes
-from jtc.search.stores import Store
-from jtc.search.trial import Trial
+from jtc.trials.store import Store
+from jtc.trials.trial import Trial
 
 # System attributes: the levels that were chosen for a trial, and its note and details.
 PLANNED, _REMARKS = "jtc:planned", "jtc:remarks"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.report.findings import Findings, Outcome
-from jtc.search.goal import undominated
 from jtc.tables.runs import Run
+from jtc.trials.goal import undominated
 
 
 class Setting(NamedTuple):

@@ -12,9 +12,9 @@ from jtc.grid.grid import Cell, Grid
 from jtc.grid.ranges import is_finite_number
 from jtc.report.findings import Outcome, Prediction, Suggestion
 from jtc.search import Search, design
-from jtc.search.stores import TableStore
 from jtc.tables import axes, table
 from jtc.tables.table import Details
+from jtc.trials.store import TableStore
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import erfcx, log_ndtr, logsumexp, ndtri
 
-from jtc.search.goal import undominated
 from jtc.search.surrogate import Draws
+from jtc.trials.goal import undominated
 
 _MOST_BOXES = 256
 _FAR = 1e3  # In deviations of the warped target.

@@ -14,7 +14,7 @@ from jtc.grid.region import Region, distinct
 from jtc.search import acquisition, sparse
 from jtc.search.beliefs import Beliefs, Learner
 from jtc.search.offer import Offer
-from jtc.search.trial import Trial
+from jtc.trials.trial import Trial
 
 _SCORED_CELLS, _DRAWN_CELLS, _SAMPLES, _MOST_MORE = 20_000, 600, 192, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.

@@ -24,14 +24,14 @@ from jtc.observations import NoObservations, Observations
 from jtc.search import advice, design
 from jtc.search import warm_start as earlier_work
 from jtc.search.beliefs import Learner
-from jtc.search.goal import Goal
-from jtc.search.journal_store import open_store
 from jtc.search.offer import Offer
-from jtc.search.stores import Store, tally
 from jtc.search.strategies import best_cell, paper, whole_map
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
+from jtc.trials.goal import Goal
+from jtc.trials.journal import open_store
+from jtc.trials.store import Store, tally
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 
 Params = dict[str, Any]
 MAX_ASK = 100_000

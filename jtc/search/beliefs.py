@@ -12,10 +12,10 @@ from jtc.bayes.gp import priors
 from jtc.grid import Grid
 from jtc.grid.region import Region
 from jtc.search import acquisition, crowding
-from jtc.search.goal import Goal
 from jtc.search.process_surrogate import Outcome, ProcessSurrogate
 from jtc.search.surrogate import Surrogate
-from jtc.search.trial import Trial
+from jtc.trials.goal import Goal
+from jtc.trials.trial import Trial
 
 MAX_SUPPOSED = 100  # Pending or failed cells. The cost is cubic in them.
 _CELLS_PER_QUERY, _TYPICAL_CELLS = 2048, 256

@@ -6,8 +6,8 @@ from jtc.grid import Grid
 from jtc.grid.ranges import Range, is_finite_number
 from jtc.grid.region import Region, leaders
 from jtc.search import sparse
-from jtc.search.goal import Goal
 from jtc.search.offer import Offer
+from jtc.trials.goal import Goal
 
 _CANDIDATES, _RECENT, _MOST_BALANCED = 128, 64, 100
 _LEAST_CELLS, _MOST_CELLS = 4, 12

@@ -13,8 +13,8 @@ from tqdm import tqdm
 from jtc.errors import InputError, check_count, check_number, listing
 from jtc.search.advice import Advice
 from jtc.search.ask_tell import Search
-from jtc.search.evaluation import evaluate
-from jtc.search.trial import Trial
+from jtc.trials.evaluation import evaluate
+from jtc.trials.trial import Trial
 
 _ADVICE_FROM, _ADVICE_EVERY = 15, 5  # Results. Advice from fewer is too often wrong to stop on.
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.region import Region
-from jtc.search.goal import Goal
-from jtc.search.trial import Trial
+from jtc.trials.goal import Goal
+from jtc.trials.trial import Trial
 
 
 class Offer:

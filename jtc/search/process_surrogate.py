@@ -19,7 +19,7 @@ from jtc.search.knots import Knots
 from jtc.search.slots import Slots
 from jtc.search.surrogate import Draws
 from jtc.search.target import Target
-from jtc.search.trial import Trial
+from jtc.trials.trial import Trial
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128  # These bound the cost of an ask.
 _BURN_IN_STEPS, _STEPS_PER_RESULT = 100, 15

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from jtc.search.trial import Trial
+from jtc.trials.trial import Trial
 
 
 class Draws(NamedTuple):

@@ -12,10 +12,10 @@ from jtc.errors import InputError, listing
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import INACTIVE, is_number
 from jtc.grid.region import Region
-from jtc.search import journal_store
-from jtc.search.goal import Goal, as_value
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import OBJECTIVE, Trial
+from jtc.trials import journal as journal_store
+from jtc.trials.goal import Goal, as_value
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import OBJECTIVE, Trial
 
 Pair = tuple[Mapping[str, Any], Any]
 

@@ -23,13 +23,13 @@ from jtc.grid.region import Region
 from jtc.io.journal import recorded_job
 from jtc.redaction import redacted
 from jtc.search import Search, design
-from jtc.search.evaluation import as_finished
-from jtc.search.journal_store import open_store
-from jtc.search.stores import Store
-from jtc.search.trial import Trial
 from jtc.sklearn import fingerprints
 from jtc.sklearn.internals import BudgetedSearchCV, Fold, fit_fold
 from jtc.sklearn.space import Space
+from jtc.trials.evaluation import as_finished
+from jtc.trials.journal import open_store
+from jtc.trials.store import Store
+from jtc.trials.trial import Trial
 
 __all__ = ["CompletionSearchCV"]
 _UNBOUNDED_SCORERS = ("neg_", "mutual_info", "positive_likelihood")

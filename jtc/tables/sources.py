@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jtc import redaction, study_database
+from jtc import redaction
 from jtc.doubts import Doubt
 from jtc.errors import InputError, check_choice, listing
 from jtc.grid import Grid, ranges
@@ -23,6 +23,7 @@ from jtc.io.files import naming_errors
 from jtc.io.text import unquoted
 from jtc.tables import records
 from jtc.tables.sheet import Cells, Sheet
+from jtc.trials.study import database as study_database
 
 MAX_COLUMNS = 5000
 Part = dict[str, list[str] | Range]  # Each axis's levels as text, or its range.

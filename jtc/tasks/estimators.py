@@ -20,10 +20,10 @@ from jtc.errors import InputError, check_choice, check_flag
 from jtc.grid import levels as level_format
 from jtc.grid.bounds import OPEN, Bounds
 from jtc.grid.grid import Cell
-from jtc.search.evaluation import evaluate
-from jtc.search.trial import Trial
 from jtc.tasks import samples
 from jtc.tasks.generation import Task, checked_settings
+from jtc.trials.evaluation import evaluate
+from jtc.trials.trial import Trial
 
 FAMILIES = {
     "knn": "sklearn.neighbors:KNeighborsClassifier",

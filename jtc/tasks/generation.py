@@ -18,9 +18,9 @@ from jtc.grid.bounds import OPEN
 from jtc.grid.grid import Cell, Grid
 from jtc.io import files
 from jtc.observations import Observations
-from jtc.search.journal_store import open_store
-from jtc.search.stores import Store
-from jtc.search.trial import Trial
+from jtc.trials.journal import open_store
+from jtc.trials.store import Store
+from jtc.trials.trial import Trial
 
 MAX_CELLS = 10_000_000
 

@@ -20,10 +20,10 @@ from jtc import backend
 from jtc.errors import check_choice, check_count, check_number
 from jtc.grid import levels
 from jtc.grid.grid import Cell, Grid
-from jtc.search.evaluation import as_finished
-from jtc.search.trial import Trial
 from jtc.tasks import samples
 from jtc.tasks.generation import Task, checked_settings
+from jtc.trials.evaluation import as_finished
+from jtc.trials.trial import Trial
 
 # In the order of the tensor's axes.
 _DEFAULTS: dict[str, Any] = {

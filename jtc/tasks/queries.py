@@ -13,14 +13,14 @@ from jtc.errors import InputError, check_choice, check_count
 from jtc.grid.axis import Axis
 from jtc.grid.grid import Cell, Grid
 from jtc.io.files import Closing
-from jtc.search.evaluation import evaluate
-from jtc.search.trial import Trial
 from jtc.sql import formula as formulas
 from jtc.sql import reading, sources
 from jtc.sql.joins import Join
 from jtc.sql.predicates import EQUALITIES, ISO_DATE, LOOKS_LIKE_A_DATE, Predicate, comparison_of, threshold_of
 from jtc.sql.types import KIND_OF, Kind, Type
 from jtc.tasks.generation import Task
+from jtc.trials.evaluation import evaluate
+from jtc.trials.trial import Trial
 
 MAX_AXES, MAX_THRESHOLDS = 8, 100
 _FIELDS = ("column", "comparisons", "thresholds", "quantiles")

@@ -8,9 +8,9 @@ from tqdm import tqdm
 
 from jtc.io.files import Closing
 from jtc.io.text import printable
-from jtc.search.study.store import SharedStore
-from jtc.search.study.table import spelt
-from jtc.study_database import Record
+from jtc.trials.study.database import Record
+from jtc.trials.study.store import SharedStore
+from jtc.trials.study.table import spelt
 
 
 class Progress(Closing):

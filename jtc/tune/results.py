@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from jtc.errors import InputError, listing
 from jtc.io import quantities
 from jtc.io.text import printable
-from jtc.search.study.definition import Definition
-from jtc.search.study.table import FIRST_COLUMNS
-from jtc.search.trial import Trial
-from jtc.study_database import Record
+from jtc.trials.study.database import Record
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.table import FIRST_COLUMNS
+from jtc.trials.trial import Trial
 from jtc.tune.runs import Outcome
 
 SECONDS = "seconds"

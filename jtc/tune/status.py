@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from jtc.io.text import printable
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 from jtc.tune.progress import pairs, shown
 from jtc.tune.results import units_of
 from jtc.tune.tuner import log_of, open_search

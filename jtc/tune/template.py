@@ -8,7 +8,7 @@ from typing import Any
 
 from jtc.errors import InputError
 from jtc.grid.levels import is_inactive
-from jtc.search.study.table import spelt
+from jtc.trials.study.table import spelt
 
 Params = Mapping[str, Any]
 Macro = Callable[[Params], list[str]]  # Stands for any number of arguments.

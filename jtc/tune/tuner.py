@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jtc.errors import InputError
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
-from jtc.study_database import NOTHING_LOST, Record
+from jtc.trials.study.database import NOTHING_LOST, Record
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 from jtc.tune import results
 from jtc.tune.progress import Progress
 from jtc.tune.runs import Job, Runner

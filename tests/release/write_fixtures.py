@@ -145,7 +145,7 @@ def journals():
 def study():
     """A trial that is done, one failed, one asked for, and one that lost its process."""
     from jtc import study_database  # Older releases, which write the other parts, lack these.
-    from jtc.search.study.store import SharedStore
+    from jtc.trials.study.store import SharedStore
 
     space = [{"kind": ["a"], "rate": jtc.Float(0.01, 1, log=True)}, {"kind": [(8, 4)], "n": jtc.Int(1, 9)}]
     told = [({"kind": "a", "rate": 0.25}, {"loss": 0.5, "size": 3}), ({"kind": (8, 4), "n": 2}, None)]

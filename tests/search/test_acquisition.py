@@ -5,9 +5,9 @@ import pytest
 
 from jtc.bayes.gp.process import one_hot
 from jtc.search import acquisition
-from jtc.search.goal import undominated
 from jtc.search.surrogate import Draws
 from jtc.search.target import Target
+from jtc.trials.goal import undominated
 
 
 def test_expected_improvement_and_the_chance_of_a_limit():

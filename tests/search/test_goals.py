@@ -150,7 +150,7 @@ def test_a_journal_keeps_exact_values_and_named_outcomes(tmp_path):
 
 def test_a_cell_that_kills_its_process_fails_but_one_left_in_good_order_waits(tmp_path):
     program = (
-        "import os, sys, jtc.search.journal_store as stores\n"
+        "import os, sys, jtc.trials.journal as stores\n"
         "store = stores.JournalStore(stores.Grid({'a': [0, 1]}), sys.argv[1])\n"
         "store.reserve([(0,)])\n"
         "sys.argv[1].endswith('killed') and os._exit(137)"

@@ -4,8 +4,8 @@ import tracemalloc
 import pytest
 
 import jtc
-from jtc.search.goal import Goal
-from jtc.search.study.definition import Definition
+from jtc.trials.goal import Goal
+from jtc.trials.study.definition import Definition
 from jtc.tune import results
 from jtc.tune.reports import Reports
 from jtc.tune.runs import Outcome

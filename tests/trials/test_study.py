@@ -8,18 +8,18 @@ import sys
 import pytest
 
 import jtc
-from jtc.search.goal import Goal
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
+from jtc.trials.goal import Goal
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 
 SPACE = {"x": list(range(40))}
 GRID = jtc.Grid(SPACE)
 DEFINITION = Definition(GRID, Goal.of(GRID))
 OPEN = """
 import os, sys
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 store = SharedStore(sys.argv[1])
 """
 

@@ -12,7 +12,7 @@ from jtc.errors import InputError, check_choice, check_direction, listing
 from jtc.grid.axis import Axis
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_number
-from jtc.search.trial import OBJECTIVE, SECONDS, Trial
+from jtc.trials.trial import OBJECTIVE, SECONDS, Trial
 
 MAX_OBJECTIVES, MAX_LIMITS = 8, 32
 _SIGNS = {"max": 1, "maximize": 1, "maximise": 1, "min": -1, "minimize": -1, "minimise": -1}

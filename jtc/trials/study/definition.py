@@ -10,9 +10,9 @@ from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import identity
 from jtc.io.text import printable
 from jtc.redaction import masks
-from jtc.search.goal import Goal
-from jtc.search.study.table import FIRST_COLUMNS, spelt
-from jtc.study_database import Record
+from jtc.trials.goal import Goal
+from jtc.trials.study.database import Record
+from jtc.trials.study.table import FIRST_COLUMNS, spelt
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,10 +4,10 @@ import collections
 import dataclasses
 
 from jtc.grid.grid import Cell
-from jtc.search.study.definition import Definition
-from jtc.search.study.holders import Holders
-from jtc.search.trial import Trial
-from jtc.study_database import Database, Record
+from jtc.trials.study.database import Database, Record
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.holders import Holders
+from jtc.trials.trial import Trial
 
 MAX_ATTEMPTS = 4  # A trial may itself be what kills its process, as by using up the memory.
 

@@ -9,8 +9,8 @@ import joblib
 from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from jtc.grid.grid import Cell, Grid
-from jtc.search.goal import Goal
-from jtc.search.trial import SECONDS, Trial
+from jtc.trials.goal import Goal
+from jtc.trials.trial import SECONDS, Trial
 
 
 def evaluate(

@@ -16,8 +16,8 @@ from jtc.errors import InputError
 from jtc.grid.grid import Cell, Grid
 from jtc.io import functions, journal
 from jtc.observations import checked_index
-from jtc.search.stores import MemoryStore, Store
-from jtc.search.trial import OBJECTIVE, Trial
+from jtc.trials.store import MemoryStore, Store
+from jtc.trials.trial import OBJECTIVE, Trial
 
 MAX_DEATHS = 3  # A cell whose process died this often is taken to kill it.
 _NAMED_FORMAT = 2  # Of a journal with ranges or named outcomes. Others stay at 1, which every release reads.

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from jtc.grid.grid import Cell
 from jtc.redaction import redacted
-from jtc.study_database import State
+from jtc.trials.study.database import State
 
 OBJECTIVE = "value"  # The name of a lone objective among a trial's values.
 SECONDS = "seconds"  # An outcome that jtc measures, if a goal names it and the function does not give it.

@@ -12,7 +12,7 @@ from typing import Any
 from jtc.errors import InputError
 from jtc.io import delimited, files
 from jtc.io.text import inert, printable
-from jtc.study_database import Record
+from jtc.trials.study.database import Record
 
 FILE = "trials.csv"
 FIRST_COLUMNS = ("trial", "state")

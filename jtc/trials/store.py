@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from jtc.grid.grid import Cell, Grid
 from jtc.io.files import Closing
-from jtc.search.trial import Trial
 from jtc.tables.runs import Run
+from jtc.trials.trial import Trial
 
 
 class Store(Closing, abc.ABC):

@@ -10,17 +10,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jtc import study_database
 from jtc.errors import InputError
 from jtc.grid.grid import Cell
 from jtc.io.files import PathLike, checksum, naming_errors
-from jtc.search.stores import Store
-from jtc.search.study import table
-from jtc.search.study.definition import Definition
-from jtc.search.study.holders import Holders
-from jtc.search.study.view import View, lost
-from jtc.search.trial import Trial
-from jtc.study_database import Database, Record
+from jtc.trials.store import Store
+from jtc.trials.study import database as study_database
+from jtc.trials.study import table
+from jtc.trials.study.database import Database, Record
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.holders import Holders
+from jtc.trials.study.view import View, lost
+from jtc.trials.trial import Trial
 
 # Writing trials.csv takes time in proportion to its length, so a long one may lag a burst of changes.
 _ALWAYS_EXPORTED_ROWS, _EXPORTED_ROWS_PER_SECOND = 500, 2000

@@ -8,13 +8,13 @@ import pytest
 import jtc
 from jtc.optuna import CompletionSampler
 from jtc.optuna.store import StudyStore
-from jtc.search.goal import Goal
-from jtc.search.journal_store import JournalStore
-from jtc.search.stores import MemoryStore, TableStore
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
 from jtc.tables.runs import Run
+from jtc.trials.goal import Goal
+from jtc.trials.journal import JournalStore
+from jtc.trials.store import MemoryStore, TableStore
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 
 GRID = jtc.Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})
 FIRST = (2, 1)  # A table cannot be empty, so every store starts with 0.5 in this cell.

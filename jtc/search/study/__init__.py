@@ -1,1 +1,0 @@
-"""A study: a folder of trials that several processes share. Nothing here imports JAX."""

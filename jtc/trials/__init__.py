@@ -1,0 +1,1 @@
+"""Trials, the goal that judges them, and the stores that keep them. Nothing here imports JAX."""

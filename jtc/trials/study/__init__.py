@@ -1,0 +1,1 @@
+"""A study: a folder of trials that several processes share."""
