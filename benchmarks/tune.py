@@ -22,8 +22,9 @@ from typing import Any
 import numpy as np
 import psutil
 
-from jtc.trials.study.database import Database, Record
+from jtc.trials.study.database import Database
 from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial
 
 JTC = [sys.executable, "-c", "import jtc.cli; jtc.cli.main()"]
 SPACE = {
@@ -75,7 +76,7 @@ def kills(count: int = 200, workers: int = 4) -> None:
     """The loss is constant, so the model stays idle and more of the kills fall on a write."""
     script = "echo $JTC_TRIAL >> runs; sleep 0.1; echo loss=1 echoed={x} stamp=$$"
     chance, tally = random.Random(0), collections.Counter[str]()
-    recorded: dict[int, tuple[Record, int]] = {}  # With how often the trial had run by then.
+    recorded: dict[int, tuple[Trial, int]] = {}  # With how often the trial had run by then.
     while (total := sum(tally[victim] for victim in ("tuner", "group", "every process", "worker"))) < count:
         started = len(lines("runs"))
         tuner = subprocess.Popen(
@@ -104,8 +105,8 @@ def kills(count: int = 200, workers: int = 4) -> None:
         if table := rows():
             tally["torn rows"] += sum(None in row.values() for row in table)
             with SharedStore("study") as store:
-                ended = {record.number: record for record in store.records() if record.has_ended}
-                tally["left running"] += sum(record.state == "running" for record in store.records())
+                ended = {record.number: record for record in store.all_trials() if record.has_ended}
+                tally["left running"] += sum(record.state == "running" for record in store.all_trials())
             runs = collections.Counter(map(int, lines("runs")))
             tally["lost or changed"] += sum(
                 ended.get(number) != kept for number, (kept, _) in recorded.items()
@@ -199,7 +200,13 @@ def status() -> None:
                 params = {"x": chance.uniform(-2, 2), "rate": 10 ** chance.uniform(-5, -1)}
                 params |= {"layers": chance.randint(1, 8), "act": chance.choice(["relu", "gelu", "tanh"])}
                 database.put(
-                    Record(number, params, "done", {"loss": (params["x"] - 1) ** 2 + chance.random()})
+                    Trial(
+                        (),
+                        "done",
+                        {"loss": (params["x"] - 1) ** 2 + chance.random()},
+                        number=number,
+                        params=params,
+                    )
                 )
         for arguments in (["status", "--brief"], ["status"], ["tell", "--trial=0", "--force", "loss=1"]):
             start = time.perf_counter()

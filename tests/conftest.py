@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from jtc.trials.store import MemoryStore
+from jtc.trials.store import Store
 
 # The workers and the commands that they start share compiled programs, and leave the user's cache alone.
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
@@ -46,7 +46,7 @@ def interrupt(monkeypatch):
     """`interrupt(n)` sends Ctrl-C once, just after the nth result is recorded. Gives the cells recorded."""
 
     def arm(after):
-        recorded, record = [], MemoryStore.finish
+        recorded, record = [], Store.finish
 
         def recording(store, result):
             record(store, result)
@@ -54,7 +54,7 @@ def interrupt(monkeypatch):
             if len(recorded) == after:
                 raise KeyboardInterrupt
 
-        monkeypatch.setattr(MemoryStore, "finish", recording)
+        monkeypatch.setattr(Store, "finish", recording)
         return recorded
 
     return arm

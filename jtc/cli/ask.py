@@ -17,12 +17,10 @@ def _ask(given: Given) -> None:
     study_flags.begin()
     with SharedStore(given.dir, holds=False) as store:
         search = open_search(store, given.seed)
-        with store.choosing():
+        with store.holders.choosing():
             trials = search.reserve(given.count)
         for trial in trials:
-            print(
-                json.dumps({"trial": trial.number, "params": store.grid.params_of(trial.cell)}, default=repr)
-            )
+            print(json.dumps({"trial": trial.number, "params": trial.params}, default=repr))
     if len(trials) < given.count:
         print(f"Only {len(trials)} cells were left without a trial.", file=sys.stderr)
 

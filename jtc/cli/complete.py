@@ -32,6 +32,7 @@ def _complete(given: Given) -> None:
     next_runs = NextRuns(job.table.grid, job.details, job.maximize, given.seed)
     findings = Findings(
         f"{', '.join(job.maximize)} in {Path(given.file).resolve().name}",
+        next_runs.goal,
         outcomes,
         job.details.runs,
         next_runs.explained(next_runs.choose(_SUGGESTED), outcomes),

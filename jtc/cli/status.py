@@ -25,9 +25,9 @@ def _status(given: Given) -> None:
 def _watch(store: SharedStore) -> None:
     with Progress(store) as progress:
         while store.is_in_use():
-            progress.show(store.records())
+            progress.show(store.all_trials())
             time.sleep(_POLL_SECONDS)
-        progress.show(store.records())
+        progress.show(store.all_trials())
 
 
 COMMAND = Command(

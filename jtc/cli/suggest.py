@@ -30,7 +30,7 @@ def _suggest(given: Given) -> None:
     from jtc.tables import copies
 
     grid, details = job.table.grid, job.details
-    planned = sum(run.state == "planned" and run.index is not None for run in details.runs)
+    planned = sum(run.state == "planned" and bool(run.index) for run in details.runs)
     if given.among_planned and (given.out or not planned):
         raise InputError("--among-planned needs rows with a blank score, and adds none to a copy with --out.")
     if given.out:

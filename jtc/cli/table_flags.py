@@ -156,8 +156,8 @@ def _check_scores(details: "Details", name: str, bounds: "Bounds", scale: str) -
     for run in (run for run in details.runs if name in run.values and run.state in ("done", "censored")):
         value = run.values[name]
         if (low is not None and value < low) or (high is not None and value > high):
-            raise InputError(f"Row {run.row} has the {name} {value:g}, outside --bounds.")
+            raise InputError(f"Row {run.number} has the {name} {value:g}, outside --bounds.")
         if scale == "log" and value <= 0:
             raise InputError(
-                f"Row {run.row} has the {name} {value:g}, and --scale=log needs positive scores."
+                f"Row {run.number} has the {name} {value:g}, and --scale=log needs positive scores."
             )

@@ -7,11 +7,7 @@ from jtc.cli import study_flags
 from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError
 from jtc.io.text import printable
-from jtc.trials.study.database import Record
-from jtc.trials.study.definition import Definition
 from jtc.trials.study.store import SharedStore
-from jtc.trials.study.table import FIRST_COLUMNS
-from jtc.trials.trial import Trial
 from jtc.tune import results
 
 
@@ -20,25 +16,12 @@ def _tell(given: Given) -> None:
     texts = study_flags.assignments(given.values, "NAME=VALUE")
     if blank := [name for name, text in texts.items() if not text.strip()]:
         raise InputError(f"{blank[0]!r} has no value. If the trial failed, give --failed=REASON.")
+    failure = "No reason was given." if given.failed == "" else given.failed
     with SharedStore(given.dir) as store:
-        ending = functools.partial(_ended, given, store.definition, texts)
-        trial = store.finish_number(given.trial, ending, replace=given.force)
-    print(f"Trial {given.trial} is recorded as {trial.state}.", file=sys.stderr)
-
-
-def _ended(given: Given, definition: Definition, texts: dict[str, str], others: list[Record]) -> Trial:
-    units = results.units_of(others)
-    values = {name: results.number(definition, name, text, units) for name, text in texts.items()}
-    if taken := [name for name in values if name in (*FIRST_COLUMNS, *definition.grid.names)]:
-        raise InputError(f"{taken[0]!r} is not a measured value, and cannot be told.")
-    if given.failed is not None:
-        trial = results.failure(definition, given.failed or "No reason was given.", values)
-    elif missing := [name for name in definition.goal.names if name not in values]:
-        wanted = printable(" ".join(f"{name}=VALUE" for name in missing))
-        raise InputError(f"Trial {given.trial} needs {wanted}. If it failed, give --failed=REASON.")
-    else:
-        trial = results.from_values(definition, values)
-    return results.with_units(trial, units)
+        ending = functools.partial(results.from_told, store.definition, texts, failure)
+        trial = store.tell(given.trial, ending, replace=given.force)
+    note = f" {printable(trial.note)}" if trial.note else ""
+    print(f"Trial {given.trial} is recorded as {trial.state}.{note}", file=sys.stderr)
 
 
 COMMAND = Command(

@@ -18,9 +18,9 @@ from jtc.errors import InputError, check_count, check_number, check_seed
 from jtc.grid import Grid
 from jtc.io.text import printable
 from jtc.trials.goal import Goal
-from jtc.trials.study.database import digest
+from jtc.trials.study.database import digest, stored_definition
 from jtc.trials.study.definition import Definition
-from jtc.trials.study.store import SharedStore, stored_definition
+from jtc.trials.study.store import SharedStore
 from jtc.tune import runs, space_file, status, sweep
 from jtc.tune.progress import Progress
 from jtc.tune.sweep import Sweep
@@ -67,15 +67,15 @@ def _tune(given: Given) -> None:
         if given.retry_failed:
             store.retry_failed()
         if template:
-            print(f"Seeking {definition.purpose()}.", file=sys.stderr)
+            print(f"Seeking {definition.goal}.", file=sys.stderr)
             environments = [
                 {name: values[worker % len(values)] for name, values in variables.items()}
                 for worker in range(workers)
             ]
             with Progress(store, budget) as progress:
                 plan = Plan(template, budget, environments, given.timeout, given.seed)
-                records = Tuner(store, plan, runner, progress).run()
-            if sum(record.has_ended for record in records) < budget:
+                trials = Tuner(store, plan, runner, progress).run()
+            if sum(trial.has_ended for trial in trials) < budget:
                 print("Every cell of the space has a trial, so the budget is not spent.", file=sys.stderr)
         print(*status.recorded(store), sep="\n")
         following = "status" if template else "ask"
@@ -97,7 +97,7 @@ def _definition(given: Given, notes: list[str]) -> tuple[Definition, list[str], 
         if file.sweep and file.sweep.objectives:
             target["objectives"] = file.sweep.objectives
         elif earlier is not None:
-            target = {**earlier.target, **target}
+            target = {**earlier.goal.options, **target}
         else:
             raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
     command = given.command or (file.sweep.command() if file.sweep else [])

@@ -17,7 +17,7 @@ from jtc.grid.region import Region
 from jtc.optuna import distributions, internals
 from jtc.optuna.given_space import GivenSpace
 from jtc.optuna.learned_space import Calls, LearnedSpace
-from jtc.optuna.store import StudyStore
+from jtc.optuna.store import OptunaStore
 from jtc.search import Search, design
 
 _NEARBY_STEPS = np.array([0, 1, -1, 2, -2, 3, -3, 4, -4])
@@ -36,7 +36,7 @@ class Planner:
         self.plans: dict[int, Plan] = {}
         self._seed = seed
         self._space = LearnedSpace([]) if grid is None else GivenSpace(grid)
-        self._store: StudyStore | None = None
+        self._store: OptunaStore | None = None
         self._search: Search | None = None
         self._history: dict[int, Calls] = {}  # Of the finished trials.
         self._learned_from = 0
@@ -126,7 +126,7 @@ class Planner:
             if results >= design.size(store.grid) and trial.number % 2 == 0:
                 fixed = self._with_untried_choice(fixed)
             if started := self._search.reserve(fixed=fixed):
-                return store.grid.params_of(started[0].cell)
+                return dict(started[0].params)
             if isinstance(self._space, GivenSpace):
                 warnings.warn("CompletionSampler has no untried cell left, and repeats one.", stacklevel=2)
             random = np.random.default_rng([self._seed, trial.number])
@@ -136,8 +136,8 @@ class Planner:
         finally:
             store.asking = None
 
-    def _store_of(self, study: Study) -> StudyStore:
-        self._store = self._store or StudyStore(self._space, study)
+    def _store_of(self, study: Study) -> OptunaStore:
+        self._store = self._store or OptunaStore(self._space, study)
         return self._store
 
     def _pinned(self, study: Study) -> dict[str, Any]:

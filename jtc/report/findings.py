@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from jtc.completion import Completion
 from jtc.grid import Grid
-from jtc.tables.runs import Run
+from jtc.trials.goal import Goal
+from jtc.trials.trial import Trial
 
 
 class Outcome(NamedTuple):
@@ -30,6 +31,7 @@ class Suggestion(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Findings:
     """Attributes:
+    goal: which runs are best.
     outcomes: one for each target, all on one grid. The first leads.
     runs: in the table's order.
     advice: whether more runs are worth it, in a few lines.
@@ -38,8 +40,9 @@ class Findings:
     """
 
     title: str
+    goal: Goal
     outcomes: Sequence[Outcome]
-    runs: Sequence[Run]
+    runs: Sequence[Trial]
     suggestions: Sequence[Suggestion]
     advice: str
     reading: str

@@ -14,7 +14,8 @@ from jtc.report.findings import Outcome, Prediction, Suggestion
 from jtc.search import Search, design
 from jtc.tables import axes, table
 from jtc.tables.table import Details
-from jtc.trials.store import TableStore
+from jtc.trials.goal import one_per_cell
+from jtc.trials.store import Store
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
 
@@ -37,13 +38,17 @@ class NextRuns:
             planned = {run.index: 0 for run in details.runs if run.index and run.state == "planned"}
             grid = Grid.from_modes(grid.modes, [[[level] for level in index] for index in planned])
         self._grid, self._taken = grid, {run.cell for run in runs}
+        self.goal = details.goal(grid, maximize)
+        # A map is of the whole grid, whatever the limits.
+        options = self.goal.options if strategy == "best" else {"objectives": self.goal.options["objectives"]}
+        pending = [run.replace(state="running") if run.state == "planned" else run for run in runs]
         self._search = Search(
             grid,
-            objectives={name: "max" if is_higher else "min" for name, is_higher in maximize.items()},
             seed=seed,
             strategy=strategy,
             where=functools.partial(table.allows, grid, details.retired) if any(details.retired) else None,
-            store=TableStore(grid, runs, maximize),
+            store=Store(grid, one_per_cell(self.goal.valued(pending))),
+            **options,
         )
 
     def choose(self, count: int) -> list[Cell]:
@@ -84,21 +89,19 @@ class NextRuns:
 
     def advice(self, more: int, bounds: Mapping[str, Bounds]) -> str:
         """Whether more runs are worth it."""
-        first = self._search.goal.first
+        first = self.goal.first
         advice = self._search.advice(max(more, 1), bounds=bounds.get(first))
         is_worth = advice.expected_gain > advice.tolerance or advice.chance < 0.5
         verdict = "More runs are worth it" if is_worth else "More runs are unlikely to gain much"
-        return f"{verdict}{f' for {first}' * (len(self._search.goal.signs) > 1)}. {advice}"
+        return f"{verdict}{f' for {first}' * (len(self.goal.signs) > 1)}. {advice}"
 
     def _index(self, cells: Sequence[Cell]) -> np.ndarray:
         return self._grid.nearest(self._grid.as_rows(cells))
 
     @functools.cached_property
     def _front(self) -> np.ndarray:
-        goal = self._search.goal
-        return np.array([*map(goal.scores, goal.front(self._search.store.trials()))]).reshape(
-            -1, len(goal.signs)
-        )
+        front = self.goal.front(self._search.store.trials())
+        return np.array([*map(self.goal.scores, front)]).reshape(-1, len(self.goal.signs))
 
     @functools.cached_property
     def _tried(self) -> list[set[int]]:
@@ -116,9 +119,9 @@ class NextRuns:
             return f"Spreads the runs, which are too few for a model to choose.{news}"
         if self._strategy == "map":
             return f"Lowers the error over the whole grid.{news}"
-        signs = self._search.goal.signs
+        signs = self.goal.signs
         scores = np.array([sign * np.array(predictions[name]) for name, sign in signs.items()])
-        aim = "beat the best so far" if len(signs) == 1 else "extend the front"
+        aim = "beat the best so far" if len(signs) == 1 else "extend the Pareto front"
         if not (self._front >= scores[:, 0]).all(axis=1).any():
             return f"Predicted to {aim}.{news}"
         if not (self._front >= scores.max(axis=1)).all(axis=1).any():

@@ -110,7 +110,7 @@ def _in_service(findings: Findings) -> Region:
     return within(findings.grid, [np.setdiff1d(np.arange(size), list(retired)) for size, retired in sizes])
 
 
-def _spent(findings: Findings) -> set[tuple[int, ...] | None]:
+def _spent(findings: Findings) -> set[tuple[int, ...]]:
     """The cells that were tried and never gave a score."""
     scored = {run.index for run in findings.runs if run.state == "done"}
     return {run.index for run in findings.runs if run.state in ("failed", "pruned", "censored")} - scored

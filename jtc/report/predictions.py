@@ -12,6 +12,7 @@ from jtc.grid.bounds import Bounds
 from jtc.observations import Observations
 from jtc.report.findings import Outcome
 from jtc.tables.table import Details
+from jtc.trials.goal import Goal
 
 _QUIET_SECONDS = 1
 
@@ -26,7 +27,8 @@ def outcomes(
     seed: int,
 ) -> list[Outcome]:
     if model == "auto":
-        evidence = {name: _evidence(details, name, is_higher) for name, is_higher in maximize.items()}
+        goal = details.goal(grid, maximize)
+        evidence = {name: _evidence(details, name, goal) for name in maximize}
         jobs = [
             fitting.prepare(measured, grid, seed, (), bounds.get(name), scale, below, above)
             for name, (measured, below, above) in evidence.items()
@@ -41,19 +43,15 @@ def outcomes(
 
 
 def _evidence(
-    details: Details, name: str, maximize: bool
+    details: Details, name: str, goal: Goal
 ) -> tuple[Observations, Observations | None, Observations | None]:
     """The scores, and the cells known to lie below or above a limit."""
     _, observed, limits, sides = details.targets[name]
     if sides.all():
         return observed, None, None
     exact = Observations.from_cells(observed.index[sides == 0], observed.value[sides == 0], observed.shape)
-    # A pruned trial was behind the others when it stopped, though it might have caught up with the middle.
-    middle, better = float(np.median(exact.value)), max if maximize else min
     limited = {
-        run.index: (-1 if maximize else 1, better(run.values.get(name, middle), middle))
-        for run in details.runs
-        if run.state == "pruned" and run.index
+        run.index: (-goal.signs[name], end) for run, end in goal.bounds(details.runs, name) if run.index
     }
     limited |= {
         tuple(observed.index[row].tolist()): (sides[row], limits[row]) for row in np.flatnonzero(sides)

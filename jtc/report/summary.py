@@ -14,13 +14,16 @@ from jtc.completion.result import MAX_EXACT_CELLS
 from jtc.completion.trust import Trust
 from jtc.errors import listing
 from jtc.grid.axis import Axis
+from jtc.grid.grid import Cell
 from jtc.grid.levels import is_inactive
 from jtc.grid.region import Region
 from jtc.io.text import inert, printable
-from jtc.report import effects, measured, predicted
+from jtc.report import effects, outliers, predicted
 from jtc.report.findings import Findings
+from jtc.report.outliers import Outlier
 from jtc.report.predicted import Answers
 from jtc.report.tables import markdown
+from jtc.trials.trial import Trial, by_cell
 
 _SHOWN, _FRONT_SHOWN, _TOP_WRITTEN = 5, 12, 1000
 
@@ -42,6 +45,11 @@ class Summary:
         """Whether only the best cells are listed. A continuous axis's levels are not worth a long wait."""
         most = self.budget.intervals if self.continuous else MAX_EXACT_CELLS
         return Region.of(self.findings.grid).size > most
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether a study's limits or fidelity rule some runs out. Only the targets are predicted."""
+        return bool(self.findings.goal.limits or self.findings.goal.fidelity)
 
     def text(self) -> str:
         parts = [*map(_as_text, (self.best_measured(), self.best_predicted(), self.front_listing()))]
@@ -75,7 +83,7 @@ class Summary:
         return self._of_settings("Best measured", self.settings[:_SHOWN])
 
     def front_listing(self) -> Listing:
-        """Evenly along a long front, with both its ends."""
+        """Evenly along a long Pareto front, with both its ends."""
         places = np.unique(np.linspace(0, len(self.front) - 1, min(len(self.front), _FRONT_SHOWN)).round())
         part = f" ({len(places)} of its {len(self.front):,} settings)" * (len(places) < len(self.front))
         return self._of_settings(f"The front{part}", [self.front[int(place)] for place in places])
@@ -87,6 +95,7 @@ class Summary:
             for cell, answers in zip(index, numbers.transpose(2, 0, 1), strict=True)
         ]
         title = "Best predicted, not yet measured" + " (approximate, on a grid this large)" * self.is_large
+        title += ", whatever the limits and the fidelity" * self.is_restricted
         return Listing(title, self._predicted_header(), rows)
 
     def suggestions(self) -> Listing:
@@ -114,8 +123,8 @@ class Summary:
     def outlier_listing(self) -> Listing:
         rows = [
             [
-                str(run.row),
-                *run.written,
+                str(run.number),
+                *run.params.values(),
                 target,
                 *(self.number(target, n) for n in (run.values[target], expected)),
             ]
@@ -178,12 +187,24 @@ class Summary:
         return predicted.best_unmeasured(self.findings, self.listed, _SHOWN)
 
     @functools.cached_property
-    def settings(self) -> list[measured.Setting]:
-        return measured.settings(self.findings)
+    def replicates(self) -> dict[Cell, list[Trial]]:
+        return by_cell(run for run in self.findings.runs if run.state == "done")
 
     @functools.cached_property
-    def front(self) -> list[measured.Setting]:
-        return measured.front(self.settings, self.findings.outcomes)
+    def ranked(self) -> dict[str, list[Trial]]:
+        """For each target, the settings that may be its best, best first."""
+        goal = self.findings.goal
+        return {name: goal.only(name).ranked(self.findings.runs) for name in goal.signs}
+
+    @property
+    def settings(self) -> list[Trial]:
+        return self.ranked[self.findings.goal.first]
+
+    @functools.cached_property
+    def front(self) -> list[Trial]:
+        """The Pareto front. A lone target has none."""
+        goal = self.findings.goal
+        return goal.front(self.findings.runs) if len(goal.signs) > 1 else []
 
     @functools.cached_property
     def trusts(self) -> list[Trust]:
@@ -194,9 +215,9 @@ class Summary:
         return [inputs.index_of([cell for cell, _ in t.outliers], self.findings.grid) for t in self.trusts]
 
     @functools.cached_property
-    def outliers(self) -> list[measured.Outlier]:
+    def outliers(self) -> list[Outlier]:
         pairs = zip(self.findings.outcomes, self.outlier_cells, strict=True)
-        return [outlier for pair in pairs for outlier in measured.outliers(self.findings.runs, *pair)]
+        return [outlier for pair in pairs for outlier in outliers.find(self.findings.runs, *pair)]
 
     @functools.cached_property
     def effects(self) -> list[effects.Effects]:
@@ -206,17 +227,23 @@ class Summary:
         each = zip(models, self.outlier_cells, self.listed.numbers[:, 0], strict=True)
         return [effects.of_cells(model, cells, self.listed.index, values) for model, cells, values in each]
 
-    def _of_settings(self, title: str, settings: Sequence[measured.Setting]) -> Listing:
+    def _of_settings(self, title: str, settings: Sequence[Trial]) -> Listing:
         """By the rows as they were written, since the nearest level is not the value that was run."""
         targets = [outcome.name for outcome in self.findings.outcomes]
-        faulty = {outlier.run.row for outlier in self.outliers}
+        faulty = {outlier.run.number for outlier in self.outliers}
         rows = [
             [
-                *runs[0].written,
-                *(self.number(name, means[name]) if name in means else "" for name in targets),
-                listing((f"{run.row}{' (outlier)' * (run.row in faulty)}" for run in runs), 4),
+                *each.params.values(),
+                *(self.number(name, each.values[name]) if name in each.values else "" for name in targets),
+                listing(
+                    (
+                        f"{run.number}{' (outlier)' * (run.number in faulty)}"
+                        for run in self.replicates[each.cell]
+                    ),
+                    4,
+                ),
             ]
-            for runs, means in settings
+            for each in settings
         ]
         return Listing(title, [*self.findings.grid.names, *targets, "rows"], rows)
 

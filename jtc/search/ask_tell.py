@@ -28,10 +28,10 @@ from jtc.search.offer import Offer
 from jtc.search.strategies import best_cell, paper, whole_map
 from jtc.trials.goal import Goal
 from jtc.trials.journal import open_store
-from jtc.trials.store import Store, tally
+from jtc.trials.store import Store
 from jtc.trials.study.definition import Definition
 from jtc.trials.study.store import SharedStore
-from jtc.trials.trial import Trial
+from jtc.trials.trial import Trial, tally
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
@@ -115,7 +115,7 @@ class Search(Closing):
         stored = {trial.cell for trial in self.store.results()}
         for trial in told:
             if trial.cell not in stored:
-                self.store.settle(trial)
+                self.store.finish(trial)
         self._random = np.random.default_rng([seed, self.store.resumed])
         self._completion: tuple[int, Completion] | None = None
         self._first_completion: Completion | None = None
@@ -135,7 +135,9 @@ class Search(Closing):
         started: list[Trial] = []
         with self._lock, _one_thread():
             while True:
-                offer = Offer(self.grid, self.goal, region, self._where, self.store.trials())
+                offer = Offer(
+                    self.grid, self.goal, region, self._where, self.goal.valued(self.store.trials())
+                )
                 for source in (self._from_earlier, self._from_model, self._from_design):
                     if wanted := count - len(started) - len(offer.cells):
                         source(offer, wanted)
@@ -150,7 +152,7 @@ class Search(Closing):
         None, NaN or infinity is a failed evaluation. In a dict, an outcome may be None, NaN or left out.
         """
         with self._lock:
-            self.store.settle(self.goal.trial(self.grid.cell(params), value))
+            self.store.finish(self.goal.trial(self.grid.cell(params), value))
 
     @property
     def results(self) -> list[tuple[Params, Any]]:
@@ -199,7 +201,7 @@ class Search(Closing):
         take. Asking for advice changes no later choice.
         """
         with self._lock, _one_thread():
-            ended = self.store.results()
+            ended = self.goal.valued(self.store.results())
             offer = Offer(self.grid, self.goal, self._region, self._where, ended)
             random = np.random.default_rng([self._seed, len(ended)])
             return advice.advise(offer, self._earlier, more, tolerance, checked_bounds(bounds), random)
@@ -214,8 +216,8 @@ class Search(Closing):
 
     def _repr_html_(self) -> str:
         trials, goal, names = self.store.trials(), self.goal, self.grid.names
-        best = goal.front(trials) if len(goal.signs) > 1 else goal.ranked(trials)
-        caption = f"The front, of {len(best):,}:" if len(goal.signs) > 1 else "The best so far:"
+        best = goal.best(trials)
+        caption = f"The Pareto front, of {len(best):,}:" if len(goal.signs) > 1 else "The best so far:"
         rows = []
         for trial in best[: notebook.ROWS]:
             params = self.grid.params_of(trial.cell)
@@ -228,7 +230,7 @@ class Search(Closing):
 
     def _from_earlier(self, offer: Offer, count: int) -> None:
         """Interrupted trials, oldest first, and then a warm start's best."""
-        trials = [*sorted(offer.interrupted, key=lambda trial: trial.number or 0), *self._favourites]
+        trials = [*sorted(offer.interrupted, key=lambda trial: trial.number), *self._favourites]
         cells = self.grid.as_rows(dict.fromkeys(trial.cell for trial in trials))
         if len(cells):
             offer.add(cells[offer.region.contains(cells) & np.array([*map(offer.is_free, cells)])][:count])

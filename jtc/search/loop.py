@@ -72,7 +72,6 @@ def optimize(
                 if not (started := search.reserve(size if budget is None else min(size, budget - ended))):
                     break
                 for trial in _outcomes(function, search, started, n_jobs):
-                    search.store.finish(trial)
                     if trial.note:
                         params = search.grid.params_of(trial.cell)
                         logging.getLogger("jtc").warning("%s %s. %s", params, trial.state, trial.note)
@@ -97,21 +96,18 @@ def optimize(
 def _outcomes(
     function: Callable[[dict[str, Any]], Any], search: Search, started: Sequence[Trial], n_jobs: int | None
 ) -> Iterator[Trial]:
-    """If a worker dies, the unfinished cells run again one by one, to find the one that killed it."""
-    waiting = {trial.cell: trial for trial in started}
+    """Records and yields each trial that ends. If a worker dies, joblib drops all the unfinished ones."""
+    waiting = {trial.cell: trial.number for trial in started}
     try:
         for trial in evaluate(function, search.grid, list(waiting), n_jobs, search.goal):
+            search.store.finish(trial)
             del waiting[trial.cell]
             yield trial
-    except BrokenProcessPool as error:
-        if len(started) == 1:
-            yield Trial.ended(started[0].cell, math.nan, f"Its process died. {error}")
-            return
-        for trial in waiting.values():
-            yield from _outcomes(function, search, [trial], n_jobs)
+    except BrokenProcessPool:
+        yield from (trial for trial in map(search.store.lose, waiting.values()) if trial.has_ended)
 
 
 def _check_some_success(search: Search) -> None:
     results = search.store.results()
     if results and all(trial.state == "failed" for trial in results):
-        raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].error}")
+        raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].note}")

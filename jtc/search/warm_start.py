@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from jtc import tables
 from jtc.errors import InputError, listing
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import INACTIVE, is_number
 from jtc.grid.region import Region
-from jtc.trials import journal as journal_store
+from jtc.io.journal import recorded_job
+from jtc.trials import journal
 from jtc.trials.goal import Goal, as_value
-from jtc.trials.study.store import SharedStore
+from jtc.trials.study import database
 from jtc.trials.trial import OBJECTIVE, Trial
 
 Pair = tuple[Mapping[str, Any], Any]
@@ -48,15 +50,12 @@ def read(source: Any, grid: Grid, goal: Goal, random: np.random.Generator) -> li
 
 
 def _pairs(source: Any, grid: Grid, goal: Goal) -> Iterable[Pair]:
-    from jtc import tables
-
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        with SharedStore(source) as store:
-            _check_directions(store.definition.goal.signs, goal)
-            ended = [record for record in store.records() if record.has_ended]
-        return [(record.params, record.values if record.state == "done" else None) for record in ended]
-    if isinstance(source, str | os.PathLike) and journal_store.is_journal(Path(source)):
-        return journal_store.results_in(Path(source))
+        definition, trials = database.read(Path(source))
+        _check_directions(definition.goal.signs, goal)
+        return _as_pairs(trials)
+    if isinstance(source, str | os.PathLike) and recorded_job(Path(source)) is not None:
+        return _as_pairs(journal.read(Path(source)))
     if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
         source = tables.read(source, None if goal.first == OBJECTIVE else goal.first)
     if isinstance(source, tables.Table):
@@ -75,6 +74,10 @@ def _pairs(source: Any, grid: Grid, goal: Goal) -> Iterable[Pair]:
     _check_directions(getattr(source, "goal", goal).signs, goal)
     results = getattr(source, "results", source)
     return results if isinstance(results, Iterable) else [results]
+
+
+def _as_pairs(trials: Iterable[Trial]) -> list[Pair]:
+    return [(each.params, each.values if each.state == "done" else {}) for each in trials if each.has_ended]
 
 
 def _check_directions(signs: Mapping[str, int], goal: Goal) -> None:

@@ -34,11 +34,11 @@ from jtc.tables.choices import Choices, Names, listed
 from jtc.tables.columns import Column
 from jtc.tables.design import Role
 from jtc.tables.layouts import Layout
-from jtc.tables.runs import Run
 from jtc.tables.sheet import Sheet
 from jtc.tables.sources import Speller
 from jtc.tables.spellings import Reading
 from jtc.tables.table import Details, Table, Target
+from jtc.trials.trial import Trial
 
 _SCORED = ("done", "censored")
 
@@ -152,7 +152,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     index = np.stack([parameter.rows for parameter in parameters], axis=1)
     written = np.array([*cells.values()], object).T
     is_kept = is_run & [not (sheet.is_matrix and state == "planned") for state, _ in states]
-    runs = [*itertools.compress(_runs(text, written, spanned, states, found), is_kept)]
+    limited = {name: scores.read(text, name, mark) for name in sheet.limits if name not in found}
+    runs = [*itertools.compress(_runs(text, written, spanned, states, found | limited), is_kept)]
     outcomes = {}
     for target, (limits, sides, _, _) in found.items():
         used = scored & ~np.isnan(limits)
@@ -206,7 +207,7 @@ def _runs(
     spanned: space.Space,
     states: Sequence[rows.Ending],
     found: Mapping[str, scores.Scores],
-) -> Iterator[Run]:
+) -> Iterator[Trial]:
     parameters = spanned.parameters.values()
     index = np.stack([parameter.rows for parameter in parameters], axis=1).tolist()
     exact = spanned.grid.as_cells(np.stack([parameter.coordinates for parameter in parameters], axis=1))
@@ -217,10 +218,9 @@ def _runs(
         text.row_numbers, written.tolist(), index, exact, states, numbers, strict=True
     ):
         values = {name: x for name, x in zip(found, row_values, strict=True) if not math.isnan(x)}
-        if min(levels) >= 0:
-            yield Run(row, tuple(spelt), tuple(levels), cell, state, values, note)
-        else:
-            yield Run(row, tuple(spelt), None, None, state, values, note)
+        params = dict(zip(spanned.grid.names, spelt, strict=True))
+        cell, levels = (cell, levels) if min(levels) >= 0 else ((), ())  # A row may not give every level.
+        yield Trial(cell, state, values, note, number=row, params=params, index=tuple(levels))
 
 
 def _runs_only(

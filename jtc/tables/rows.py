@@ -13,9 +13,9 @@ from jtc.io.delimited import TextTable
 from jtc.tables import directions, names, statuses
 from jtc.tables.choices import Choices, listed
 from jtc.tables.layouts import Layout
-from jtc.tables.runs import State
 from jtc.tables.scores import Scores
 from jtc.tables.statuses import Status
+from jtc.trials.trial import State
 
 Ending = tuple[State, str]  # A row's state, and its own words for that.
 _MEANINGS = {"failed": "that marks a failure", "skip": "it is to be left out", "keep": "it counts as written"}

@@ -18,7 +18,7 @@ class Sheet:
     null: the cell that stands for no value, if the source has no blanks.
     marks: whether a column is a parameter, where the source says.
     units: those of a row under the header.
-    grid, maximize: the space and the targets' directions, which a study knows.
+    grid, maximize, limits, fidelity: the space and the goal, which a study knows.
     """
 
     text: TextTable
@@ -30,6 +30,8 @@ class Sheet:
     units: Mapping[str, str] = dataclasses.field(default_factory=dict)
     grid: Any = None
     maximize: Mapping[str, bool] = dataclasses.field(default_factory=dict)
+    limits: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    fidelity: str | None = None
     null: str = ""
     is_matrix: bool = False
 

@@ -13,17 +13,16 @@ import numpy as np
 
 from jtc import redaction
 from jtc.doubts import Doubt
-from jtc.errors import InputError, check_choice, listing
+from jtc.errors import InputError, check_choice
 from jtc.grid import Grid, ranges
 from jtc.grid.levels import is_inactive
 from jtc.grid.ranges import Range
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
-from jtc.io.files import naming_errors
 from jtc.io.text import unquoted
 from jtc.tables import records
 from jtc.tables.sheet import Cells, Sheet
-from jtc.trials.study import database as study_database
+from jtc.trials.study import database
 
 MAX_COLUMNS = 5000
 Part = dict[str, list[str] | Range]  # Each axis's levels as text, or its range.
@@ -144,15 +143,11 @@ class Speller:
 
     def _study(self, folder: Path) -> Sheet:
         """Its rows are numbered as its trials are."""
-        with study_database.Database(folder, create=False) as database, database.transaction():
-            settings, trials = (
-                database.settings(),
-                sorted((x for _, x in database.since(0)), key=lambda x: x.number),
-            )
-        with naming_errors(database.path, "study"):
-            grid, target = Grid.from_json(settings["space"]), settings["target"]
-            ways, limits = dict(target["objectives"]), dict(target["limits"])
-        outcomes = dict.fromkeys([*ways, *(name for trial in trials for name in trial.values)])
+        definition, trials = database.read(folder)
+        grid, goal = definition.grid, definition.goal
+        outcomes = dict.fromkeys(
+            [*goal.signs, *goal.limits, *(name for trial in trials for name in trial.values)]
+        )
         measured = [name for name in outcomes if name not in ("state", *grid.names)]
         rows = [
             [
@@ -164,10 +159,12 @@ class Speller:
         ]
         return Sheet(
             TextTable(["state", *grid.names, *measured], rows, [trial.number for trial in trials]),
-            notes=[f"The study's limits on {listing(limits)} are not applied."] * bool(limits),
+            notes=[f"The study seeks {goal}."] * bool(goal.limits or goal.fidelity),
             marks=dict.fromkeys(measured, False),
             grid=grid,
-            maximize={name: way == "max" for name, way in ways.items()},
+            maximize={name: sign > 0 for name, sign in goal.signs.items()},
+            limits=goal.limits,
+            fidelity=goal.options["fidelity"],
         )
 
 

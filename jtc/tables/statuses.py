@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jtc.io import parsing
 from jtc.io.delimited import TextTable
 from jtc.tables import names
-from jtc.tables.runs import State
+from jtc.trials.trial import State
 
 # The first that matches says what a status, or a word in place of a score, means.
 _STATES: Sequence[tuple[State, re.Pattern[str]]] = (

@@ -10,9 +10,10 @@ from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_inactive
 from jtc.observations import Observations
 from jtc.tables.directions import Direction
-from jtc.tables.runs import Run
 from jtc.tables.sheet import Sheet
 from jtc.tables.spellings import Reading
+from jtc.trials.goal import Goal
+from jtc.trials.trial import Trial
 
 
 class Target(NamedTuple):
@@ -26,13 +27,19 @@ class Details(NamedTuple):
     """What the commands need beyond the grid and the first target's scores."""
 
     targets: Mapping[str, Target]
-    runs: Sequence[Run]
+    runs: Sequence[Trial]
     retired: Sequence[frozenset[int]]  # For each axis, the levels that are not to be offered.
     columns: Sequence[str]  # The table's name for each axis.
     constants: Mapping[str, str]  # The cell of each setting that never changes and is no axis.
     implied: Mapping[str, tuple[int, Mapping[int, str]]]  # For a descriptor, its axis and its cell by level.
     sheet: Sheet
     reading: Reading
+
+    def goal(self, grid: Grid, maximize: Mapping[str, bool]) -> Goal:
+        """These targets and directions, with a study's limits and fidelity."""
+        objectives = {name: "max" if is_higher else "min" for name, is_higher in maximize.items()}
+        fidelity = self.sheet.fidelity if self.sheet.fidelity in grid.names else None
+        return Goal.of(grid, objectives, self.sheet.limits, fidelity=fidelity)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +56,7 @@ class Table:
     row_numbers: Sequence[int] = ()  # Of each observation, as a spreadsheet shows them.
     maximize: bool | None = None  # None if the table does not say.
     roles: Mapping[str, str] = dataclasses.field(default_factory=dict)  # By column.
-    _runs: Sequence[Run] = ()
+    _runs: Sequence[Trial] = ()
 
     @property
     def results(self) -> list[tuple[dict[str, Any], float | None]]:

@@ -120,7 +120,7 @@ def record(store: Store, results: Iterator[Trial], total: int, missing: int, pro
     earlier = len(store.results())
     for result in tqdm(results, total=total, initial=total - missing, unit="cell", disable=not progress):
         store.finish(result)
-    errors = collections.Counter(result.error for result in store.results()[earlier:] if result.error)
+    errors = collections.Counter(result.note for result in store.results()[earlier:] if result.note)
     if errors:
         [(commonest, count)] = errors.most_common(1)
         message = f"{errors.total():,} of {total:,} cells failed, {count:,} of them with {commonest.strip()}"

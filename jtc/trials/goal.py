@@ -1,10 +1,9 @@
-"""`Goal`: what a search wants of its trials' outcomes, and which trials are best by that."""
+"""`Goal`: what is wanted of the trials' outcomes. It alone ranks trials, and says what each is worth."""
 
-import collections
 import dataclasses
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
@@ -12,17 +11,21 @@ from jtc.errors import InputError, check_choice, check_direction, listing
 from jtc.grid.axis import Axis
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_number
-from jtc.trials.trial import OBJECTIVE, SECONDS, Trial
+from jtc.io.text import printable
+from jtc.trials.pruning import Finishers
+from jtc.trials.trial import OBJECTIVE, SECONDS, State, Trial, by_cell
 
 MAX_OBJECTIVES, MAX_LIMITS = 8, 32
 _SIGNS = {"max": 1, "maximize": 1, "maximise": 1, "min": -1, "minimize": -1, "minimise": -1}
 _MOST_RUNGS = 6
+_FURTHEST_FIRST = get_args(State)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Fidelity:
     """An axis whose highest level is the real thing. Of levels that are not numbers, the last listed."""
 
+    name: str
     axis: int
     coordinates: np.ndarray  # Rising in fidelity.
     work: np.ndarray  # As a share of the highest's, taken to be in proportion to the level.
@@ -38,7 +41,7 @@ class Fidelity:
             sizes = np.array(axis.positions or axis.levels, float)
         order = np.argsort(sizes, kind="stable")
         work = sizes[order] if sizes.min() > 0 else np.arange(1.0, len(sizes) + 1)
-        return cls(grid.names.index(name), axis.coordinates[order], work / work[-1])
+        return cls(name, grid.names.index(name), axis.coordinates[order], work / work[-1])
 
     @property
     def full(self) -> float:
@@ -120,6 +123,33 @@ class Goal:
         """Whether a result is one number with no name."""
         return self.names == (OBJECTIVE,)
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments of `Goal.of` and of `Search` that give this goal, as JSON."""
+        limits = sorted(self.limits.items())
+        return {
+            "objectives": {name: "max" if sign > 0 else "min" for name, sign in self.signs.items()},
+            "limits": {name: [end if math.isfinite(end) else None for end in ends] for name, ends in limits},
+            "cost": self.cost,
+            "fidelity": self.fidelity and self.fidelity.name,
+        }
+
+    def __str__(self) -> str:
+        """Such as "the lowest loss, with memory at most 8"."""
+        wanted = (f"the {'highest' if sign > 0 else 'lowest'} {name}" for name, sign in self.signs.items())
+        parts = [" and ".join(wanted)]
+        for name, (low, high) in sorted(self.limits.items()):
+            parts += [f"with {name} at least {low:.12g}"] if math.isfinite(low) else []
+            parts += [f"with {name} at most {high:.12g}"] if math.isfinite(high) else []
+        parts += [
+            f"with {name} as the {role}" for role in ("cost", "fidelity") if (name := self.options[role])
+        ]
+        return printable(", ".join(parts))
+
+    def only(self, name: str) -> Self:
+        """With this one of its objectives."""
+        return dataclasses.replace(self, signs={name: self.signs[name]})
+
     def trial(self, cell: Cell, result: Any, note: str | None = None, details: Any = None) -> Trial:
         """The ended trial with this result: outcomes by name, a lone number, or None for a failure."""
         if not isinstance(result, Mapping):
@@ -157,24 +187,47 @@ class Goal:
     def is_full(self, cell: Cell) -> bool:
         return self.fidelity is None or cell[self.fidelity.axis] == self.fidelity.full
 
-    def is_within(self, values: Mapping[str, float]) -> bool:
-        return all(low <= values.get(name, math.nan) <= high for name, (low, high) in self.limits.items())
+    def admits(self, trial: Trial) -> bool:
+        """Whether it may be the best: done at full fidelity, with every objective, and within the limits."""
+        values = trial.values
+        is_within = all(
+            low <= values.get(name, math.nan) <= high for name, (low, high) in self.limits.items()
+        )
+        is_whole = trial.state == "done" and self.signs.keys() <= values.keys()
+        return is_whole and is_within and self.is_full(trial.cell)
 
     def ranked(self, trials: Iterable[Trial]) -> list[Trial]:
-        """Those done at full fidelity and within the limits, best first, with replicates averaged."""
-        by_cell = collections.defaultdict(list)
-        for trial in trials:
-            if trial.state == "done" and self.is_full(trial.cell):
-                by_cell[trial.cell].append(trial)
-        within = (trial for trial in map(_averaged, by_cell.values()) if self.is_within(trial.values))
-        eligible = [trial for trial in within if self.signs.keys() <= trial.values.keys()]
-        return sorted(eligible, key=lambda trial: ([-score for score in self.scores(trial)], trial.cell))
+        """Those that it `admits`, best first, with replicates averaged."""
+        admitted = filter(self.admits, one_per_cell(trial for trial in trials if trial.state == "done"))
+        return sorted(admitted, key=lambda trial: ([-score for score in self.scores(trial)], trial.cell))
 
     def front(self, trials: Iterable[Trial]) -> list[Trial]:
-        """Of the `ranked`, those that no other equals in every objective and beats in one."""
+        """The Pareto front: the `ranked` that no other equals in every objective and beats in one."""
         ranked = self.ranked(trials)
         scores = np.array([*map(self.scores, ranked)]).reshape(-1, len(self.signs))
         return [ranked[row] for row in undominated(scores)]
+
+    def best(self, trials: Iterable[Trial]) -> list[Trial]:
+        """What to show a user: the Pareto front of several objectives, or the ranking by one."""
+        return self.front(trials) if len(self.signs) > 1 else self.ranked(trials)
+
+    def valued(self, trials: Sequence[Trial]) -> list[Trial]:
+        """The trials as a search's model takes them: a censored one at its limit, a pruned one at a guess."""
+        finishers = {name: Finishers(trials, name, sign) for name, sign in self.signs.items()}
+
+        def value(trial: Trial) -> Trial:
+            if trial.state == "pruned" and finishers[self.first].trials:
+                guesses = {name: each.guess(trial) for name, each in finishers.items() if each.trials}
+                return trial.replace(values={**trial.values, **guesses})
+            # A model needs a result to improve on. Until a trial finishes, the pruned ones stand in.
+            return trial.replace(state="done") if trial.state in ("censored", "pruned") else trial
+
+        return [*map(value, trials)]
+
+    def bounds(self, trials: Sequence[Trial], name: str) -> list[tuple[Trial, float]]:
+        """Each pruned trial, with the best that it could have reached, which censors its score."""
+        finishers = Finishers(trials, name, self.signs[name])
+        return [(trial, finishers.bound(trial)) for trial in trials if trial.state == "pruned"]
 
     def scores(self, trial: Trial) -> list[float]:
         """The objectives, turned so that higher is better."""
@@ -193,6 +246,15 @@ class Goal:
         known = ~np.isnan(costs)
         rate = costs[known].sum() / work[known].sum() if known.any() else 1.0
         return float(np.where(known, costs, rate * work).sum())
+
+
+def one_per_cell(trials: Iterable[Trial]) -> list[Trial]:
+    """Of each cell's replicates, those that got furthest, as one trial with their mean values."""
+    merged = []
+    for replicates in by_cell(trials).values():
+        state = min((trial.state for trial in replicates), key=_FURTHEST_FIRST.index)
+        merged.append(_averaged([trial for trial in replicates if trial.state == state]))
+    return merged
 
 
 def undominated(scores: np.ndarray) -> list[int]:
@@ -242,4 +304,4 @@ def _averaged(replicates: Sequence[Trial]) -> Trial:
     for name in dict.fromkeys(name for trial in replicates for name in trial.values):
         told = np.array([trial.values[name] for trial in replicates if name in trial.values])
         means[name] = float(told[0] + np.mean(told - told[0]))  # Equal ones come back to the last digit.
-    return dataclasses.replace(first, values=means)
+    return first.replace(values=means)

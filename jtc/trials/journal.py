@@ -1,12 +1,10 @@
 """`JournalStore`: trials in a file that one process writes. docs/formats.md describes the records."""
 
-import collections
 import contextlib
 import json
 import math
-import os
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +13,22 @@ import numpy as np
 from jtc.errors import InputError
 from jtc.grid.grid import Cell, Grid
 from jtc.io import functions, journal
+from jtc.io.files import PathLike
 from jtc.observations import checked_index
-from jtc.trials.store import MemoryStore, Store
-from jtc.trials.trial import OBJECTIVE, Trial
+from jtc.trials.store import Store
+from jtc.trials.trial import OBJECTIVE, Trial, is_stopping_on_purpose
 
-MAX_DEATHS = 3  # A cell whose process died this often is taken to kill it.
-_NAMED_FORMAT = 2  # Of a journal with ranges or named outcomes. Others stay at 1, which every release reads.
+FORMAT = 2
 
 
-class JournalStore(MemoryStore):
+class JournalStore(Store):
     """Puts each change on disk before it returns.
 
     `job` holds whatever else decides the results, so that a journal of another job is refused. Its
     "functions", if any, are objects whose functions decide them too.
     """
 
-    def __init__(
-        self, grid: Grid, path: str | os.PathLike[str], job: Mapping[str, Any] | None = None
-    ) -> None:
+    def __init__(self, grid: Grid, path: PathLike, job: Mapping[str, Any] | None = None) -> None:
         super().__init__(grid)
         described = grid.to_json()
         job = {"grid": [[axis["name"], axis["levels"]] for axis in described], **(job or {})}
@@ -42,46 +38,28 @@ class JournalStore(MemoryStore):
         if isinstance(recorded, dict) and _are_alike(job["grid"], recorded.get("grid")):
             job["grid"] = recorded["grid"]
         job = _with_functions(job, [axis.levels for axis in grid.modes], recorded)
-        version = _NAMED_FORMAT if grid.has_ranges or "outcomes" in job else 1
-        self._journal = journal.Journal(path, job, version)
-        self._deaths = collections.Counter[Cell]()
+        self._journal = journal.Journal(path, job, FORMAT)
+        self._close = weakref.finalize(self, _close, self._journal, self._waiting)
         for line, record in enumerate(self._journal.records, start=2):
             try:
                 self._replay(record)
             except (KeyError, TypeError, ValueError) as error:
-                self._journal.close()
+                self.close()
                 raise InputError(f"{path} is damaged at line {line}. Remove that line to go on.") from error
-        self._running: set[Cell] = set()
-        self._close = weakref.finalize(self, _close, self._journal, self._running)
-        for trial in self.trials():
-            if trial.state == "interrupted" and self._deaths[trial.cell] >= MAX_DEATHS:
-                self.finish(Trial.ended(trial.cell, math.nan, f"Its process died {MAX_DEATHS} times."))
+        self._write([trial.lost() for trial in self._waiting.values()])  # Their one writer has gone.
         self.resumed = len({trial.cell for trial in self.results()})
-
-    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
-        if free := self._free(cells):
-            self._journal.append({"started": free})
-            self._running.update(free)
-        return super().reserve(free)
-
-    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
-        record: dict[str, Any] = {
-            "cell": trial.cell,
-            "value": None if math.isnan(trial.value) else trial.value,
-        }
-        if trial.state == "failed" or trial.note:
-            record["error" if trial.state == "failed" else "note"] = trial.note
-        if asked:
-            record["asked"] = asked
-        if trial.values.keys() - {OBJECTIVE} or "note" in record:
-            record["values"] = dict(trial.values)
-        self._journal.append(record if trial.details is None else {**record, "details": trial.details})
-        self._running.discard(asked or trial.cell)
-        super().finish(trial, asked)
 
     def close(self) -> None:
         """Lets another writer in. The trials can still be listed."""
         self._close()
+
+    def _write(self, trials: Sequence[Trial]) -> None:
+        """An interrupted trial needs no record: its start has no result after it."""
+        if started := [trial.cell for trial in trials if trial.state == "running"]:
+            self._journal.append({"started": started})
+        for trial in (trial for trial in trials if trial.has_ended):
+            self._journal.append(_record(trial, self._waiting.get(trial.number, trial).cell))
+        super()._write(trials)
 
     def _replay(self, record: Mapping[str, Any]) -> None:
         listed = record["started"] if "started" in record else [record["cell"]]
@@ -91,27 +69,20 @@ class JournalStore(MemoryStore):
                 raise ValueError("A cell lies outside the space.")
         else:
             cells = self.grid.as_cells(checked_index(listed, self.grid.shape))
-        if "started" in record:  # A journal has one writer, so whoever started these has gone.
-            for cell in self._free(cells):
-                self._put(Trial(cell, "interrupted"))
-                self._deaths[cell] += -1 if record.get("closed") else 1
-        else:
-            self._put(_ended(cells[0], record), tuple(record.get("asked", ())))
+        if "started" not in record:
+            return self._keep(self._ended(_result(cells[0], record), tuple(record.get("asked", cells[0]))))
+        for trial in self._startable(cells):
+            attempts = trial.attempts + (-1 if record.get("closed") else 1)
+            self._keep(trial.replace(state="interrupted", attempts=attempts))
 
 
-def open_store(
-    grid: Grid, path: str | os.PathLike[str] | None, job: Mapping[str, Any] | None = None
-) -> Store:
+def open_store(grid: Grid, path: PathLike | None, job: Mapping[str, Any] | None = None) -> Store:
     """The store at `path`, or one in memory if that is None."""
-    return MemoryStore(grid) if path is None else JournalStore(grid, path, job)
+    return Store(grid) if path is None else JournalStore(grid, path, job)
 
 
-def is_journal(path: Path) -> bool:
-    return journal.recorded_job(path) is not None
-
-
-def results_in(path: Path) -> list[tuple[dict[str, Any], Mapping[str, float]]]:
-    """The parameters and the outcomes of a journal's results, whatever its space. A failure has none."""
+def read(path: Path) -> list[Trial]:
+    """A journal's results with their `params`, whatever its space. It takes no lock."""
     job, records = journal.read(path)
     try:
         axes = [
@@ -120,11 +91,32 @@ def results_in(path: Path) -> list[tuple[dict[str, Any], Mapping[str, float]]]:
         ]
         for axis, parts in zip(axes, job.get("parts", ()), strict=False):
             axis["parts"] = parts
-        params = Grid.from_json(axes).params_of
-        trials = [_ended(tuple(record["cell"]), record) for record in records if "cell" in record]
-        return [(params(trial.cell), trial.values if trial.state == "done" else {}) for trial in trials]
+        grid = Grid.from_json(axes)
+        trials = [_result(tuple(record["cell"]), record) for record in records if "cell" in record]
+        return [trial.replace(params=grid.params_of(trial.cell)) for trial in trials]
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path} is damaged, or is not the journal of a search.") from error
+
+
+def _record(trial: Trial, asked: Cell) -> dict[str, Any]:
+    record: dict[str, Any] = {"cell": trial.cell, "value": None if math.isnan(trial.value) else trial.value}
+    if trial.state == "failed" or trial.note:
+        record["error" if trial.state == "failed" else "note"] = trial.note
+    if asked != trial.cell:
+        record["asked"] = asked
+    if trial.values.keys() - {OBJECTIVE} or "note" in record:
+        record["values"] = dict(trial.values)
+    return record if trial.details is None else {**record, "details": trial.details}
+
+
+def _result(cell: Cell, record: Mapping[str, Any]) -> Trial:
+    note = record.get("error", record.get("note"))
+    note = note and str(note)
+    if "values" in record:
+        values = {name: float(value) for name, value in dict(record["values"]).items()}
+        return Trial(cell, "failed" if "error" in record else "done", values, note, record.get("details"))
+    value = math.nan if record["value"] is None else float(record["value"])
+    return Trial.ended(cell, value, note, record.get("details"))
 
 
 def _are_alike(first: Any, second: Any) -> bool:
@@ -147,18 +139,9 @@ def _with_functions(job: dict[str, Any], levels: Any, recorded: Any) -> dict[str
     return {**job, "functions": recorded["functions"] if is_same else marks}
 
 
-def _close(writer: journal.Journal, running: set[Cell]) -> None:
-    """Notes that the running cells were left in good order, as by Ctrl-C, and did not kill the process."""
+def _close(writer: journal.Journal, waiting: Mapping[int, Trial]) -> None:
+    """Notes that the running trials were left in good order, and did not kill the process."""
+    running = sorted(trial.cell for trial in waiting.values() if trial.state == "running")
     with contextlib.closing(writer), contextlib.suppress(OSError):
-        if running:
-            writer.append({"started": sorted(running), "closed": True})
-
-
-def _ended(cell: Cell, record: Mapping[str, Any]) -> Trial:
-    note = record.get("error", record.get("note"))
-    note = note and str(note)
-    if "values" in record:
-        values = {name: float(value) for name, value in dict(record["values"]).items()}
-        return Trial(cell, "failed" if "error" in record else "done", values, note, record.get("details"))
-    value = math.nan if record["value"] is None else float(record["value"])
-    return Trial.ended(cell, value, note, record.get("details"))
+        if running and is_stopping_on_purpose():
+            writer.append({"started": running, "closed": True})

@@ -1,126 +1,106 @@
-"""`Store`: the one record of a search's trials, in memory or from a table."""
+"""`Store`: the one record of a search's trials, with the rules for starting and ending them."""
 
-import abc
-import collections
-import dataclasses
+import contextlib
 import math
-import statistics
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from jtc.grid.grid import Cell, Grid
 from jtc.io.files import Closing
-from jtc.tables.runs import Run
-from jtc.trials.trial import Trial
+from jtc.trials.trial import Trial, tally
 
 
-class Store(Closing, abc.ABC):
-    """The trials on a grid. tests/search/test_stores.py holds every store to the same rules."""
+class Store(Closing):
+    """The trials on a grid, in memory.
 
-    grid: Grid
+    A store that keeps them elsewhere overrides `_write`, and passes what it reads to `_keep`. If others
+    write there too, it overrides `_transaction`. tests/trials/test_stores.py runs against every store.
+    """
+
     resumed = 0  # How many cells earlier runs finished. It keeps a run from repeating their random numbers.
 
-    @abc.abstractmethod
+    def __init__(self, grid: Grid, trials: Iterable[Trial] = ()) -> None:
+        self.grid = grid
+        self._trials: dict[int, Trial] = {}  # By number, in the order of their last changes.
+        self._waiting: dict[int, Trial] = {}  # Those of them that have not ended.
+        self._numbers_on: dict[Cell, list[int]] = {}
+        self._next_number = 0
+        for trial in trials:
+            self._keep(trial)
+
     def trials(self) -> list[Trial]:
-        """Every trial. Those that have ended come in the order in which they did."""
-
-    @abc.abstractmethod
-    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
-        """Starts a trial on each of the cells that has none, or restarts its interrupted one."""
-
-    @abc.abstractmethod
-    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
-        """Replaces the trial that was started on `asked`, or else on this one's cell, or else adds it."""
-
-    def started(self) -> Collection[Cell]:
-        """The cells of the trials that wait for a result."""
-        return [trial.cell for trial in self.trials() if trial.state in ("running", "interrupted")]
-
-    def settle(self, trial: Trial) -> None:
-        """As `finish`, for a cell that came back from the user, who may have rounded it."""
-        started, asked = self.started() if self.grid.has_ranges else (), None
-        if trial.cell not in started:
-            near = (cell for cell in started if self.grid.is_rounding(trial.cell, cell))
-            asked = min(near, key=lambda cell: math.dist(cell, trial.cell), default=None)
-        self.finish(trial, asked)
+        """Every trial in the space. Those that have ended come in the order in which they did."""
+        with self._transaction():
+            return [trial for trial in self._trials.values() if trial.cell]
 
     def results(self) -> list[Trial]:
-        """The trials that are done or that failed."""
+        """The trials that have ended."""
         return [trial for trial in self.trials() if trial.has_ended]
+
+    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
+        """Starts a trial on each of the cells that has none, or restarts its interrupted one."""
+        with self._transaction(write=True):
+            holder = self._holder()
+            self._write(started := [trial.started(holder) for trial in self._startable(cells)])
+        return started
+
+    def finish(self, result: Trial) -> None:
+        """Ends the trial that waits on the result's cell, which may have been rounded, or else adds one."""
+        with self._transaction(write=True):
+            asked = result.cell
+            if self.grid.has_ranges and all(trial.has_ended for trial in self._on(asked)):
+                waiting = (trial.cell for trial in self._waiting.values() if trial.cell)
+                near = (cell for cell in waiting if self.grid.is_rounding(result.cell, cell))
+                asked = min(near, key=lambda cell: math.dist(cell, result.cell), default=asked)
+            self._write([self._ended(result, asked)])
+
+    def lose(self, number: int) -> Trial:
+        """The worker that ran this trial has died. Gives what becomes of the trial."""
+        with self._transaction(write=True):
+            self._write([trial := self._trials[number].lost()])
+        return trial
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.grid}, {tally(self.trials())})"
 
+    def _transaction(self, write: bool = False) -> contextlib.AbstractContextManager[Any]:
+        """Inside it the trials are up to date, and no other process changes them."""
+        return contextlib.nullcontext()
 
-class MemoryStore(Store):
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self._by_number: dict[int | None, Trial] = {}  # In the order of their last changes.
-        self._started: dict[Cell, Trial] = {}
-        self._ended: set[Cell] = set()
+    def _holder(self) -> str | None:
+        return None
 
-    def trials(self) -> list[Trial]:
-        return list(self._by_number.values())
+    def _write(self, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            self._keep(trial)
 
-    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
-        return [self._put(Trial(cell)) for cell in self._free(cells)]
+    def _keep(self, trial: Trial) -> None:
+        number, self._next_number = trial.number, max(self._next_number, trial.number + 1)
+        if earlier := self._trials.pop(number, None):
+            self._numbers_on[earlier.cell].remove(number)
+            self._waiting.pop(number, None)
+        self._trials[number] = trial
+        self._numbers_on.setdefault(trial.cell, []).append(number)
+        if not trial.has_ended:
+            self._waiting[number] = trial
 
-    def finish(self, trial: Trial, asked: Cell | None = None) -> None:
-        self._put(trial, asked)
+    def _on(self, cell: Cell) -> list[Trial]:
+        return [self._trials[number] for number in sorted(self._numbers_on.get(cell, ()))]
 
-    def started(self) -> Collection[Cell]:
-        return self._started.keys()
+    def _startable(self, cells: Iterable[Cell]) -> list[Trial]:
+        trials, number = [], self._next_number
+        for cell in dict.fromkeys(cells):
+            earlier = self._on(cell)
+            if waiting := [trial for trial in earlier if trial.state == "interrupted"]:
+                trials.append(waiting[0].replace(params=self.grid.params_of(cell)))
+            elif not earlier:
+                trials.append(Trial(cell, number=number, params=self.grid.params_of(cell)))
+                number += 1
+        return trials
 
-    def _free(self, cells: Iterable[Cell]) -> list[Cell]:
-        fresh = (cell for cell in dict.fromkeys(cells) if cell not in self._ended)
-        return [
-            cell for cell in fresh if cell not in self._started or self._started[cell].state == "interrupted"
-        ]
-
-    def _put(self, trial: Trial, asked: Cell | None = None) -> Trial:
-        earlier = self._started.pop(asked or trial.cell, None)
-        trial = dataclasses.replace(trial, number=len(self._by_number) if earlier is None else earlier.number)
-        self._by_number.pop(trial.number, None)
-        self._by_number[trial.number] = trial
-        if trial.has_ended:
-            self._ended.add(trial.cell)
-        else:
-            self._started[trial.cell] = trial
-        return trial
-
-
-class TableStore(MemoryStore):
-    """Starts from a table's rows, with replicates averaged. The table itself is never written to."""
-
-    def __init__(self, grid: Grid, runs: Sequence[Run], maximize: Mapping[str, bool]) -> None:
-        super().__init__(grid)
-        by_cell = collections.defaultdict(list)
-        for run in runs:
-            by_cell[run.cell].append(run)
-        scored = [run for run in runs if run.state in ("done", "censored")]
-        middle = {name: statistics.median(_scores(scored, name)) for name in maximize}
-        for cell, same in by_cell.items():
-            assert cell is not None
-            states = {run.state for run in same}
-            if done := [run for run in same if run.state in ("done", "censored")]:
-                means = {
-                    name: statistics.mean(scores) for name in maximize if (scores := _scores(done, name))
-                }
-                self._put(Trial(cell, "done", means))
-            elif "pruned" in states:  # No better than the middle, whatever it had reached.
-                guesses = {
-                    name: (min if is_higher else max)([middle[name], *_scores(same, name)])
-                    for name, is_higher in maximize.items()
-                }
-                self._put(Trial(cell, "pruned", guesses))
-            else:
-                self._put(Trial(cell, "failed" if "failed" in states else "running"))
-
-
-def _scores(runs: Iterable[Run], name: str) -> list[float]:
-    return [run.values[name] for run in runs if name in run.values]
-
-
-def tally(trials: Iterable[Trial]) -> str:
-    """Such as "7 done, 1 failed"."""
-    counts = collections.Counter(trial.state for trial in trials)
-    return ", ".join(f"{count:,} {state}" for state, count in sorted(counts.items())) or "no trials"
+    def _ended(self, result: Trial, asked: Cell) -> Trial:
+        """The result, in the place of the trial that waits on `asked`, or else as a new one."""
+        waiting = (trial for trial in self._on(asked) if not trial.has_ended)
+        trial = next(waiting, Trial(number=self._next_number))
+        params = self.grid.params_of(result.cell)
+        return result.replace(number=trial.number, params=params, attempts=trial.attempts)

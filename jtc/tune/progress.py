@@ -8,9 +8,9 @@ from tqdm import tqdm
 
 from jtc.io.files import Closing
 from jtc.io.text import printable
-from jtc.trials.study.database import Record
 from jtc.trials.study.store import SharedStore
 from jtc.trials.study.table import spelt
+from jtc.trials.trial import Trial
 
 
 class Progress(Closing):
@@ -18,27 +18,25 @@ class Progress(Closing):
 
     def __init__(self, store: SharedStore, budget: int | None = None) -> None:
         self._store = store
-        self._shown = {record.number for record in store.records() if record.has_ended}
+        self._shown = {trial.number for trial in store.all_trials() if trial.has_ended}
         self._bar = tqdm(total=budget, initial=len(self._shown), unit="trial", disable=None, leave=False)
         self._best: str | None = None
 
-    def show(self, records: Sequence[Record]) -> None:
+    def show(self, trials: Sequence[Trial]) -> None:
         goal = self._store.definition.goal
-        ended = [record for record in records if record.has_ended and record.number not in self._shown]
-        for record in ended:
-            self._shown.add(record.number)
-            result = pairs({name: record.values[name] for name in goal.names if name in record.values})
-            result = result if record.state == "done" else printable(record.note or "")
-            self.say(f"Trial {record.number} {record.state} ({pairs(record.params)}): {result}")
+        ended = [trial for trial in trials if trial.has_ended and trial.number not in self._shown]
+        for trial in ended:
+            self._shown.add(trial.number)
+            result = pairs({name: trial.values[name] for name in goal.names if name in trial.values})
+            result = ". ".join(filter(None, [result * (trial.state == "done"), printable(trial.note or "")]))
+            self.say(f"Trial {trial.number} {trial.state} ({pairs(trial.params)}): {result}")
         if self._bar.disable:
             return
         if ended or self._best is None:
-            best = goal.ranked(self._store.trials())
+            best = goal.ranked(trial for trial in trials if trial.cell)
             self._best = f", best {pairs({goal.first: best[0].values[goal.first]})}" if best else ""
         self._bar.update(len(ended))
-        self._bar.set_postfix_str(
-            f"{sum(record.state == 'running' for record in records)} running{self._best}"
-        )
+        self._bar.set_postfix_str(f"{sum(trial.state == 'running' for trial in trials)} running{self._best}")
 
     def say(self, line: str) -> None:
         tqdm.write(line, file=sys.stderr)

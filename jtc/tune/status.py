@@ -19,35 +19,36 @@ _LEAST_TO_MODEL = 5
 
 
 def recorded(store: SharedStore) -> Iterator[str]:
-    """The counts, the best trials or the front, the trials to be told, and the last failures."""
-    definition, trials, records = store.definition, store.trials(), store.records()
-    counts = collections.Counter(record.state for record in records)
+    """The counts, the best trials or the Pareto front, the trials to be told, and the last failures."""
+    definition, trials = store.definition, store.all_trials()
+    usable = [trial for trial in trials if trial.cell]
+    counts = collections.Counter(trial.state for trial in trials)
     line = f"{counts['done']} done, {counts['failed']} failed, {counts['running']} running"
     yield line + (f", {counts['interrupted']} to be run again." if counts["interrupted"] else ".")
-    yield f"Seeking {definition.purpose()}."
-    units = {name: unit for name, unit in units_of(records).items() if unit not in ("", "%")}
+    yield f"Seeking {definition.goal}."
+    units = {name: unit for name, unit in units_of(trials).items() if unit not in ("", "%")}
     yield from (printable(f"{name} is in {units[name]}.") for name in definition.goal.names if name in units)
-    if unused := store.count_unused():
+    if unused := len(trials) - len(usable):
         yield f"The search leaves out {unused} that lie outside the space or lack a value of the target."
 
     is_front = len(definition.goal.signs) > 1
-    best = definition.goal.front(trials) if is_front else definition.goal.ranked(trials)[:_BEST_ROWS]
+    best = definition.goal.best(usable)[: None if is_front else _BEST_ROWS]
     if best:
         yield f"\nThe front, of {len(best)}:" if is_front else "\nBest:"
         yield from _table(best[:_FRONT_ROWS], definition)
         yield from ["  ..."] * (len(best) > _FRONT_ROWS)
-    elif any(trial.state == "done" for trial in trials):
+    elif any(trial.state == "done" for trial in usable):
         yield "\nNo trial is yet within the limits and at full fidelity."
 
-    if asked := [record for record in records if record.state == "running" and not record.holder]:
+    if asked := [trial for trial in trials if trial.state == "running" and not trial.holder]:
         yield "\nWaiting for `jtc tell`:"
-        yield from (f"  Trial {record.number}: {pairs(record.params)}" for record in asked[:_LISTED_TRIALS])
+        yield from (f"  Trial {trial.number}: {pairs(trial.params)}" for trial in asked[:_LISTED_TRIALS])
         yield from ["  ..."] * (len(asked) > _LISTED_TRIALS)
-    if failures := [record for record in records if record.state == "failed"][-_FAILURES:]:
+    if failures := [trial for trial in trials if trial.state == "failed"][-_FAILURES:]:
         yield "\nLast failures:"
-    for record in failures:
-        yield f"  Trial {record.number} ({pairs(record.params)}): {printable(record.note or '')}"
-        if (log := log_of(store.folder, record.number)).exists():
+    for trial in failures:
+        yield f"  Trial {trial.number} ({pairs(trial.params)}): {printable(trial.note or '')}"
+        if (log := log_of(store.folder, trial.number)).exists():
             yield f"    {log}"
 
 
@@ -70,7 +71,7 @@ def _table(trials: Sequence[Trial], definition: Definition) -> Iterator[str]:
     columns = ["trial", *definition.goal.names, *definition.grid.names]
     rows = [[*map(printable, columns)]]
     for trial in trials:
-        cells = {**trial.values, **definition.grid.params_of(trial.cell), "trial": trial.number}
+        cells = {**trial.values, **trial.params, "trial": trial.number}
         rows.append([shown(cells.get(name, "")) for name in columns])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

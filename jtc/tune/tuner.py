@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jtc.errors import InputError
-from jtc.trials.study.database import NOTHING_LOST, Record
+from jtc.trials.study.database import NOTHING_LOST
 from jtc.trials.study.store import SharedStore
-from jtc.trials.trial import Trial
+from jtc.trials.trial import SECONDS, Trial
 from jtc.tune import results
 from jtc.tune.progress import Progress
 from jtc.tune.runs import Job, Runner
@@ -48,10 +48,10 @@ class Tuner:
         self._running: dict[concurrent.futures.Future[None], int] = {}  # The worker of each run.
         self._is_stopping = False
 
-    def run(self) -> list[Record]:
-        """Gives the study's records once the budget is spent or the space is used up."""
+    def run(self) -> list[Trial]:
+        """Gives the study's trials once the budget is spent or the space is used up."""
         (self._store.folder / "logs").mkdir(exist_ok=True)
-        failed_before = {record.number for record in self._store.records() if record.state == "failed"}
+        failed_before = {trial.number for trial in self._store.all_trials() if trial.state == "failed"}
         with self._signals(), concurrent.futures.ThreadPoolExecutor(len(self._plan.environments)) as threads:
             try:
                 while not self._is_stopping and self._step(threads, failed_before):
@@ -61,25 +61,25 @@ class Tuner:
             finally:
                 self._is_stopping = True
         self._store.export()
-        records = self._store.records()
-        self._progress.show(records)
-        failures = [record for record in records if record.state == "failed"]
-        if failures and not any(record.state == "done" for record in records):
+        trials = self._store.all_trials()
+        self._progress.show(trials)
+        failures = [trial for trial in trials if trial.state == "failed"]
+        if failures and not any(trial.state == "done" for trial in trials):
             raise InputError(self._why_all_failed(failures))
-        return records
+        return trials
 
     def _step(self, threads: concurrent.futures.Executor, failed_before: set[int]) -> bool:
         """Starts what can be started, and waits for a run to end. False when nothing is left to wait for."""
-        records = self._store.records()
-        self._progress.show(records)
+        trials = self._store.all_trials()
+        self._progress.show(trials)
         self._store.export(if_due=True)
-        failures = sum(record.state == "failed" and record.number not in failed_before for record in records)
+        failures = sum(trial.state == "failed" and trial.number not in failed_before for trial in trials)
         # Failures tend to come sooner than results, so the runs in flight get their chance.
-        is_hopeless = failures >= _FIRST_FAILURES and not any(record.state == "done" for record in records)
+        is_hopeless = failures >= _FIRST_FAILURES and not any(trial.state == "done" for trial in trials)
         free = [
             worker for worker in range(len(self._plan.environments)) if worker not in self._running.values()
         ]
-        if free and not is_hopeless and self._room(records) > 0:
+        if free and not is_hopeless and self._room(trials) > 0:
             for worker, trial in zip(free, self._reserve(len(free)), strict=False):
                 self._running[threads.submit(self._attempt, trial, worker)] = worker
         if self._running:
@@ -90,30 +90,29 @@ class Tuner:
         elif is_hopeless:
             return False
         else:  # Another process may yet die and leave its trials to this one.
-            latest = self._store.records()
-            is_spent = sum(record.has_ended for record in latest) >= self._plan.budget
-            if is_spent or not any(record.holder for record in (*records, *latest)):
+            latest = self._store.all_trials()
+            is_spent = sum(trial.has_ended for trial in latest) >= self._plan.budget
+            if is_spent or not any(trial.holder for trial in (*trials, *latest)):
                 return False
             time.sleep(_POLL_SECONDS)
         return True
 
-    def _room(self, records: Sequence[Record]) -> int:
+    def _room(self, trials: Sequence[Trial]) -> int:
         """A trial that `jtc ask` gave out counts only once it is told, which may be never."""
-        return self._plan.budget - sum(record.has_ended or bool(record.holder) for record in records)
+        return self._plan.budget - sum(trial.has_ended or bool(trial.holder) for trial in trials)
 
     def _reserve(self, most: int) -> list[Trial]:
         if self._search is None:
             self._search = open_search(self._store, self._plan.seed)
-        with self._store.choosing():
-            count = min(most, self._room(self._store.records()))
+        with self._store.holders.choosing():
+            count = min(most, self._room(self._store.all_trials()))
             return [] if self._is_stopping or count <= 0 else self._search.reserve(count)
 
     def _attempt(self, trial: Trial, worker: int) -> None:
-        assert trial.number is not None
         definition, log = self._store.definition, log_of(self._store.folder, trial.number)
         job = Job(
-            self._plan.template.fill(definition.grid.params_of(trial.cell)),
-            list(dict.fromkeys([*definition.goal.names, results.SECONDS])),
+            self._plan.template.fill(trial.params),
+            list(dict.fromkeys([*definition.goal.names, SECONDS])),
             str(log),
             str(Path.cwd()),
             {"JTC_TRIAL": str(trial.number), "JTC_WORKER": str(worker), **self._plan.environments[worker]},
@@ -126,11 +125,11 @@ class Tuner:
             return
         ending = functools.partial(results.from_outcome, definition, outcome)
         if not outcome.log_error or ending().state == "done":  # Or else the disk may be why it failed.
-            self._store.finish_number(trial.number, ending)
+            self._store.tell(trial.number, ending)
         if outcome.log_error:
             raise InputError(f"Cannot write {log}: {outcome.log_error}. {NOTHING_LOST}")
 
-    def _why_all_failed(self, failures: Sequence[Record]) -> str:
+    def _why_all_failed(self, failures: Sequence[Trial]) -> str:
         last = failures[-1]
         return (
             f"Stopped, because all {len(failures)} trials so far failed. Trial {last.number}: {last.note}\n"
@@ -167,4 +166,4 @@ def log_of(folder: Path, number: int) -> Path:
 def open_search(store: SharedStore, seed: int = 0) -> "Search":
     from jtc.search import Search  # It loads JAX, which takes seconds.
 
-    return Search(store.grid, store=store, seed=seed, **store.definition.target)
+    return Search(store.grid, store=store, seed=seed, **store.definition.goal.options)

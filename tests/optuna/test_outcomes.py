@@ -6,7 +6,9 @@ from optuna.trial import TrialState
 
 import jtc
 from jtc.optuna import CompletionSampler
-from jtc.optuna.store import StudyStore
+from jtc.optuna.given_space import GivenSpace
+from jtc.optuna.store import OptunaStore
+from jtc.trials.goal import Goal
 
 BOTH_MODES = pytest.mark.parametrize(
     "space", [{"x": jtc.Float(0, 1), "y": jtc.Float(0, 1)}, None], ids=["grid", "no grid"]
@@ -18,7 +20,7 @@ def point(trial):
 
 
 def read(*endings, direction="minimize"):
-    """The store's trials, for endings that are a value or a state, a curve, and constraints."""
+    """The trials as the search's model gets them, for endings that are a value or a state, a curve, and constraints."""
     study = optuna.create_study(direction=direction)
     for ending, curve, constraints in endings:
         trial = study.ask({"x": optuna.distributions.IntDistribution(0, 0)})
@@ -27,7 +29,8 @@ def read(*endings, direction="minimize"):
         for name, value in constraints.items():
             trial.set_constraint(name, value)
         study.tell(trial, **{"state" if isinstance(ending, TrialState) else "values": ending})
-    return StudyStore(jtc.Grid({"x": [0]}), study).trials()
+    store = OptunaStore(GivenSpace(jtc.Grid({"x": [0]})), study)
+    return Goal.of(store.grid, {"value": direction}).valued(store.trials())
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])

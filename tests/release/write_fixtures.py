@@ -144,7 +144,7 @@ def journals():
 
 def study():
     """A trial that is done, one failed, one asked for, and one that lost its process."""
-    from jtc import study_database  # Older releases, which write the other parts, lack these.
+    from jtc.trials.study import database  # Older releases, which write the other parts, lack these.
     from jtc.trials.study.store import SharedStore
 
     space = [{"kind": ["a"], "rate": jtc.Float(0.01, 1, log=True)}, {"kind": [(8, 4)], "n": jtc.Int(1, 9)}]
@@ -154,7 +154,7 @@ def study():
     with SharedStore("study", holds=False) as asker, SharedStore("study") as holder:
         asker.reserve([asker.grid.cell({"kind": "a", "rate": 0.5})])
         holder.reserve([holder.grid.cell({"kind": (8, 4), "n": 7})])
-        if not (path := FIXTURES / f"study_format_{study_database.FORMAT}.db").exists():
+        if not (path := FIXTURES / f"study_format_{database.FORMAT}.db").exists():
             shutil.copy("study/study.db", path)
 
 

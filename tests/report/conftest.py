@@ -9,7 +9,8 @@ import jtc
 from jtc.report.findings import Findings, Outcome, Prediction, Suggestion
 from jtc.report.page import render
 from jtc.report.summary import Summary
-from jtc.tables.runs import Run
+from jtc.trials.goal import Goal
+from jtc.trials.trial import Trial
 
 KINDS = [
     "</script><script>document.title='run'</script>",
@@ -24,14 +25,18 @@ def findings_of(grid, rows, directions, model="auto", **fields):
     grid = grid if isinstance(grid, jtc.Grid) else jtc.Grid(grid)
     runs = []
     for number, (params, values, *state) in enumerate(rows, start=2):
-        written = tuple(str(params.get(name, "")) for name in grid.names)
-        runs.append(Run(number, written, grid.index(params), grid.cell(params), *state or ["done"], values))
+        written = {name: str(params.get(name, "")) for name in grid.names}
+        row = {"number": number, "params": written, "index": grid.index(params)}
+        runs.append(Trial(grid.cell(params), *state or ["done"], values, **row))
+    goal = Goal.of(grid, {name: "max" if maximize else "min" for name, maximize in directions.items()})
     outcomes = []
     for name, maximize in directions.items():
         known = [(params, values[name]) for params, values, *state in rows if name in values and not state]
         outcomes.append(Outcome(name, maximize, jtc.complete(known, model, grid=grid)))
     plain = {"suggestions": [], "advice": "", "reading": "", "retired": [frozenset()] * len(grid.names)}
-    return Findings(**{"title": "A sweep", "outcomes": outcomes, "runs": runs, **plain, **fields})
+    return Findings(
+        **{"title": "A sweep", "goal": goal, "outcomes": outcomes, "runs": runs, **plain, **fields}
+    )
 
 
 @pytest.fixture(scope="session")

@@ -145,9 +145,9 @@ def test_a_large_space_says_what_it_holds_and_never_passes_one_setting_for_anoth
     page, summary = open_page(trials), Summary(trials)
     assert f"of the {trials.grid.size:,} settings" in page.inner_text("#part")
     front = page.evaluate(
-        "document.querySelector('#front .chart').data.find((each) => each.name === 'Front')"
+        "document.querySelector('#front .chart').data.find((each) => each.name === 'Pareto front')"
     )
-    assert front["x"] == [setting.means["score"] for setting in summary.front]
+    assert front["x"] == [setting.values["score"] for setting in summary.front]
     random, refused = np.random.default_rng(0), 0
     offered = [menu.evaluate("(menu) => [...menu.options].map((each) => each.value)") for menu in menus(page)]
     for _ in range(6):

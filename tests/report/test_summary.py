@@ -49,7 +49,7 @@ def test_the_best_measured_averages_replicates_and_the_outlier_is_named_by_row(s
     *levels, value, rows = summary.best_measured().rows[0]
     assert (tuple(levels), rows) == (best.written, f"{best.row}, 62")
     assert float(value) == pytest.approx(best.values["loss"] + 0.005, abs=1e-3)
-    assert [outlier.run.row for outlier in summary.outliers] == [7]
+    assert [outlier.run.number for outlier in summary.outliers] == [7]
     assert all(part in summary.text() for part in ("Outliers", "1.25 to 1.75", "Run <u>more</u>.", "Trust:"))
 
 
@@ -94,13 +94,13 @@ def test_joint_draws_have_the_exact_posteriors_mean_and_covariance(sweep):
 
 
 def test_the_front_is_the_runs_that_nothing_dominates(trials):
-    points = {run.row: (run.values["score"], -run.values["ms"]) for run in trials.runs}
+    points = {run.number: (run.values["score"], -run.values["ms"]) for run in trials.runs}
     expected = {
         row
         for row, point in points.items()
         if not any(other != point and min(np.subtract(other, point)) >= 0 for other in points.values())
     }
-    assert {run.row for setting in Summary(trials).front for run in setting.runs} == expected
+    assert {setting.number for setting in Summary(trials).front} == expected
 
 
 def test_a_continuous_space_lists_only_its_best_cells_and_no_gap_as_unseen(trials):

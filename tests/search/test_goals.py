@@ -2,8 +2,6 @@
 
 import math
 import os
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -146,20 +144,6 @@ def test_a_journal_keeps_exact_values_and_named_outcomes(tmp_path):
     for space, other in [(SQUARE, {"objectives": {"c": "max"}}), ({**SQUARE, "y": Float(0, 2)}, {})]:
         with pytest.raises(jtc.InputError, match="another job"):
             jtc.Search(space, **options | other)
-
-
-def test_a_cell_that_kills_its_process_fails_but_one_left_in_good_order_waits(tmp_path):
-    program = (
-        "import os, sys, jtc.trials.journal as stores\n"
-        "store = stores.JournalStore(stores.Grid({'a': [0, 1]}), sys.argv[1])\n"
-        "store.reserve([(0,)])\n"
-        "sys.argv[1].endswith('killed') and os._exit(137)"
-    )
-    for name, state in [("killed", "failed"), ("left", "interrupted")]:
-        for _ in range(3):
-            subprocess.run([sys.executable, "-c", program, tmp_path / name])
-        with jtc.Search({"a": [0, 1]}, journal=tmp_path / name) as search:
-            assert [trial.state for trial in search.store.trials()] == [state]
 
 
 def test_a_cell_that_kills_a_worker_fails_alone():

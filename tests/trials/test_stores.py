@@ -1,50 +1,67 @@
 """One suite for every store."""
 
 import math
+import subprocess
+import sys
 
 import optuna
 import pytest
 
 import jtc
 from jtc.optuna import CompletionSampler
-from jtc.optuna.store import StudyStore
-from jtc.tables.runs import Run
+from jtc.optuna.given_space import GivenSpace
+from jtc.optuna.store import OptunaStore
 from jtc.trials.goal import Goal
 from jtc.trials.journal import JournalStore
-from jtc.trials.store import MemoryStore, TableStore
+from jtc.trials.store import Store
 from jtc.trials.study.definition import Definition
 from jtc.trials.study.store import SharedStore
 from jtc.trials.trial import Trial
 
 GRID = jtc.Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})
-FIRST = (2, 1)  # A table cannot be empty, so every store starts with 0.5 in this cell.
+FIRST = (2, 1)  # Every store starts with 0.5 in this cell.
 
 
-def run(cell, state, **values):
-    return Run(1, (), cell, cell, state, values)
+class DrivenByOptuna(OptunaStore):
+    """Optuna starts and ends its trials itself, as it does around a sampler."""
+
+    def __init__(self, storage):
+        self.study = optuna.create_study(storage=storage)
+        super().__init__(GivenSpace(GRID), self.study)
+
+    def reserve(self, cells):
+        started = []
+        for cell in cells:
+            if cell not in [trial.cell for trial in self.trials()]:
+                self.asking = self.study.ask().number
+                started += super().reserve([cell])
+        return started
+
+    def finish(self, result):
+        waiting = [trial for trial in self.trials() if trial.cell == result.cell and not trial.has_ended]
+        number = (waiting or [self.study.ask()])[0].number
+        self.plan(number, result.cell)
+        self.study.tell(number, **{"values": result.value} if result.values else {"state": FAIL})
 
 
-def study_store(storage):
-    return StudyStore(GRID, optuna.create_study(storage=storage))
-
-
-EMPTY = {
-    "memory": lambda folder: MemoryStore(GRID),
+FAIL = optuna.trial.TrialState.FAIL
+LASTING = {
     "journal": lambda folder: JournalStore(GRID, folder / "journal"),
-    "shared": lambda folder: SharedStore(folder, Definition(GRID, Goal.of(GRID))),
-    "study": lambda folder: study_store(None),
-    "stored study": lambda folder: study_store(
+    "study": lambda folder: SharedStore(folder, Definition(GRID, Goal.of(GRID))),
+}
+OWN = {"memory": lambda folder: Store(GRID), **LASTING}
+EVERY = {
+    **OWN,
+    "optuna": lambda folder: DrivenByOptuna(None),
+    "optuna on disk": lambda folder: DrivenByOptuna(
         optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "study")))
     ),
 }
 
 
-@pytest.fixture(params=[*EMPTY, "table"])
+@pytest.fixture(params=EVERY)
 def store(request, tmp_path):
-    if request.param == "table":
-        yield TableStore(GRID, [run(FIRST, "done", value=0.5)], {"value": True})
-        return
-    with EMPTY[request.param](tmp_path) as store:
+    with EVERY[request.param](tmp_path) as store:
         store.finish(Trial.ended(FIRST, 0.5))
         yield store
 
@@ -60,6 +77,7 @@ def test_a_trial_keeps_its_number_from_start_to_end(store):
     store.finish(Trial.ended((1, 1), 0.25))
     store.finish(Trial.ended((0, 0), math.nan))
     assert summary(store.results()) == [(0, FIRST, "done"), (2, (1, 1), "done"), (1, (0, 0), "failed")]
+    assert [trial.params for trial in store.trials()] == [GRID.params(trial.cell) for trial in store.trials()]
     assert len(store.trials()) == 4 and started[0].state == "running"
 
 
@@ -69,6 +87,7 @@ def test_no_cell_is_reserved_twice(store):
     assert store.reserve([(0, 0)]) == []
 
 
+@pytest.mark.parametrize("store", OWN, indirect=True)
 def test_values_notes_and_details_are_kept(store):
     store.finish(Trial.ended((0, 0), 0.0, details=[{"seconds": 2}]))
     store.finish(Trial.ended((0, 1), math.nan, "MemoryError"))
@@ -124,23 +143,65 @@ def test_a_store_and_its_search_print_their_counts(store):
     assert repr(store.results()[0]) == "Trial(number 0, cell (2, 1), done, value=0.5)"
 
 
-def test_interrupted_trials_come_first_under_their_numbers_however_often_a_journal_is_opened(tmp_path):
-    with JournalStore(GRID, tmp_path / "journal") as store:
+@pytest.mark.parametrize("store", OWN, indirect=True)
+def test_a_trial_fails_once_it_has_lost_four_workers(store):
+    states = [store.lose(store.reserve([(0, 0)])[0].number).state for _ in range(4)]
+    assert states == ["interrupted"] * 3 + ["failed"]
+    assert summary(store.trials())[1:] == [(1, (0, 0), "failed")] and not store.reserve([(0, 0)])
+
+
+@pytest.mark.parametrize("kind", LASTING)
+def test_interrupted_trials_come_first_under_their_numbers_however_often_a_store_is_opened(kind, tmp_path):
+    with LASTING[kind](tmp_path) as store:
         started = store.reserve([(1, 1), (0, 0), (2, 0)])
         store.finish(Trial.ended((0, 0), math.nan, "MemoryError", {"fold": 2}))
         results = store.results()
-    for count in (1, 2):
-        with jtc.Search(GRID, journal=tmp_path / "journal") as search:
-            assert search.store.results() == results
-            assert search.reserve(count) == [started[0], started[2]][:count]
+    for count in (1, 2, 1, 2, 2):
+        with LASTING[kind](tmp_path) as store:
+            assert store.results() == results
+            assert summary(jtc.Search(GRID, store=store).reserve(count)) == summary(started[::2][:count])
 
 
-def test_a_table_gives_a_cell_the_mean_of_its_scores_though_it_also_failed():
-    scored = [run((0, 0), "done", value=value) for value in (1, 2)]
-    others = [run((0, 0), "failed"), run((0, 1), "failed"), run((1, 0), "planned")]
-    store = TableStore(GRID, [*scored, *others], {"value": True})
-    assert summary(store.trials()) == [(0, (0, 0), "done"), (1, (0, 1), "failed"), (2, (1, 0), "running")]
-    assert store.trials()[0].value == 1.5
+OPEN = """
+import os, sys
+from jtc import Grid
+from jtc.trials.goal import Goal
+from jtc.trials.journal import JournalStore
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+grid = Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})
+for store in JournalStore(grid, "journal"), SharedStore(".", Definition(grid, Goal.of(grid))):
+    store.reserve([(0, 0)])
+os._exit(137)
+"""
+
+
+def test_a_trial_fails_once_it_has_killed_four_processes(tmp_path):
+    for state in ["interrupted"] * 3 + ["failed"]:
+        assert subprocess.run([sys.executable, "-c", OPEN], cwd=tmp_path).returncode == 137
+        for opened in LASTING.values():
+            with opened(tmp_path) as store:
+                assert summary(store.trials()) == [(0, (0, 0), state)]
+
+
+def test_a_journal_that_is_left_open_does_not_count_against_its_trials(tmp_path):
+    for _ in range(4):
+        JournalStore(GRID, tmp_path / "journal").reserve([(0, 0)])
+    assert summary(JournalStore(GRID, tmp_path / "journal").trials()) == [(0, (0, 0), "interrupted")]
+
+
+@pytest.mark.parametrize("kind", LASTING)
+@pytest.mark.parametrize(
+    ("error", "state"),
+    [(KeyboardInterrupt, "interrupted"), (KeyError, "interrupted"), (SystemExit, "failed")],
+)
+def test_only_an_exit_counts_against_a_trial(kind, tmp_path, error, state):
+    for _ in range(4):
+        with pytest.raises(error), LASTING[kind](tmp_path) as store:
+            store.reserve([(0, 0)])
+            raise error
+    with LASTING[kind](tmp_path) as store:
+        assert [trial.state for trial in store.trials()] == [state]
 
 
 def test_a_plan_that_an_optuna_trial_did_not_follow_is_skipped():
@@ -149,13 +210,13 @@ def test_a_plan_that_an_optuna_trial_did_not_follow_is_skipped():
     study = optuna.create_study(sampler=sampler)
     study.enqueue_trial({"x": 0})
     study.optimize(lambda trial: trial.suggest_int("y", 0, 1) + trial.suggest_int("x", 0, 1), 1)
-    [first] = StudyStore(grid, study).trials()
+    [first] = OptunaStore(GivenSpace(grid), study).trials()
     trial = study.ask()
     x = trial.suggest_int("x", 0, 1)
-    planned = StudyStore(grid, study).trials()[-1].cell
+    planned = OptunaStore(GivenSpace(grid), study).trials()[-1].cell
     y = trial.suggest_int("y", 1 - planned[1], 1 - planned[1])  # A range of one value skips the sampler.
     study.tell(trial, 1.0)
-    assert summary(StudyStore(grid, study).trials()) == [
+    assert summary(OptunaStore(GivenSpace(grid), study).trials()) == [
         (0, first.cell, "done"),
         (1, planned, "skipped"),
         (1, (x, y), "done"),
@@ -166,4 +227,4 @@ def test_a_plan_that_an_optuna_trial_did_not_follow_is_skipped():
 def test_a_store_of_another_grid_or_beside_a_journal_is_refused(tmp_path):
     for space, journal in [({"depth": [1, 2]}, None), (GRID, tmp_path / "journal")]:
         with pytest.raises(jtc.InputError, match="store"):
-            jtc.Search(space, journal=journal, store=MemoryStore(GRID))
+            jtc.Search(space, journal=journal, store=Store(GRID))

@@ -76,18 +76,6 @@ def test_a_trial_is_freed_when_its_process_dies_until_it_has_killed_four(store, 
     assert len(list(tmp_path.glob("locks/*.holder"))) == 1, "only this process's own is left"
 
 
-@pytest.mark.parametrize(("error", "state"), [(KeyboardInterrupt, "interrupted"), (SystemExit, "failed")])
-def test_only_a_crash_counts_against_a_trial(tmp_path, error, state):
-    def evaluate(params):
-        raise error
-
-    for _ in range(4):
-        with pytest.raises(error):
-            jtc.optimize(evaluate, SPACE, 1, study=tmp_path, progress=False)
-    with SharedStore(tmp_path) as store:
-        assert [trial.state for trial in store.trials()] == [state]
-
-
 def test_a_torn_write_is_undone_and_a_torn_table_is_written_again(tmp_path):
     with SharedStore(tmp_path, DEFINITION) as store:
         store.finish(Trial.ended((1,), 0.5))

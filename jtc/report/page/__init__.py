@@ -49,7 +49,7 @@ def _centres(summary: Summary) -> dict[str, np.ndarray]:
     """The settings that the page offers to start from."""
     _, maximize, completion = summary.findings.outcomes[0]
     observed = completion.observed
-    placed = (runs[0].index for runs, _ in summary.settings if runs[0].index)
+    placed = (setting.index for setting in summary.settings)
     measured = next(placed, observed.index[(np.argmax if maximize else np.argmin)(observed.value)])
     predicted = {"Best predicted": summary.unmeasured.index[0]} if len(summary.unmeasured.index) else {}
     return predicted | {"Best measured": np.array(measured)}
@@ -75,12 +75,12 @@ def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) ->
     for number, (name, maximize, completion) in enumerate(findings.outcomes):
         scale = Scale.of(summary, number)
         is_measured = completion.observed.find(index) >= 0
-        means = [means[name] for _, means in summary.settings if name in means] or completion.observed.value
+        best = summary.ranked[name][:1]
         targets.append(
             {
                 **{"name": name, "maximize": bool(maximize), "digits": summary.digits[name]},
                 **scale._asdict(),
-                "best": summary.number(name, (max if maximize else min)(means)),
+                "best": summary.number(name, best[0].values[name]) if best else "not known",
                 "measured": np.flatnonzero(is_measured).tolist(),
             }
         )
@@ -100,19 +100,22 @@ def _runs(summary: Summary) -> list[list[Any]]:
     """Lists, which are smaller than objects. `common.js` names their items."""
     remarks: dict[int, list[str]] = {}
     for setting in summary.front if len(summary.digits) > 1 else summary.settings[:1]:
-        remarks |= {run.row: ["front" if len(summary.digits) > 1 else "best"] for run in setting.runs}
+        remarks |= {
+            run.number: ["front" if len(summary.digits) > 1 else "best"]
+            for run in summary.replicates[setting.cell]
+        }
     for run, target, expected in summary.outliers:
         remark = f"outlier: expected {target} near {summary.number(target, expected)}"
-        remarks.setdefault(run.row, []).insert(0, remark)
+        remarks.setdefault(run.number, []).insert(0, remark)
     return [
         [
-            int(run.row),
-            run.written,
-            run.index and [*map(int, run.index)],
+            int(run.number),
+            [*run.params.values()],
+            [*map(int, run.index)] or None,
             run.state,
             [_finite(run.values.get(name, np.nan)) for name in summary.digits],
-            run.note,
-            remarks.get(run.row, []),
+            run.note or "",
+            remarks.get(run.number, []),
         ]
         for run in summary.findings.runs
     ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from jtc.report.summary import Summary
-from jtc.tables.runs import Run
+from jtc.trials.trial import Trial
 
 # From Okabe and Ito's palette for the colour-blind.
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8b96a3"
@@ -31,8 +31,8 @@ class Scale(NamedTuple):
     @classmethod
     def of(cls, summary: Summary, number: int) -> Self:
         name, _, completion = summary.findings.outcomes[number]
-        observed, faulty = completion.observed, {o.run.row for o in summary.outliers if o.target == name}
-        values = [run.values[name] for run in finished_runs(summary, name) if run.row not in faulty]
+        observed, faulty = completion.observed, {o.run.number for o in summary.outliers if o.target == name}
+        values = [run.values[name] for run in finished_runs(summary, name) if run.number not in faulty]
         sound = np.delete(observed.value, observed.find(summary.outlier_cells[number]))
         low, middle, high = np.quantile([*values, *sound], [0, 0.5, 1]).tolist()
         if low > 0 and high > 20 * low and middle < high / 4:
@@ -69,7 +69,7 @@ def markers(
     }
 
 
-def finished_runs(summary: Summary, target: str) -> list[Run]:
+def finished_runs(summary: Summary, target: str) -> list[Trial]:
     return [run for run in summary.findings.runs if run.state == "done" and target in run.values]
 
 

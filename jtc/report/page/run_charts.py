@@ -1,12 +1,11 @@
 """Charts of the runs: their progress, their cross-validation and their trade-offs."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from jtc.report.measured import Setting
 from jtc.report.page.plotting import (
     BLUE,
     GREY,
@@ -21,6 +20,8 @@ from jtc.report.page.plotting import (
     spread,
 )
 from jtc.report.summary import Summary
+from jtc.trials.goal import one_per_cell
+from jtc.trials.trial import Trial
 
 _MOST_POINTS, _MOST_FRONTS = 2000, 6
 _OUTLIER = {
@@ -33,25 +34,28 @@ _OUTLIER = {
 
 
 def progress(summary: Summary, number: int) -> Chart:
-    name, maximize, _ = summary.findings.outcomes[number]
+    name = summary.findings.outcomes[number].name
     runs, scale = finished_runs(summary, name), Scale.of(summary, number)
-    rows, values = np.array([run.row for run in runs]), np.array([run.values[name] for run in runs])
-    best = (np.maximum if maximize else np.minimum).accumulate(values)
-    records = np.flatnonzero((np.diff(best, prepend=np.nan) != 0) | (np.arange(len(best)) == len(best) - 1))
+    rows, values = np.array([run.number for run in runs]), np.array([run.values[name] for run in runs])
+    goal = summary.findings.goal.only(name)
+    scores = np.array([goal.scores(run)[0] if goal.admits(run) else -np.inf for run in runs])
+    best = np.maximum.accumulate(scores)
+    records = np.flatnonzero(best > np.append(-np.inf, best[:-1]))
+    records = np.union1d(records, np.flatnonzero(best > -np.inf)[-1:])  # The line goes on to the last row.
     records = records[spread(len(records), _MOST_POINTS)]
-    faulty = np.isin(rows, [outlier.run.row for outlier in summary.outliers if outlier.target == name])
+    faulty = np.isin(rows, [outlier.run.number for outlier in summary.outliers if outlier.target == name])
     shown = np.union1d(spread(len(runs), _MOST_POINTS), records)
     traces = [
         markers(
             rows[chosen].tolist(),
             scale.pinned(values[chosen]),
-            [_hover(summary, runs[at].written, {name: values[at]}) for at in chosen],
+            [_hover(summary, runs[at].params.values(), {name: values[at]}) for at in chosen],
             **style,
         )
         for chosen, style in _by_soundness(shown, faulty, "Run")
     ]
     line = {"color": BLUE, "width": 2.5, "shape": "hv"}
-    steps = {"x": rows[records].tolist(), "y": scale.pinned(best[records]), "line": line}
+    steps = {"x": rows[records].tolist(), "y": scale.pinned(goal.signs[name] * best[records]), "line": line}
     traces.append({**steps, "name": "Best so far", "mode": "lines", "hoverinfo": "skip"})
     layout = {"xaxis": {"title": {"text": "Row of the table"}}, "yaxis": scale.axis(name)}
     return Chart(f"Progress of {name}", traces, layout)
@@ -86,22 +90,28 @@ def fronts(summary: Summary) -> list[Chart]:
 
 def _front(summary: Summary, pair: tuple[int, int]) -> Chart:
     outcomes, scales = summary.findings.outcomes, [Scale.of(summary, number) for number in pair]
-    names, on_front = [outcomes[number].name for number in pair], {id(each) for each in summary.front}
-    whole = [each for each in summary.settings if {*names} <= {*each.means}]
-    faulty = {outlier.run.row for outlier in summary.outliers if outlier.target in names}
+    names, on_front = [outcomes[number].name for number in pair], {each.cell for each in summary.front}
+    whole = [
+        each
+        for each in one_per_cell(summary.findings.runs)
+        if each.state == "done" and {*names} <= {*each.values}
+    ]
+    faulty = {outlier.run.cell for outlier in summary.outliers if outlier.target in names}
 
-    def trace(settings: Sequence[Setting], **style: Any) -> Trace:
+    def trace(settings: Sequence[Trial], **style: Any) -> Trace:
         shown = [settings[at] for at in spread(len(settings), _MOST_POINTS)]
-        x, y = (s.pinned([each.means[name] for each in shown]) for s, name in zip(scales, names, strict=True))
-        return markers(x, y, [_hover(summary, runs[0].written, means) for runs, means in shown], **style)
+        x, y = (
+            s.pinned([each.values[name] for each in shown]) for s, name in zip(scales, names, strict=True)
+        )
+        return markers(x, y, [_hover(summary, each.params.values(), each.values) for each in shown], **style)
 
-    best = trace(summary.front, name="Front", color=BLUE, symbol="diamond", size=10, opacity=1)
+    best = trace(summary.front, name="Pareto front", color=BLUE, symbol="diamond", size=10, opacity=1)
     if len(outcomes) == 2:
         best |= {"mode": "lines+markers", "line": {"color": BLUE, "width": 1.5, "shape": "hv"}}
     traces = [
-        trace([each for each in whole if id(each) not in on_front], name="Other settings", color=GREY),
+        trace([each for each in whole if each.cell not in on_front], name="Other settings", color=GREY),
         best,
-        trace([each for each in whole if any(run.row in faulty for run in each.runs)], **_OUTLIER),
+        trace([each for each in whole if each.cell in faulty], **_OUTLIER),
     ]
     if planned := [each for each in summary.findings.suggestions if {*names} <= {*each.predictions}]:
         x, y = ([each.predictions[name].value for each in planned] for name in names)
@@ -124,7 +134,8 @@ def _by_soundness(
     ]
 
 
-def _hover(summary: Summary, written: Iterable[str], values: dict[str, float]) -> str:
-    results = (f"<b>{short(name, 30)}: {summary.number(name, value)}</b>" for name, value in values.items())
+def _hover(summary: Summary, written: Iterable[str], values: Mapping[str, float]) -> str:
+    targets = (name for name in summary.digits if name in values)
+    results = (f"<b>{short(name, 30)}: {summary.number(name, values[name])}</b>" for name in targets)
     pairs = zip(summary.findings.grid.names, written, strict=True)
     return "<br>".join([*results, *(f"{short(name, 30)}: {short(text, 30)}" for name, text in pairs if text)])

@@ -1,21 +1,21 @@
 """A study's SQLite file. docs/formats.md describes it."""
 
 import contextlib
-import dataclasses
 import hashlib
 import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from jtc.errors import InputError, check_format
 from jtc.grid.levels import decode, encode
-from jtc.io.files import Closing, naming_errors
+from jtc.io.files import Closing, PathLike, naming_errors
 from jtc.redaction import redacted, secrets_in, suspects_in
+from jtc.trials.study.definition import Definition
+from jtc.trials.trial import State, Trial
 
-State = Literal["running", "done", "failed", "pruned", "interrupted", "skipped"]
 FILE = "study.db"
 FORMAT = 2
 NOTHING_LOST = "What was recorded is kept, and the same command resumes."
@@ -30,29 +30,6 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
-
-
-@dataclasses.dataclass(frozen=True)
-class Record:
-    """A trial by its parameters' values, so that it outlasts a change of the space.
-
-    Attributes:
-      holder: the process that runs it. None if it was given out by `jtc ask`, and waits to be told.
-      attempts: how often it was started, less the times that it was stopped on purpose.
-    """
-
-    number: int
-    params: Mapping[str, Any]
-    state: State = "running"
-    values: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    note: str | None = None
-    details: Any = None
-    holder: str | None = None
-    attempts: int = 0
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state in ("done", "failed")
 
 
 def digest(command: Sequence[str]) -> str:
@@ -96,12 +73,17 @@ class Database(Closing):
         rows = self._connection.execute("SELECT name, value FROM settings")
         return {name: json.loads(value) for name, value in rows}
 
+    def definition(self) -> Definition:
+        settings = self.settings()
+        with naming_errors(self.path, "study"):
+            return Definition.from_settings(settings)
+
     def put_settings(self, settings: Mapping[str, Any]) -> None:
         rows = [(name, json.dumps(value)) for name, value in settings.items()]
         self._connection.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
 
-    def since(self, revision: int) -> Iterator[tuple[int, Record]]:
-        """The records that changed after `revision`, each with its own, oldest first."""
+    def since(self, revision: int) -> Iterator[tuple[int, Trial]]:
+        """The trials that changed after `revision`, each with its own, oldest first."""
         rows = self._connection.execute(
             "SELECT * FROM trials WHERE revision > ? ORDER BY revision", [revision]
         )
@@ -114,16 +96,16 @@ class Database(Closing):
                 are_texts = all(isinstance(x, str | None) for x in (note, holder))
                 if not (are_numbers and are_texts and state in get_args(State)):
                     raise ValueError("its state, a number or a text is of the wrong kind")
-            yield changed, Record(number, params, state, *told, holder, attempts)
+            yield changed, Trial((), state, *told, number, params, holder=holder, attempts=attempts)
 
-    def put(self, record: Record) -> None:
-        params = {name: encode(level) for name, level in record.params.items()}
-        content = {"params": params, "values": dict(record.values), "note": record.note}
+    def put(self, trial: Trial) -> None:
+        params = {name: encode(level) for name, level in trial.params.items()}
+        content = {"params": params, "values": dict(trial.values), "note": trial.note}
         self._connection.execute(
             "REPLACE INTO trials VALUES (?, (SELECT coalesce(max(revision), 0) + 1 FROM trials), ?, ?, ?, ?)",
             [
-                *(record.number, record.state, record.holder, record.attempts),
-                json.dumps(content | {"details": record.details}),
+                *(trial.number, trial.state, trial.holder, trial.attempts),
+                json.dumps(content | {"details": trial.details}),
             ],
         )
 
@@ -158,8 +140,8 @@ class Database(Closing):
             if command := self.settings().get("command"):
                 self.put_settings({"command": digest(command)})
             secrets = secrets_in(command or ()) | suspects_in(command or ())
-            for _, record in self.since(0):
-                self.put(dataclasses.replace(record, note=record.note and redacted(record.note, secrets)))
+            for _, trial in self.since(0):
+                self.put(trial.replace(note=trial.note and redacted(trial.note, secrets)))
             execute(f"PRAGMA user_version = {FORMAT}")
         with self._lock, self._explained():  # Free pages and the journal still have the old text.
             self._connection.executescript(
@@ -180,3 +162,17 @@ class Database(Closing):
             raise InputError(
                 f"{self.path} is damaged: {error}. It was left as it is, and trials.csv has the results."
             ) from error
+
+
+def read(folder: Path) -> tuple[Definition, list[Trial]]:
+    """A study and its trials, by number. It writes nothing."""
+    with Database(folder, create=False) as database, database.transaction():
+        trials = sorted((trial for _, trial in database.since(0)), key=lambda trial: trial.number)
+        return database.definition(), trials
+
+
+def stored_definition(folder: PathLike) -> Definition | None:
+    if not Path(folder, FILE).is_file():
+        return None
+    with Database(Path(folder), create=True) as database, database.transaction():  # It may be half made.
+        return database.definition() if database.settings() else None

@@ -12,7 +12,7 @@ from typing import Any
 from jtc.errors import InputError
 from jtc.io import delimited, files
 from jtc.io.text import inert, printable
-from jtc.trials.study.database import Record
+from jtc.trials.trial import Trial
 
 FILE = "trials.csv"
 FIRST_COLUMNS = ("trial", "state")
@@ -31,11 +31,11 @@ def spelt(level: Any) -> str:
         return repr(level)
 
 
-def rows_of(records: Iterable[Record], params: Sequence[str], outcomes: Sequence[str]) -> list[list[str]]:
+def rows_of(trials: Iterable[Trial], params: Sequence[str], outcomes: Sequence[str]) -> list[list[str]]:
     """The header, and a row for each trial. Names that only earlier trials have come after the given ones."""
-    rows = sorted(records, key=lambda record: record.number)
-    params = [*dict.fromkeys(itertools.chain(params, *(record.params for record in rows)))]
-    reported = dict.fromkeys(itertools.chain(outcomes, *(record.values for record in rows)))
+    rows = sorted(trials, key=lambda trial: trial.number)
+    params = [*dict.fromkeys(itertools.chain(params, *(trial.params for trial in rows)))]
+    reported = dict.fromkeys(itertools.chain(outcomes, *(trial.values for trial in rows)))
     values = [name for name in reported if name not in (*FIRST_COLUMNS, *params)][:_MOST_VALUE_COLUMNS]
     note = "note"
     while note in (*params, *values):
@@ -43,13 +43,13 @@ def rows_of(records: Iterable[Record], params: Sequence[str], outcomes: Sequence
 
     return [[*map(inert, [*FIRST_COLUMNS, *params, *values, note])]] + [
         [
-            str(record.number),
-            "running" if record.state == "interrupted" else record.state,
-            *(inert(spelt(record.params.get(name, ""))) for name in params),
-            *(str(record.values.get(name, "")) for name in values),
-            _WAITING if record.state == "interrupted" else inert(record.note or ""),
+            str(trial.number),
+            "running" if trial.state == "interrupted" else trial.state,
+            *(inert(spelt(trial.params.get(name, ""))) for name in params),
+            *(str(trial.values.get(name, "")) for name in values),
+            _WAITING if trial.state == "interrupted" else inert(trial.note or ""),
         ]
-        for record in rows
+        for trial in rows
     ]
 
 
