@@ -1,5 +1,7 @@
 """The one place that knows what a secret looks like, and hides it. docs/secrets.md has the rules."""
 
+import hashlib
+import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from urllib.parse import unquote
@@ -54,6 +56,11 @@ def suspects_in(arguments: Sequence[str], values: Collection[str] = ()) -> set[s
         line for text in values for line in text.splitlines() if not re.fullmatch(r"[\d.,]*|.{,5}", line)
     }
     return lines | {word for word in words if re.fullmatch(rf"(?!-){_RANDOM}[\w+-]*", word)}
+
+
+def digest(command: Sequence[str]) -> str:
+    """Recognises a command. It is slow, so that a password in the command is hard to guess from it."""
+    return hashlib.pbkdf2_hmac("sha256", json.dumps(list(command)).encode(), b"jtc study", 100_000).hex()
 
 
 def masks(name: str, cells: Collection[str]) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """jtc never shows or stores a password."""
 
+import contextlib
 import csv
 import json
 import random
 import shlex
 import shutil
+import sqlite3
 import string
 import subprocess
 import sys
@@ -174,10 +176,22 @@ sys.exit(1)
     assert [files_with(end, "study") for end in (SECRET[-5:], "esame")] == [[], []]
 
 
-def test_a_study_of_format_1_knows_its_command_and_forgets_it(repository, capsys):
+@pytest.mark.parametrize("has_table", [False, True])
+def test_a_study_of_format_1_knows_its_command_and_forgets_it(repository, capsys, has_table):
     Path("study").mkdir()
     shutil.copy(repository / "tests/fixtures/study_with_command_format_1.db", "study/study.db")
     assert files_with(SECRET) == ["study.db"]
+    if has_table:  # As that format wrote it, with the note and no checksum in study.db.
+        with contextlib.closing(sqlite3.connect("study/study.db")) as database:
+            stored = database.execute("SELECT number, state, content FROM trials ORDER BY number").fetchall()
+        rows = [["trial", "state", "x", "loss", "seconds", "note"]]
+        for number, state, content in stored:
+            trial = json.loads(content)
+            values = (trial["values"].get(name, "") for name in ("loss", "seconds"))
+            rows.append([number, state, trial["params"]["x"], *values, trial["note"]])
+        with Path("study/trials.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+        assert sorted(files_with(SECRET)) == ["study.db", "trials.csv"]
     script = '[ $1 = 2 ] && { echo "refused $3"; exit 1; }; echo loss=$1'
     arguments = [
         "tune",
@@ -194,7 +208,7 @@ def test_a_study_of_format_1_knows_its_command_and_forgets_it(repository, capsys
     ]
     main(arguments)
     assert "1 done, 1 failed" in (said := capsys.readouterr().out) and "refused ***" in said
-    assert files_with(SECRET) == []
+    assert files_with(SECRET) == [] and not [*Path("study").glob("*.kept-*")]
     with pytest.raises(SystemExit, match="command was not this one"):
         main([*arguments, "--epochs=2"])
 

@@ -17,8 +17,9 @@ from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError, check_count, check_number, check_seed
 from jtc.grid import Grid
 from jtc.io.text import printable
+from jtc.redaction import digest
 from jtc.trials.goal import Goal
-from jtc.trials.study.database import digest, stored_definition
+from jtc.trials.study.database import stored_definition
 from jtc.trials.study.definition import Definition
 from jtc.trials.study.store import SharedStore
 from jtc.tune import runs, space_file, status, sweep

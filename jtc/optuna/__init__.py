@@ -31,8 +31,17 @@ class CompletionSampler(BaseSampler):
     Args:
       search_space: leave it out to follow the `suggest_*` calls. If it is given, as for `jtc.Search`, no
         cell is repeated, and `optimize` stops once all are used.
+      seed: of the search. By default 0 with a `search_space`, and else a random one.
       fallback: samples the parameters that the search does not: those outside `search_space`, by default at
         random, or without one those beyond the first 32, by default with TPE.
+
+    Example:
+      >>> import optuna
+      >>> from jtc.optuna import CompletionSampler
+      >>> study = optuna.create_study(sampler=CompletionSampler({"x": [-2, 1, 3]}))
+      >>> study.optimize(lambda trial: trial.suggest_int("x", -2, 3) ** 2, n_trials=3)
+      >>> study.best_params
+      {'x': 1}
     """
 
     def __init__(

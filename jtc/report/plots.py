@@ -1,7 +1,4 @@
-"""Figures of a completion, for notebooks and for the report page.
-
-`labels` gives the text of each axis's levels, in place of the axis's own labels.
-"""
+"""Matplotlib figures of a completion. Save one with `savefig`, or end a notebook's cell with it."""
 
 import math
 import re
@@ -27,7 +24,16 @@ Labels = Sequence[Sequence[str]] | None
 
 @matplotlib.rc_context(STYLE)
 def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figure:
-    """The mean over the other axes, for the `count` pairs that explain most. Dots mark measured cells."""
+    """Draws the mean over the other axes, for the pairs of axes that explain most.
+
+    Args:
+      result: what `jtc.complete` gave.
+      count: the most pairs to draw.
+      labels: for each axis, the text of its levels, in place of its own.
+
+    Returns:
+      A figure with a panel for each pair. Dots mark measured cells.
+    """
     grid, alone = result.grid, result.importance()
     shares = result.interactions(10**3)
     ranked = sorted(shares, key=lambda pair: -(shares[pair] + alone[pair[0]] + alone[pair[1]]))
@@ -51,7 +57,15 @@ def heat_maps(result: Completion, count: int = 3, labels: Labels = None) -> Figu
 
 @matplotlib.rc_context(STYLE)
 def main_effects(result: Completion, labels: Labels = None) -> Figure:
-    """How far each level lies from the mean, for the most important axes."""
+    """Draws how far each level lies from the mean.
+
+    Args:
+      result: what `jtc.complete` gave.
+      labels: as for `heat_maps`.
+
+    Returns:
+      A figure with a panel for each of the 12 most important axes.
+    """
     shares, effects = result.importance(), result.main_effects()
     names = [name for name in shares if len(effects[name]) > 1][:_MAX_PANELS]
     figure, panels = _panels(len(names), 4, (3.3, 3.0), sharey=True)
@@ -70,7 +84,14 @@ def main_effects(result: Completion, labels: Labels = None) -> Figure:
 
 @matplotlib.rc_context(STYLE)
 def held_out(result: Completion) -> Figure:
-    """Each measured cell against its cross-validated prediction."""
+    """Draws each measured cell against its cross-validated prediction.
+
+    Args:
+      result: what `jtc.complete` gave.
+
+    Returns:
+      A figure with one panel. Of more than 5,000 cells, it shows an even sample.
+    """
     figure, [panel] = _panels(1, 1, (4.2, 4.0))
     shown = slice(None, None, math.ceil(len(result.observed) / _MAX_POINTS))
     measured = result.observed.value

@@ -39,14 +39,16 @@ _STRATEGIES = {"best": best_cell.extend, "map": whole_map.extend}
 
 
 class Search(Closing):
-    """Ask for cells, evaluate them, and tell the results.
+    """Bayesian optimisation by ask and tell: ask for cells, evaluate them, and tell the results.
 
     Args:
       space: each axis's levels or range, a list of such mappings for a conditional space, or a `Grid`.
+      maximize: the direction of a lone objective.
       objectives: "max" or "min" for each outcome to optimise. A result is then a dict of outcomes.
       limits: (low, high) for outcomes that the best must keep within, with None for an open end.
       cost: the outcome that says what an evaluation cost. Cheap cells are then preferred.
       fidelity: an axis whose highest level is the real thing, and whose others are cheaper previews.
+      seed: with the same results, the same seed gives the same cells.
       journal: a file that keeps every result. The same program resumes from it, and is first offered the
         cells that were interrupted.
       study: in place of a journal, a folder that other processes and the `jtc` commands may use at once.
@@ -59,6 +61,14 @@ class Search(Closing):
       warm_start: an earlier search, journal, study folder, Optuna study, table or list of pairs, perhaps of
         another space. It guides the search as `history` does.
       store: keeps the trials in place of a journal. `space` must then be its `grid`.
+
+    Example:
+      >>> import jtc
+      >>> search = jtc.Search({"depth": [2, 4, 8]}, maximize=False)
+      >>> for params in search.ask(3):
+      ...     search.tell(params, abs(params["depth"] - 5))
+      >>> search.best_params
+      {'depth': 4}
     """
 
     def __init__(
@@ -122,12 +132,27 @@ class Search(Closing):
         self._lock = threading.RLock()
 
     def ask(self, n: int = 1) -> list[Params]:
-        """Reserves `n` different cells that were never offered. Fewer, or none, once the grid is used up."""
+        """Reserves cells that were never offered.
+
+        Args:
+          n: how many.
+
+        Returns:
+          The parameters of `n` different cells. Fewer, or none, once the space is used up.
+        """
         return [self.grid.params_of(trial.cell) for trial in self.reserve(n)]
 
     @usual_float_errors
     def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
-        """As `ask`, but gives the store's trials. Every cell has the levels that are `fixed`."""
+        """As `ask`, but gives trials.
+
+        Args:
+          n: how many.
+          fixed: levels, by axis, that every cell must have.
+
+        Returns:
+          The started trials, each with its `number`, `params` and `cell`.
+        """
         check_count("n", n, least=0)
         region = Region.exact(self.grid, fixed) if fixed else self._region
         count = min(n, region.size)
@@ -147,9 +172,12 @@ class Search(Closing):
                     return started
 
     def tell(self, params: Mapping[str, Any], value: float | Mapping[str, Any] | None) -> None:
-        """Records a number or a dict of outcomes, on disk if there is a journal.
+        """Records a result. With a journal or a study, it is on disk when this returns.
 
-        None, NaN or infinity is a failed evaluation. In a dict, an outcome may be None, NaN or left out.
+        Args:
+          params: a cell, asked for or not. A value of a range may be rounded. A second result is a replicate.
+          value: a number, or a dict of outcomes in which any may be None, NaN or left out. None, NaN or
+            infinity is a failed evaluation.
         """
         with self._lock:
             self.store.finish(self.goal.trial(self.grid.cell(params), value))
@@ -161,7 +189,7 @@ class Search(Closing):
 
     @property
     def front(self) -> list[tuple[Params, dict[str, float]]]:
-        """The (params, outcomes) at full fidelity and within the limits that no other dominates."""
+        """The Pareto front, as (params, outcomes), of the results at full fidelity and within the limits."""
         front = self.goal.front(self.store.trials())
         return [(self.grid.params_of(trial.cell), dict(trial.values)) for trial in front]
 
@@ -173,6 +201,7 @@ class Search(Closing):
 
     @property
     def best_value(self) -> float | None:
+        """The first objective at `best_params`."""
         ranked = self.goal.ranked(self.store.trials())
         return ranked[0].values[self.goal.first] if ranked else None
 
@@ -195,10 +224,16 @@ class Search(Closing):
 
     @usual_float_errors
     def advice(self, more: int = 10, tolerance: float | None = None, bounds: Any = None) -> advice.Advice:
-        """What `more` evaluations may gain, and the chance that the best found is within `tolerance`.
+        """Says whether the search is worth going on with. It changes no later choice.
 
-        Both are in the first objective's units, as are `bounds`, the least and the greatest value that it can
-        take. Asking for advice changes no later choice.
+        Args:
+          more: a number of further evaluations.
+          tolerance: a gap that does not matter, in the first objective's units. By default, 5% of that between
+            the best and a typical cell.
+          bounds: the least and the greatest value that the first objective can take.
+
+        Returns:
+          Their `expected_gain`, and the `chance` that the best found is within `tolerance`. Print it.
         """
         with self._lock, _one_thread():
             ended = self.goal.valued(self.store.results())
@@ -207,7 +242,7 @@ class Search(Closing):
             return advice.advise(offer, self._earlier, more, tolerance, checked_bounds(bounds), random)
 
     def close(self) -> None:
-        """Lets another writer open the journal."""
+        """Lets another writer open the journal, and frees a study's unfinished trials."""
         self.store.close()
 
     def __repr__(self) -> str:

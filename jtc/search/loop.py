@@ -31,16 +31,26 @@ def optimize(
     progress: bool = True,
     **options: Any,
 ) -> Search:
-    """Evaluates `function(params)` until the first budget is spent, and returns the closed `Search`.
-
-    An evaluation that raises is recorded as failed, and the search goes on. One that has started is never cut
-    short. `n_jobs` is joblib's, and `options` are those of `Search`.
+    """Optimises a function until the first budget is spent. A started evaluation is never cut short.
 
     Args:
+      function: from a dict of parameters to a result, as for `Search.tell`. If it raises, the trial fails.
+      space: as for `Search`.
       budget: a number of results. Those in the journal or in `results` count too.
       max_cost: a sum of the outcome `cost`, likewise. With only a `fidelity`, it is in full runs.
       timeout: seconds, from this call.
       until: stops the search once `until(search.advice())` is true.
+      n_jobs: how many of joblib's workers evaluate at once.
+      progress: whether to show it.
+      **options: those of `Search`.
+
+    Returns:
+      The closed `Search`.
+
+    Example:
+      >>> import jtc
+      >>> jtc.optimize(lambda params: -params["x"] ** 2, {"x": [-2, 1, 3]}, 3, progress=False).best_params
+      {'x': 1}
     """
     if budget is None and max_cost is None and timeout is None and until is None:
         raise InputError("Give a budget: a number of evaluations, `max_cost`, `timeout` or `until`.")

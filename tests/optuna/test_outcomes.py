@@ -20,7 +20,7 @@ def point(trial):
 
 
 def read(*endings, direction="minimize"):
-    """The trials as the search's model gets them, for endings that are a value or a state, a curve, and constraints."""
+    """What the search's model gets, for endings that are a value or a state, a curve, and constraints."""
     study = optuna.create_study(direction=direction)
     for ending, curve, constraints in endings:
         trial = study.ask({"x": optuna.distributions.IntDistribution(0, 0)})

@@ -170,7 +170,8 @@ from jtc.trials.journal import JournalStore
 from jtc.trials.study.definition import Definition
 from jtc.trials.study.store import SharedStore
 grid = Grid({"depth": [2, 4, None], "rate": [0.01, 0.1]})
-for store in JournalStore(grid, "journal"), SharedStore(".", Definition(grid, Goal.of(grid))):
+stores = JournalStore(grid, "journal"), SharedStore(".", Definition(grid, Goal.of(grid)))
+for store in stores:
     store.reserve([(0, 0)])
 os._exit(137)
 """

@@ -111,6 +111,21 @@ def test_a_unit_is_told_from_the_rest_of_the_line(text, value, unit):
     assert (trial.values["loss"], trial.details["units"]["loss"]) == (value, unit)
 
 
+@pytest.mark.parametrize(
+    ("output", "state", "values", "note"),
+    [
+        (b"loss=1", "done", {"loss": 1}, "It has no size, memory."),
+        (b"size=3 memory=4", "done", {"size": 3, "memory": 4}, "It has no loss."),
+        (b"memory=4", "failed", {}, "The command did not report loss, only memory."),
+    ],
+)
+def test_one_missing_outcome_does_not_discard_the_others(output, state, values, note):
+    grid = jtc.Grid({"lr": [1, 2]})
+    goal = Goal.of(grid, {"loss": "min", "size": "min"}, {"memory": (None, 8)})
+    trial = results.from_outcome(Definition(grid, goal), Outcome(None, reported(output, goal.names), 2.0))
+    assert (trial.state, trial.values, trial.note) == (state, {**values, "seconds": 2}, note)
+
+
 def test_other_numbers_are_kept_but_not_a_parameter_or_prose():
     trial = trial_of(b'lr=1 trial=7\nNote: 3 files\nsize: 40\n{"acc": 0.5, "name": "x"}\nloss=1 acc=0.75\n')
     assert trial.values == {"seconds": 2.0, "loss": 1.0, "size": 40.0, "acc": 0.75}

@@ -160,7 +160,7 @@ def test_ask_and_tell_without_a_command(desk):
     for arguments, cause in [
         (["--trial=2", "loss=5"], "already recorded"),
         (["--trial=9", "loss=5"], "no trial 9"),
-        (["--trial=3", "los=5"], "needs loss=VALUE"),
+        (["--trial=3", "los=5"], "needs loss=VALUE. Give nan for"),
         (["--trial=3", "loss=five"], "not a number"),
         (["--trial=3", "loss="], "no value"),
         (["--trial=3", "loss=1", "loss=2"], "twice"),

@@ -1,23 +1,23 @@
 """A study's SQLite file. docs/formats.md describes it."""
 
 import contextlib
-import hashlib
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 from jtc.errors import InputError, check_format
 from jtc.grid.levels import decode, encode
-from jtc.io.files import Closing, PathLike, naming_errors
-from jtc.redaction import redacted, secrets_in, suspects_in
+from jtc.io import migrations
+from jtc.io.files import Closing, PathLike, naming_errors, replacing
+from jtc.trials.study import table
 from jtc.trials.study.definition import Definition
 from jtc.trials.trial import State, Trial
 
 FILE = "study.db"
-FORMAT = 2
+FORMAT = len(migrations.STUDY) + 1
 NOTHING_LOST = "What was recorded is kept, and the same command resumes."
 _APPLICATION_ID = int.from_bytes(b"jtcS")
 _BUSY_SECONDS = 120
@@ -30,11 +30,6 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
-
-
-def digest(command: Sequence[str]) -> str:
-    """Recognises a command. It is slow, so that a password in the command is hard to guess from it."""
-    return hashlib.pbkdf2_hmac("sha256", json.dumps(list(command)).encode(), b"jtc study", 100_000).hex()
 
 
 class Database(Closing):
@@ -53,7 +48,7 @@ class Database(Closing):
         try:
             self._prepare(create)
             if create:
-                self._migrate()
+                self._upgrade()
         except BaseException:
             self.close()
             raise
@@ -131,18 +126,25 @@ class Database(Closing):
             if not (create or self.settings()):
                 raise self._absent
 
-    def _migrate(self) -> None:
-        """Format 1 kept the command itself, and notes that may quote it."""
-        execute = self._connection.execute
+    def _upgrade(self) -> None:
+        execute, copy = self._connection.execute, self.path.with_name(table.FILE)
         with self.transaction(write=True):
-            if execute("PRAGMA user_version").fetchone()[0] == FORMAT:
+            if (version := execute("PRAGMA user_version").fetchone()[0]) == FORMAT:
                 return
-            if command := self.settings().get("command"):
-                self.put_settings({"command": digest(command)})
-            secrets = secrets_in(command or ()) | suspects_in(command or ())
-            for _, trial in self.since(0):
-                self.put(trial.replace(note=trial.note and redacted(trial.note, secrets)))
+            trials = {
+                number: json.loads(text) for number, text in execute("SELECT number, content FROM trials")
+            }
+            written = copy.read_bytes() if copy.is_file() else b""
+            old: dict[str, Any] = {"settings": self.settings(), "trials": trials, "table": written}
+            with naming_errors(self.path, "study"):
+                new = migrations.upgrade(self.path, old, version, migrations.STUDY)
+            self.put_settings(new["settings"])
+            for number, content in new["trials"].items():
+                execute("UPDATE trials SET content = ? WHERE number = ?", [json.dumps(content), number])
             execute(f"PRAGMA user_version = {FORMAT}")
+            if new["table"] != old["table"]:
+                with replacing(copy, is_spare=lambda _: True) as draft:
+                    draft.write_bytes(new["table"])
         with self._lock, self._explained():  # Free pages and the journal still have the old text.
             self._connection.executescript(
                 "PRAGMA journal_size_limit = 0; VACUUM; PRAGMA journal_size_limit = -1"

@@ -12,6 +12,7 @@ from typing import Any
 from jtc.errors import InputError
 from jtc.io import delimited, files
 from jtc.io.text import inert, printable
+from jtc.redaction import redacted
 from jtc.trials.trial import Trial
 
 FILE = "trials.csv"
@@ -64,7 +65,7 @@ def write(path: Path, rows: Iterable[Sequence[str]], is_spare: bool) -> str:
 
 
 def news(path: Path, fresh: Sequence[list[str]]) -> News:
-    """The file's rows that have a cell which the `fresh` ones lack."""
+    """The file's rows that have a cell which the `fresh` ones lack, other than a secret that they hide."""
     try:
         rows = [cells for _, cells in delimited.read_rows(path)[0]]
         header = rows.pop(["trial" in map(str.lower, row) for row in rows].index(True))
@@ -78,7 +79,8 @@ def news(path: Path, fresh: Sequence[list[str]]) -> News:
     for row in rows:
         cells = [*itertools.zip_longest(names, row, fillvalue="")]
         ours = by_trial.get(dict(cells).get("trial", ""), {})
-        if any(cell not in ("", ours.get(name, "").strip()) for name, cell in {*cells} - outdated):
+        pairs = ((cell, ours.get(name, "").strip()) for name, cell in {*cells} - outdated)
+        if any(cell not in ("", known) and redacted(cell) != known for cell, known in pairs):
             found.append((dict(cells), ours))
     return found
 
