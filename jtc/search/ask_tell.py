@@ -228,8 +228,8 @@ class Search(Closing):
 
         Args:
           more: a number of further evaluations.
-          tolerance: a gap that does not matter, in the first objective's units. By default, 5% of that between
-            the best and a typical cell.
+          tolerance: a gap that does not matter, in the first objective's units. By default, 5% of that
+            between the best and a typical cell.
           bounds: the least and the greatest value that the first objective can take.
 
         Returns:

@@ -1,7 +1,6 @@
 """A report on a study ranks its trials as `jtc status` does."""
 
 import itertools
-import json
 import re
 
 import pytest
@@ -30,5 +29,5 @@ def test_the_best_is_within_the_limits_and_at_full_fidelity(most, best, tmp_path
     assert [[*row] for row in re.findall(r"(?m)^\| (\d) +\| (\d+)", measured)] == listed
 
     page = (tmp_path / "report.html").read_text()
-    assert json.dumps("3.1" if best else "not known") == re.search(r'"best":("[^"]*"),"digits"', page)[1]
+    assert re.findall(r'"best":"([^"]*)"', page) == ["3.1" if best else "not known"]
     assert ("No run has finished within the limits" in page) == (not best)

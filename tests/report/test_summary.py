@@ -47,7 +47,7 @@ def test_the_best_measured_averages_replicates_and_the_outlier_is_named_by_row(s
     summary = Summary(sweep)
     best = min((run for run in sweep.runs if run.values), key=lambda run: run.values["loss"])
     *levels, value, rows = summary.best_measured().rows[0]
-    assert (tuple(levels), rows) == (best.written, f"{best.row}, 62")
+    assert (tuple(levels), rows) == (tuple(best.params.values()), f"{best.number}, 62")
     assert float(value) == pytest.approx(best.values["loss"] + 0.005, abs=1e-3)
     assert [outlier.run.number for outlier in summary.outliers] == [7]
     assert all(part in summary.text() for part in ("Outliers", "1.25 to 1.75", "Run <u>more</u>.", "Trust:"))
