@@ -140,7 +140,7 @@ class Search(Closing):
         Returns:
           The parameters of `n` different cells. Fewer, or none, once the space is used up.
         """
-        return [self.grid.params_of(trial.cell) for trial in self.reserve(n)]
+        return [dict(trial.params) for trial in self.reserve(n)]
 
     @usual_float_errors
     def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
@@ -250,14 +250,11 @@ class Search(Closing):
         return f"Search({self.grid}, {tally(self.store.trials())}{best})"
 
     def _repr_html_(self) -> str:
-        trials, goal, names = self.store.trials(), self.goal, self.grid.names
-        best = goal.best(trials)
-        caption = f"The Pareto front, of {len(best):,}:" if len(goal.signs) > 1 else "The best so far:"
-        rows = []
-        for trial in best[: notebook.ROWS]:
-            params = self.grid.params_of(trial.cell)
-            rows.append([*(params.get(n, "") for n in names), *(trial.values.get(n, "") for n in goal.names)])
-        return notebook.card(f"Search: {tally(trials)}", caption, [*names, *goal.names], rows)
+        trials, names = self.store.trials(), [*self.grid.names, *self.goal.names]
+        best = self.goal.best(trials)
+        caption = f"The Pareto front, of {len(best):,}:" if len(self.goal.signs) > 1 else "The best so far:"
+        rows = [[{**each.values, **each.params}.get(n, "") for n in names] for each in best[: notebook.ROWS]]
+        return notebook.card(f"Search: {tally(trials)}", caption, names, rows)
 
     @functools.cached_property
     def _learner(self) -> Learner:

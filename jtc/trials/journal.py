@@ -12,7 +12,7 @@ import numpy as np
 
 from jtc.errors import InputError
 from jtc.grid.grid import Cell, Grid
-from jtc.io import functions, journal
+from jtc.io import functions, journal, migrations
 from jtc.io.files import PathLike
 from jtc.observations import checked_index
 from jtc.trials.store import Store
@@ -30,15 +30,7 @@ class JournalStore(Store):
 
     def __init__(self, grid: Grid, path: PathLike, job: Mapping[str, Any] | None = None) -> None:
         super().__init__(grid)
-        described = grid.to_json()
-        job = {"grid": [[axis["name"], axis["levels"]] for axis in described], **(job or {})}
-        if grid.has_ranges:
-            job["parts"] = [axis["parts"] for axis in described]
-        recorded = journal.recorded_job(Path(path))
-        if isinstance(recorded, dict) and _are_alike(job["grid"], recorded.get("grid")):
-            job["grid"] = recorded["grid"]
-        job = _with_functions(job, [axis.levels for axis in grid.modes], recorded)
-        self._journal = journal.Journal(path, job, FORMAT)
+        self._journal = journal.Journal(path, _job(grid, dict(job or {}), Path(path)), FORMAT)
         self._close = weakref.finalize(self, _close, self._journal, self._waiting)
         for line, record in enumerate(self._journal.records, start=2):
             try:
@@ -119,6 +111,21 @@ def _result(cell: Cell, record: Mapping[str, Any]) -> Trial:
     return Trial.ended(cell, value, note, record.get("details"))
 
 
+def _job(grid: Grid, given: dict[str, Any], path: Path) -> dict[str, Any]:
+    """What the header must say. The levels and functions that it has already need only be alike."""
+    axes = grid.to_json()
+    marks = functions.marks([[axis.levels for axis in grid.modes], given.get("functions")])
+    job = {"grid": [[axis["name"], axis["levels"]] for axis in axes], **given, "functions": marks}
+    if grid.has_ranges:
+        job["parts"] = [axis["parts"] for axis in axes]
+    if isinstance(recorded := journal.recorded_job(path), dict):
+        if _are_alike(job["grid"], recorded.get("grid")):
+            job["grid"] = recorded["grid"]
+        if functions.are_same(marks, migrations.search_job(recorded, marks)["functions"]):
+            job["functions"] = recorded.get("functions")
+    return job
+
+
 def _are_alike(first: Any, second: Any) -> bool:
     """Levels on a log scale differ in their last digit from one processor to another."""
     if isinstance(first, list) and isinstance(second, list):
@@ -126,17 +133,6 @@ def _are_alike(first: Any, second: Any) -> bool:
     if isinstance(first, float) and isinstance(second, float):
         return math.isclose(first, second, rel_tol=1e-14)
     return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
-
-
-def _with_functions(job: dict[str, Any], levels: Any, recorded: Any) -> dict[str, Any]:
-    """The first release recorded only the functions' names, and its journals are taken on trust."""
-    marks = functions.marks([levels, job.pop("functions", None)])
-    if not isinstance(recorded, dict):
-        return {**job, "functions": marks} if marks else job
-    if "functions" not in recorded:
-        return job
-    is_same = functions.are_same(marks, recorded["functions"])
-    return {**job, "functions": recorded["functions"] if is_same else marks}
 
 
 def _close(writer: journal.Journal, waiting: Mapping[int, Trial]) -> None:
