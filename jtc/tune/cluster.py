@@ -11,7 +11,7 @@ from pathlib import Path
 from jtc.errors import InputError
 from jtc.io.files import Closing
 from jtc.tune import runs
-from jtc.tune.runs import Job, Outcome
+from jtc.tune.runs import Job, Output
 
 try:
     import distributed
@@ -35,7 +35,7 @@ class Cluster(Closing):
     def threads(self) -> int:
         return sum(self._client.nthreads().values())
 
-    def run(self, job: Job, is_wanted: Callable[[], bool]) -> Outcome | None:
+    def run(self, job: Job, is_wanted: Callable[[], bool]) -> Output | None:
         """A `Runner`. If a worker dies, Dask gives the job to another, `allowed-failures` times."""
         job = dataclasses.replace(
             job, environment={**dict(os.environ.items() & _ONE_THREAD), **job.environment}
@@ -47,9 +47,9 @@ class Cluster(Closing):
                     future.cancel()
                     return None
                 time.sleep(_POLL_SECONDS)
-            outcome, log = future.result()
+            output, log = future.result()
         except distributed.KilledWorker:
-            return Outcome("Every Dask worker that ran it died.")
+            return Output("Every Dask worker that ran it died.")
         except (concurrent.futures.CancelledError, Exception) as error:  # Dask has many ways to say it.
             raise InputError(
                 f"The cluster at {self._address} could not run a trial: {error!r}. "
@@ -64,7 +64,7 @@ class Cluster(Closing):
         self._client.close()
 
 
-def _run_on_worker(job: Job) -> tuple[Outcome | None, bytes]:
+def _run_on_worker(job: Job) -> tuple[Output | None, bytes]:
     """Also gives the end of the log, if this machine does not see the study's folder."""
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
@@ -78,6 +78,6 @@ def _run_on_worker(job: Job) -> tuple[Outcome | None, bytes]:
     if Path(job.log).parent.is_dir():
         return runs.run(job, is_wanted, environment), b""
     with tempfile.NamedTemporaryFile(dir=worker.local_directory) as log:
-        outcome = runs.run(dataclasses.replace(job, log=log.name), is_wanted, environment)
+        output = runs.run(dataclasses.replace(job, log=log.name), is_wanted, environment)
         log.seek(max(log.seek(0, os.SEEK_END) - _RETURNED_LOG_BYTES, 0))
-        return outcome, log.read()
+        return output, log.read()

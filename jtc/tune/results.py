@@ -9,7 +9,7 @@ from jtc.io.text import printable
 from jtc.trials.goal import Goal
 from jtc.trials.study.definition import Definition
 from jtc.trials.trial import SECONDS, Trial
-from jtc.tune.runs import Outcome
+from jtc.tune.runs import Output
 
 
 def from_told(
@@ -30,13 +30,13 @@ def from_told(
     return _as_stored(goal, trial, values, units)
 
 
-def from_outcome(definition: Definition, outcome: Outcome, others: Iterable[Trial] = ()) -> Trial:
+def from_output(definition: Definition, output: Output, others: Iterable[Trial] = ()) -> Trial:
     """What a run printed. An unreadable outcome fails the trial, but a missing one spares the others."""
-    goal, units, values = definition.goal, units_of(others), {SECONDS: round(outcome.seconds, 6)}
-    quoted = f" Its last line: {outcome.last_line}" * bool(outcome.last_line)
-    problems = [outcome.failure + quoted] if outcome.failure else []
-    for name, text in outcome.reports.items():
-        line = f" The line: {outcome.lines.get(name, text)}"
+    goal, units, values = definition.goal, units_of(others), {SECONDS: round(output.seconds, 6)}
+    quoted = f" Its last line: {output.last_line}" * bool(output.last_line)
+    problems = [output.failure + quoted] if output.failure else []
+    for name, text in output.reports.items():
+        line = f" The line: {output.lines.get(name, text)}"
         try:
             if name not in definition.other_columns:  # Commands often print their own settings.
                 values[name] = _number(goal, name, text, units)

@@ -28,7 +28,7 @@ class Job:
 
 
 @dataclasses.dataclass(frozen=True)
-class Outcome:
+class Output:
     """`failure` says why the command did not end well, and `log_error` why its log is cut short.
 
     `reports` has the text of each name's last value, and `lines` the line where it stood.
@@ -43,10 +43,10 @@ class Outcome:
 
 
 # Gives None if the run was lost with its worker, or if the second argument said that it is no longer wanted.
-Runner = Callable[[Job, Callable[[], bool]], Outcome | None]
+Runner = Callable[[Job, Callable[[], bool]], Output | None]
 
 
-def run(job: Job, is_wanted: Callable[[], bool], environment: Mapping[str, str]) -> Outcome | None:
+def run(job: Job, is_wanted: Callable[[], bool], environment: Mapping[str, str]) -> Output | None:
     """A `Runner`, given the machine's `environment`. No process of the run is left when it returns."""
     # Python would hold back its standard output, and an early report would seem to be the last.
     environment = {"PYTHONUNBUFFERED": "1", **environment, **job.environment}
@@ -71,4 +71,4 @@ def run(job: Job, is_wanted: Callable[[], bool], environment: Mapping[str, str])
         with contextlib.suppress(ProcessLookupError, PermissionError):  # The supervisor may have been killed.
             os.killpg(supervisor.pid, signal.SIGKILL)
     fields = json.loads(line) if line.endswith(b"\n") else None
-    return None if fields is None else Outcome(**fields)
+    return None if fields is None else Output(**fields)

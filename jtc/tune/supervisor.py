@@ -1,6 +1,6 @@
 """The small process that stands between the tuner and one run of a command.
 
-It reads a job from its standard input and prints the outcome, each as a line of JSON. When that input closes,
+It reads a job from its standard input and prints its `Output`, each as a line of JSON. When that input closes,
 as it does however the tuner ends, it ends the command and everything that the command started.
 """
 
@@ -111,7 +111,7 @@ class _Run:
 
 
 def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The fields of an `Outcome`, or None if the tuner no longer wants it."""
+    """The fields of an `Output`, or None if the tuner no longer wants it."""
     shown = functools.partial(redacted, secrets=job["secrets"])  # Before any cut, which could split one.
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # A process whose parent has gone stays among our descendants.
     try:

@@ -118,16 +118,16 @@ class Tuner:
             {"JTC_TRIAL": str(trial.number), "JTC_WORKER": str(worker), **self._plan.environments[worker]},
             self._plan.timeout,
         )
-        outcome = None if self._is_stopping else self._runner(job, lambda: not self._is_stopping)
-        if outcome is None:
+        output = None if self._is_stopping else self._runner(job, lambda: not self._is_stopping)
+        if output is None:
             if not self._is_stopping and not self._store.lose(trial.number).has_ended:
                 self._progress.say(f"Trial {trial.number} lost its worker, and will run again.")
             return
-        ending = functools.partial(results.from_outcome, definition, outcome)
-        if not outcome.log_error or ending().state == "done":  # Or else the disk may be why it failed.
+        ending = functools.partial(results.from_output, definition, output)
+        if not output.log_error or ending().state == "done":  # Or else the disk may be why it failed.
             self._store.tell(trial.number, ending)
-        if outcome.log_error:
-            raise InputError(f"Cannot write {log}: {outcome.log_error}. {NOTHING_LOST}")
+        if output.log_error:
+            raise InputError(f"Cannot write {log}: {output.log_error}. {NOTHING_LOST}")
 
     def _why_all_failed(self, failures: Sequence[Trial]) -> str:
         last = failures[-1]

@@ -8,7 +8,7 @@ from jtc.trials.goal import Goal
 from jtc.trials.study.definition import Definition
 from jtc.tune import results
 from jtc.tune.reports import Reports
-from jtc.tune.runs import Outcome
+from jtc.tune.runs import Output
 
 
 def reported(output, names=("loss",), size=2**16):
@@ -22,7 +22,7 @@ def reported(output, names=("loss",), size=2**16):
 def trial_of(output, name="loss"):
     grid = jtc.Grid({"lr": [1, 2]})
     definition = Definition(grid, Goal.of(grid, {name: "min"}))
-    return results.from_outcome(definition, Outcome(None, reported(output, [name, "seconds"]), 2.0))
+    return results.from_output(definition, Output(None, reported(output, [name, "seconds"]), 2.0))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_a_unit_is_told_from_the_rest_of_the_line(text, value, unit):
 def test_one_missing_outcome_does_not_discard_the_others(output, state, values, note):
     grid = jtc.Grid({"lr": [1, 2]})
     goal = Goal.of(grid, {"loss": "min", "size": "min"}, {"memory": (None, 8)})
-    trial = results.from_outcome(Definition(grid, goal), Outcome(None, reported(output, goal.names), 2.0))
+    trial = results.from_output(Definition(grid, goal), Output(None, reported(output, goal.names), 2.0))
     assert (trial.state, trial.values, trial.note) == (state, {**values, "seconds": 2}, note)
 
 
