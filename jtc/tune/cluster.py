@@ -58,7 +58,7 @@ class Cluster(Closing):
         if log:
             with Path(job.log).open("ab") as file:
                 file.write(log)
-        return outcome
+        return output
 
     def close(self) -> None:
         self._client.close()

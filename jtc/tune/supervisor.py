@@ -1,6 +1,6 @@
 """The small process that stands between the tuner and one run of a command.
 
-It reads a job from its standard input and prints its `Output`, each as a line of JSON. When that input closes,
+It reads a job from its standard input and prints the result, each as a line of JSON. When that input closes,
 as it does however the tuner ends, it ends the command and everything that the command started.
 """
 

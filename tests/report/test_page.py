@@ -148,7 +148,7 @@ def test_a_large_space_says_what_it_holds_and_never_passes_one_setting_for_anoth
         "document.querySelector('#front .chart').data.find((each) => each.name === 'Pareto front')"
     )
     assert front["x"] == [setting.values["score"] for setting in summary.front]
-    random, refused = np.random.default_rng(0), 0
+    random, refused, compared = np.random.default_rng(0), 0, 0
     offered = [menu.evaluate("(menu) => [...menu.options].map((each) => each.value)") for menu in menus(page)]
     for _ in range(6):
         choose(page, [random.choice(levels) for levels in offered])
@@ -157,8 +157,9 @@ def test_a_large_space_says_what_it_holds_and_never_passes_one_setting_for_anoth
             page.get_by_text("Go to the nearest").click()
         if "Measured" not in page.inner_text("#answer"):
             assert answer(page) == expected_answer(trials, setting(page))
+            compared += 1
         assert all(None not in line for line in traces(page)[0]["z"])
-    assert refused
+    assert refused and compared
     page.select_option("#colour", label="ms")
     assert np.max(traces(page)[0]["z"]) < 11
 
@@ -171,7 +172,8 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(sweep, open_page):
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate("document.documentElement.scrollWidth") == 690
-    for picture in page.locator(".main-svg:first-child").all():
+    assert (pictures := page.locator(".main-svg:first-child").all())
+    for picture in pictures:
         box = picture.bounding_box()
         assert box["width"] > 150 and box["height"] > 80 and box["x"] + box["width"] <= 690
 

@@ -103,8 +103,13 @@ def test_the_front_is_the_runs_that_nothing_dominates(trials):
     assert {setting.number for setting in Summary(trials).front} == expected
 
 
-def test_a_continuous_space_lists_only_its_best_cells_and_no_gap_as_unseen(trials):
-    summary = Summary(trials)
+@pytest.fixture(scope="module")
+def summary(trials):
+    """Shared, since its best cells take long to find."""
+    return Summary(trials)
+
+
+def test_a_continuous_space_lists_only_its_best_cells_and_no_gap_as_unseen(trials, summary):
     header, *rows = rows_of(summary)
     assert summary.is_large and summary.continuous == {"lr", "drop"}
     assert header[4:] == ["value", "low", "high", "observed", "ms", "ms_low", "ms_high"]
@@ -114,8 +119,7 @@ def test_a_continuous_space_lists_only_its_best_cells_and_no_gap_as_unseen(trial
     assert "Never observed" not in summary.text()
 
 
-def test_a_large_page_holds_its_lattice_and_every_plane_through_a_centre(trials):
-    summary = Summary(trials)
+def test_a_large_page_holds_its_lattice_and_every_plane_through_a_centre(trials, summary):
     centre = summary.unmeasured.index[0]
     answers, lattice, fine = held.choose(summary, [centre])
     cells = set(map(tuple, answers.index.tolist()))
