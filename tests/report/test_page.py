@@ -172,7 +172,8 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(sweep, open_page):
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate("document.documentElement.scrollWidth") == 690
-    assert (pictures := page.locator(".main-svg:first-child").all())
+    pictures = page.locator(".main-svg:first-child").all()
+    assert pictures
     for picture in pictures:
         box = picture.bounding_box()
         assert box["width"] > 150 and box["height"] > 80 and box["x"] + box["width"] <= 690
