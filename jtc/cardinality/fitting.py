@@ -12,8 +12,8 @@ from jtc.cardinality.grid_mixture import GridMixture, spread
 from jtc.cardinality.grid_training import GridTrainer
 from jtc.errors import InputError, check_number
 from jtc.grid.grid import Cell, all_cells
-from jtc.search.journal_store import open_store
 from jtc.tasks import QueryTask, generation
+from jtc.trials.journal import open_store
 
 MAX_CELLS = 1_000_000
 _LEAST_QUERIES = 10

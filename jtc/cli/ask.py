@@ -6,7 +6,7 @@ import sys
 from jtc.cli import study_flags
 from jtc.cli.command import Command, Given, Option
 from jtc.errors import check_count, check_seed
-from jtc.search.study.store import SharedStore
+from jtc.trials.study.store import SharedStore
 from jtc.tune.tuner import open_search
 
 
@@ -17,12 +17,10 @@ def _ask(given: Given) -> None:
     study_flags.begin()
     with SharedStore(given.dir, holds=False) as store:
         search = open_search(store, given.seed)
-        with store.choosing():
+        with store.holders.choosing():
             trials = search.reserve(given.count)
         for trial in trials:
-            print(
-                json.dumps({"trial": trial.number, "params": store.grid.params_of(trial.cell)}, default=repr)
-            )
+            print(json.dumps({"trial": trial.number, "params": trial.params}, default=repr))
     if len(trials) < given.count:
         print(f"Only {len(trials)} cells were left without a trial.", file=sys.stderr)
 

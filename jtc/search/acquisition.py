@@ -9,8 +9,8 @@ from scipy.special import erfcx, log_ndtr, logsumexp, ndtri
 
 from jtc.grid.axis import Axis
 from jtc.grid.grid import Grid
-from jtc.search.goal import undominated
 from jtc.search.surrogate import Draws
+from jtc.trials.goal import undominated
 
 _MOST_BOXES = 256
 _FAR = 1e3  # In deviations of the warped target.

@@ -14,7 +14,7 @@ from jtc.grid.region import Region, distinct
 from jtc.search import acquisition, candidates
 from jtc.search.batch import Batch
 from jtc.search.goal_model import GoalModel, GoalPosterior
-from jtc.search.trial import Trial
+from jtc.trials.trial import Trial
 
 _SCORED_CELLS, _DRAWN_CELLS, _SAMPLES, _MOST_MORE = 20_000, 600, 192, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.

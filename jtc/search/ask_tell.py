@@ -23,14 +23,14 @@ from jtc.observations import NoObservations, Observations
 from jtc.search import advice, design
 from jtc.search import warm_start as earlier_work
 from jtc.search.batch import Batch
-from jtc.search.goal import Goal
 from jtc.search.goal_model import GoalModel
-from jtc.search.journal_store import open_store
-from jtc.search.stores import Store, tally
 from jtc.search.strategies import best_cell, paper, whole_map
-from jtc.search.study.definition import Definition
-from jtc.search.study.store import SharedStore
-from jtc.search.trial import Trial
+from jtc.trials.goal import Goal
+from jtc.trials.journal import open_store
+from jtc.trials.store import Store
+from jtc.trials.study.definition import Definition
+from jtc.trials.study.store import SharedStore
+from jtc.trials.trial import Trial, tally
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
@@ -38,14 +38,16 @@ _STRATEGIES = {"best": best_cell.extend, "map": whole_map.extend}
 
 
 class Search(Closing):
-    """Ask for cells, evaluate them, and tell the results.
+    """Bayesian optimisation by ask and tell: ask for cells, evaluate them, and tell the results.
 
     Args:
       space: each axis's levels or range, a list of such mappings for a conditional space, or a `Grid`.
+      maximize: the direction of a lone objective.
       objectives: "max" or "min" for each outcome to optimise. A result is then a dict of outcomes.
       limits: (low, high) for outcomes that the best must keep within, with None for an open end.
       cost: the outcome that says what an evaluation cost. Cheap cells are then preferred.
       fidelity: an axis whose highest level is the real thing, and whose others are cheaper previews.
+      seed: with the same results, the same seed gives the same cells.
       journal: a file that keeps every result. The same program resumes from it, and is first offered the
         cells that were interrupted.
       study: in place of a journal, a folder that other processes and the `jtc` commands may use at once.
@@ -58,6 +60,14 @@ class Search(Closing):
       warm_start: an earlier search, journal, study folder, Optuna study, table or list of pairs, perhaps of
         another space. It guides the search as `history` does.
       store: keeps the trials in place of a journal. `space` must then be its `grid`.
+
+    Example:
+      >>> import jtc
+      >>> search = jtc.Search({"depth": [2, 4, 8]}, maximize=False)
+      >>> for params in search.ask(3):
+      ...     search.tell(params, abs(params["depth"] - 5))
+      >>> search.best_params
+      {'depth': 4}
     """
 
     def __init__(
@@ -114,19 +124,34 @@ class Search(Closing):
         stored = {trial.cell for trial in self.store.results()}
         for trial in told:
             if trial.cell not in stored:
-                self.store.settle(trial)
+                self.store.finish(trial)
         self._random = np.random.default_rng([seed, self.store.resumed])
         self._completion: tuple[int, Completion] | None = None
         self._first_completion: Completion | None = None
         self._lock = threading.RLock()
 
     def ask(self, n: int = 1) -> list[Params]:
-        """Reserves `n` different cells that were never offered. Fewer, or none, once the grid is used up."""
-        return [self.grid.params_of(trial.cell) for trial in self.reserve(n)]
+        """Reserves cells that were never offered.
+
+        Args:
+          n: how many.
+
+        Returns:
+          The parameters of `n` different cells. Fewer, or none, once the space is used up.
+        """
+        return [dict(trial.params) for trial in self.reserve(n)]
 
     @usual_float_errors
     def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
-        """As `ask`, but gives the store's trials. Every cell has the levels that are `fixed`."""
+        """As `ask`, but gives trials.
+
+        Args:
+          n: how many.
+          fixed: levels, by axis, that every cell must have.
+
+        Returns:
+          The started trials, each with its `number`, `params` and `cell`.
+        """
         check_count("n", n, least=0)
         region = self.grid.region(fixed) if fixed else self._region
         count = min(n, region.size)
@@ -134,7 +159,9 @@ class Search(Closing):
         started: list[Trial] = []
         with self._lock, _one_thread():
             while True:
-                offer = Batch(self.grid, self.goal, region, self._where, self.store.trials())
+                offer = Batch(
+                    self.grid, self.goal, region, self._where, self.goal.valued(self.store.trials())
+                )
                 for source in (self._from_earlier, self._from_model, self._from_design):
                     if wanted := count - len(started) - len(offer.cells):
                         source(offer, wanted)
@@ -144,12 +171,15 @@ class Search(Closing):
                     return started
 
     def tell(self, params: Mapping[str, Any], value: float | Mapping[str, Any] | None) -> None:
-        """Records a number or a dict of outcomes, on disk if there is a journal.
+        """Records a result. With a journal or a study, it is on disk when this returns.
 
-        None, NaN or infinity is a failed evaluation. In a dict, an outcome may be None, NaN or left out.
+        Args:
+          params: a cell, asked for or not. A value of a range may be rounded. A second result is a replicate.
+          value: a number, or a dict of outcomes in which any may be None, NaN or left out. None, NaN or
+            infinity is a failed evaluation.
         """
         with self._lock:
-            self.store.settle(self.goal.trial(self.grid.cell(params), value))
+            self.store.finish(self.goal.trial(self.grid.cell(params), value))
 
     @property
     def results(self) -> list[tuple[Params, Any]]:
@@ -158,7 +188,7 @@ class Search(Closing):
 
     @property
     def front(self) -> list[tuple[Params, dict[str, float]]]:
-        """The (params, outcomes) at full fidelity and within the limits that no other dominates."""
+        """The Pareto front, as (params, outcomes), of the results at full fidelity and within the limits."""
         front = self.goal.front(self.store.trials())
         return [(self.grid.params_of(trial.cell), dict(trial.values)) for trial in front]
 
@@ -170,6 +200,7 @@ class Search(Closing):
 
     @property
     def best_value(self) -> float | None:
+        """The first objective at `best_params`."""
         ranked = self.goal.ranked(self.store.trials())
         return ranked[0].values[self.goal.first] if ranked else None
 
@@ -192,19 +223,25 @@ class Search(Closing):
 
     @usual_float_errors
     def advice(self, more: int = 10, tolerance: float | None = None, bounds: Any = None) -> advice.Advice:
-        """What `more` evaluations may gain, and the chance that the best found is within `tolerance`.
+        """Says whether the search is worth going on with. It changes no later choice.
 
-        Both are in the first objective's units, as are `bounds`, the least and the greatest value that it can
-        take. Asking for advice changes no later choice.
+        Args:
+          more: a number of further evaluations.
+          tolerance: a gap that does not matter, in the first objective's units. By default, 5% of that
+            between the best and a typical cell.
+          bounds: the least and the greatest value that the first objective can take.
+
+        Returns:
+          Their `expected_gain`, and the `chance` that the best found is within `tolerance`. Print it.
         """
         with self._lock, _one_thread():
-            ended = self.store.results()
+            ended = self.goal.valued(self.store.results())
             offer = Batch(self.grid, self.goal, self._region, self._where, ended)
             random = np.random.default_rng([self._seed, len(ended)])
             return advice.advise(offer, self._earlier, more, tolerance, checked_bounds(bounds), random)
 
     def close(self) -> None:
-        """Lets another writer open the journal."""
+        """Lets another writer open the journal, and frees a study's unfinished trials."""
         self.store.close()
 
     def __repr__(self) -> str:
@@ -212,14 +249,11 @@ class Search(Closing):
         return f"Search({self.grid}, {tally(self.store.trials())}{best})"
 
     def _repr_html_(self) -> str:
-        trials, goal, names = self.store.trials(), self.goal, self.grid.names
-        best = goal.front(trials) if len(goal.signs) > 1 else goal.ranked(trials)
-        caption = f"The front, of {len(best):,}:" if len(goal.signs) > 1 else "The best so far:"
-        rows = []
-        for trial in best[: notebook.ROWS]:
-            params = self.grid.params_of(trial.cell)
-            rows.append([*(params.get(n, "") for n in names), *(trial.values.get(n, "") for n in goal.names)])
-        return notebook.card(f"Search: {tally(trials)}", caption, [*names, *goal.names], rows)
+        trials, names = self.store.trials(), [*self.grid.names, *self.goal.names]
+        best = self.goal.best(trials)
+        caption = f"The Pareto front, of {len(best):,}:" if len(self.goal.signs) > 1 else "The best so far:"
+        rows = [[{**each.values, **each.params}.get(n, "") for n in names] for each in best[: notebook.ROWS]]
+        return notebook.card(f"Search: {tally(trials)}", caption, names, rows)
 
     @functools.cached_property
     def _model(self) -> GoalModel:
@@ -227,7 +261,7 @@ class Search(Closing):
 
     def _from_earlier(self, offer: Batch, count: int) -> None:
         """Interrupted trials, oldest first, and then a warm start's best."""
-        trials = [*sorted(offer.interrupted, key=lambda trial: trial.number or 0), *self._favourites]
+        trials = [*sorted(offer.interrupted, key=lambda trial: trial.number), *self._favourites]
         cells = self.grid.as_rows(dict.fromkeys(trial.cell for trial in trials))
         if len(cells):
             offer.add(cells[offer.region.contains(cells) & np.array([*map(offer.is_free, cells)])][:count])

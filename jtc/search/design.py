@@ -9,7 +9,7 @@ from jtc.grid.ranges import Range
 from jtc.grid.region import Region, leaders
 from jtc.search import candidates
 from jtc.search.batch import Batch
-from jtc.search.goal import Goal
+from jtc.trials.goal import Goal
 
 _CANDIDATES, _RECENT, _MOST_BALANCED = 128, 64, 100
 _LEAST_CELLS, _MOST_CELLS = 4, 12

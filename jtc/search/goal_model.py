@@ -11,9 +11,9 @@ import numpy as np
 from jtc.bayes.gp import priors
 from jtc.grid import Grid
 from jtc.search import acquisition
-from jtc.search.goal import Goal
+from jtc.trials.goal import Goal
 from jtc.search.surrogate import Outcome, Surrogate
-from jtc.search.trial import Trial
+from jtc.trials.trial import Trial
 
 MAX_FANTASIES = 100  # Pending or failed cells. The cost is cubic in them.
 _CELLS_PER_QUERY, _TYPICAL_CELLS = 2048, 256

@@ -13,8 +13,8 @@ from tqdm import tqdm
 from jtc.errors import InputError, check_count, check_number, listing
 from jtc.search.advice import Advice
 from jtc.search.ask_tell import Search
-from jtc.search.evaluation import evaluate
-from jtc.search.trial import Trial
+from jtc.trials.evaluation import evaluate
+from jtc.trials.trial import Trial
 
 _ADVICE_FROM, _ADVICE_EVERY = 15, 5  # Results. Advice from fewer is too often wrong to stop on.
 
@@ -31,16 +31,26 @@ def optimize(
     progress: bool = True,
     **options: Any,
 ) -> Search:
-    """Evaluates `function(params)` until the first budget is spent, and returns the closed `Search`.
-
-    An evaluation that raises is recorded as failed, and the search goes on. One that has started is never cut
-    short. `n_jobs` is joblib's, and `options` are those of `Search`.
+    """Optimises a function until the first budget is spent. A started evaluation is never cut short.
 
     Args:
+      function: from a dict of parameters to a result, as for `Search.tell`. If it raises, the trial fails.
+      space: as for `Search`.
       budget: a number of results. Those in the journal or in `results` count too.
       max_cost: a sum of the outcome `cost`, likewise. With only a `fidelity`, it is in full runs.
       timeout: seconds, from this call.
       until: stops the search once `until(search.advice())` is true.
+      n_jobs: how many of joblib's workers evaluate at once.
+      progress: whether to show it.
+      **options: those of `Search`.
+
+    Returns:
+      The closed `Search`.
+
+    Example:
+      >>> import jtc
+      >>> jtc.optimize(lambda params: -params["x"] ** 2, {"x": [-2, 1, 3]}, 3, progress=False).best_params
+      {'x': 1}
     """
     if budget is None and max_cost is None and timeout is None and until is None:
         raise InputError("Give a budget: a number of evaluations, `max_cost`, `timeout` or `until`.")
@@ -72,7 +82,6 @@ def optimize(
                 if not (started := search.reserve(size if budget is None else min(size, budget - ended))):
                     break
                 for trial in _outcomes(function, search, started, n_jobs):
-                    search.store.finish(trial)
                     if trial.note:
                         params = search.grid.params_of(trial.cell)
                         logging.getLogger("jtc").warning("%s %s. %s", params, trial.state, trial.note)
@@ -97,21 +106,18 @@ def optimize(
 def _outcomes(
     function: Callable[[dict[str, Any]], Any], search: Search, started: Sequence[Trial], n_jobs: int | None
 ) -> Iterator[Trial]:
-    """If a worker dies, the unfinished cells run again one by one, to find the one that killed it."""
-    waiting = {trial.cell: trial for trial in started}
+    """Records and yields each trial that ends. If a worker dies, joblib drops all the unfinished ones."""
+    waiting = {trial.cell: trial.number for trial in started}
     try:
         for trial in evaluate(function, search.grid, list(waiting), n_jobs, search.goal):
+            search.store.finish(trial)
             del waiting[trial.cell]
             yield trial
-    except BrokenProcessPool as error:
-        if len(started) == 1:
-            yield Trial.ended(started[0].cell, math.nan, f"Its process died. {error}")
-            return
-        for trial in waiting.values():
-            yield from _outcomes(function, search, [trial], n_jobs)
+    except BrokenProcessPool:
+        yield from (trial for trial in map(search.store.lose, waiting.values()) if trial.has_ended)
 
 
 def _check_some_success(search: Search) -> None:
     results = search.store.results()
     if results and all(trial.state == "failed" for trial in results):
-        raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].error}")
+        raise InputError(f"All {len(results)} evaluations failed. The first: {results[0].note}")

@@ -18,9 +18,9 @@ from jtc.grid.bounds import OPEN
 from jtc.grid.grid import Cell, Grid
 from jtc.io import files
 from jtc.observations import Observations
-from jtc.search.journal_store import open_store
-from jtc.search.stores import Store
-from jtc.search.trial import Trial
+from jtc.trials.journal import open_store
+from jtc.trials.store import Store
+from jtc.trials.trial import Trial
 
 MAX_CELLS = 10_000_000
 
@@ -133,7 +133,7 @@ def record(store: Store, results: Iterator[Trial], total: int, missing: int, pro
     earlier = len(store.results())
     for result in tqdm(results, total=total, initial=total - missing, unit="cell", disable=not progress):
         store.finish(result)
-    errors = collections.Counter(result.error for result in store.results()[earlier:] if result.error)
+    errors = collections.Counter(result.note for result in store.results()[earlier:] if result.note)
     if errors:
         [(commonest, count)] = errors.most_common(1)
         message = f"{errors.total():,} of {total:,} cells failed, {count:,} of them with {commonest.strip()}"

@@ -4,11 +4,11 @@ import tracemalloc
 import pytest
 
 import jtc
-from jtc.search.goal import Goal
-from jtc.search.study.definition import Definition
+from jtc.trials.goal import Goal
+from jtc.trials.study.definition import Definition
 from jtc.tune import results
 from jtc.tune.reports import Reports
-from jtc.tune.runs import Outcome
+from jtc.tune.runs import Output
 
 
 def reported(output, names=("loss",), size=2**16):
@@ -22,7 +22,7 @@ def reported(output, names=("loss",), size=2**16):
 def trial_of(output, name="loss"):
     grid = jtc.Grid({"lr": [1, 2]})
     definition = Definition(grid, Goal.of(grid, {name: "min"}))
-    return results.from_outcome(definition, Outcome(None, reported(output, [name, "seconds"]), 2.0))
+    return results.from_output(definition, Output(None, reported(output, [name, "seconds"]), 2.0))
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,21 @@ def test_a_bad_last_report_fails_the_trial_and_no_earlier_one_stands_in(output, 
 def test_a_unit_is_told_from_the_rest_of_the_line(text, value, unit):
     trial = trial_of(f"loss: {text}".encode())
     assert (trial.values["loss"], trial.details["units"]["loss"]) == (value, unit)
+
+
+@pytest.mark.parametrize(
+    ("output", "state", "values", "note"),
+    [
+        (b"loss=1", "done", {"loss": 1}, "It has no size, memory."),
+        (b"size=3 memory=4", "done", {"size": 3, "memory": 4}, "It has no loss."),
+        (b"memory=4", "failed", {}, "The command did not report loss, only memory."),
+    ],
+)
+def test_one_missing_outcome_does_not_discard_the_others(output, state, values, note):
+    grid = jtc.Grid({"lr": [1, 2]})
+    goal = Goal.of(grid, {"loss": "min", "size": "min"}, {"memory": (None, 8)})
+    trial = results.from_output(Definition(grid, goal), Output(None, reported(output, goal.names), 2.0))
+    assert (trial.state, trial.values, trial.note) == (state, {**values, "seconds": 2}, note)
 
 
 def test_other_numbers_are_kept_but_not_a_parameter_or_prose():

@@ -12,7 +12,8 @@ from typing import Any
 from jtc.errors import InputError
 from jtc.io import delimited, files
 from jtc.io.text import inert, printable
-from jtc.study_database import Record
+from jtc.redaction import redacted
+from jtc.trials.trial import Trial
 
 FILE = "trials.csv"
 FIRST_COLUMNS = ("trial", "state")
@@ -31,11 +32,11 @@ def spelt(level: Any) -> str:
         return repr(level)
 
 
-def rows_of(records: Iterable[Record], params: Sequence[str], outcomes: Sequence[str]) -> list[list[str]]:
+def rows_of(trials: Iterable[Trial], params: Sequence[str], outcomes: Sequence[str]) -> list[list[str]]:
     """The header, and a row for each trial. Names that only earlier trials have come after the given ones."""
-    rows = sorted(records, key=lambda record: record.number)
-    params = [*dict.fromkeys(itertools.chain(params, *(record.params for record in rows)))]
-    reported = dict.fromkeys(itertools.chain(outcomes, *(record.values for record in rows)))
+    rows = sorted(trials, key=lambda trial: trial.number)
+    params = [*dict.fromkeys(itertools.chain(params, *(trial.params for trial in rows)))]
+    reported = dict.fromkeys(itertools.chain(outcomes, *(trial.values for trial in rows)))
     values = [name for name in reported if name not in (*FIRST_COLUMNS, *params)][:_MOST_VALUE_COLUMNS]
     note = "note"
     while note in (*params, *values):
@@ -43,13 +44,13 @@ def rows_of(records: Iterable[Record], params: Sequence[str], outcomes: Sequence
 
     return [[*map(inert, [*FIRST_COLUMNS, *params, *values, note])]] + [
         [
-            str(record.number),
-            "running" if record.state == "interrupted" else record.state,
-            *(inert(spelt(record.params.get(name, ""))) for name in params),
-            *(str(record.values.get(name, "")) for name in values),
-            _WAITING if record.state == "interrupted" else inert(record.note or ""),
+            str(trial.number),
+            "running" if trial.state == "interrupted" else trial.state,
+            *(inert(spelt(trial.params.get(name, ""))) for name in params),
+            *(str(trial.values.get(name, "")) for name in values),
+            _WAITING if trial.state == "interrupted" else inert(trial.note or ""),
         ]
-        for record in rows
+        for trial in rows
     ]
 
 
@@ -64,7 +65,7 @@ def write(path: Path, rows: Iterable[Sequence[str]], is_spare: bool) -> str:
 
 
 def news(path: Path, fresh: Sequence[list[str]]) -> News:
-    """The file's rows that have a cell which the `fresh` ones lack."""
+    """The file's rows that have a cell which the `fresh` ones lack, other than a secret that they hide."""
     try:
         rows = [cells for _, cells in delimited.read_rows(path)[0]]
         header = rows.pop(["trial" in map(str.lower, row) for row in rows].index(True))
@@ -78,7 +79,8 @@ def news(path: Path, fresh: Sequence[list[str]]) -> News:
     for row in rows:
         cells = [*itertools.zip_longest(names, row, fillvalue="")]
         ours = by_trial.get(dict(cells).get("trial", ""), {})
-        if any(cell not in ("", ours.get(name, "").strip()) for name, cell in {*cells} - outdated):
+        pairs = ((cell, ours.get(name, "").strip()) for name, cell in {*cells} - outdated)
+        if any(cell not in ("", known) and redacted(cell) != known for cell, known in pairs):
             found.append((dict(cells), ours))
     return found
 

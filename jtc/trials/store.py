@@ -1,0 +1,106 @@
+"""`Store`: the one record of a search's trials, with the rules for starting and ending them."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from jtc.grid.grid import Cell, Grid
+from jtc.io.files import Closing
+from jtc.trials.trial import Trial, tally
+
+
+class Store(Closing):
+    """The trials on a grid, in memory.
+
+    A store that keeps them elsewhere overrides `_write`, and passes what it reads to `_keep`. If others
+    write there too, it overrides `_transaction`. tests/trials/test_stores.py runs against every store.
+    """
+
+    resumed = 0  # How many cells earlier runs finished. It keeps a run from repeating their random numbers.
+
+    def __init__(self, grid: Grid, trials: Iterable[Trial] = ()) -> None:
+        self.grid = grid
+        self._trials: dict[int, Trial] = {}  # By number, in the order of their last changes.
+        self._waiting: dict[int, Trial] = {}  # Those of them that have not ended.
+        self._numbers_on: dict[Cell, list[int]] = {}
+        self._next_number = 0
+        for trial in trials:
+            self._keep(trial)
+
+    def trials(self) -> list[Trial]:
+        """Every trial in the space. Those that have ended come in the order in which they did."""
+        with self._transaction():
+            return [trial for trial in self._trials.values() if trial.cell]
+
+    def results(self) -> list[Trial]:
+        """The trials that have ended."""
+        return [trial for trial in self.trials() if trial.has_ended]
+
+    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
+        """Starts a trial on each of the cells that has none, or restarts its interrupted one."""
+        with self._transaction(write=True):
+            holder = self._holder()
+            self._write(started := [trial.started(holder) for trial in self._startable(cells)])
+        return started
+
+    def finish(self, result: Trial) -> None:
+        """Ends the trial that waits on the result's cell, which may have been rounded, or else adds one."""
+        with self._transaction(write=True):
+            asked = result.cell
+            if self.grid.has_ranges and all(trial.has_ended for trial in self._on(asked)):
+                waiting = (trial.cell for trial in self._waiting.values() if trial.cell)
+                near = (cell for cell in waiting if self.grid.is_rounding(result.cell, cell))
+                asked = min(near, key=lambda cell: math.dist(cell, result.cell), default=asked)
+            self._write([self._ended(result, asked)])
+
+    def lose(self, number: int) -> Trial:
+        """The worker that ran this trial has died. Gives what becomes of the trial."""
+        with self._transaction(write=True):
+            self._write([trial := self._trials[number].lost()])
+        return trial
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.grid}, {tally(self.trials())})"
+
+    def _transaction(self, write: bool = False) -> contextlib.AbstractContextManager[Any]:
+        """Inside it the trials are up to date, and no other process changes them."""
+        return contextlib.nullcontext()
+
+    def _holder(self) -> str | None:
+        return None
+
+    def _write(self, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            self._keep(trial)
+
+    def _keep(self, trial: Trial) -> None:
+        number, self._next_number = trial.number, max(self._next_number, trial.number + 1)
+        if earlier := self._trials.pop(number, None):
+            self._numbers_on[earlier.cell].remove(number)
+            self._waiting.pop(number, None)
+        self._trials[number] = trial
+        self._numbers_on.setdefault(trial.cell, []).append(number)
+        if not trial.has_ended:
+            self._waiting[number] = trial
+
+    def _on(self, cell: Cell) -> list[Trial]:
+        return [self._trials[number] for number in sorted(self._numbers_on.get(cell, ()))]
+
+    def _startable(self, cells: Iterable[Cell]) -> list[Trial]:
+        trials, number = [], self._next_number
+        for cell in dict.fromkeys(cells):
+            earlier = self._on(cell)
+            if waiting := [trial for trial in earlier if trial.state == "interrupted"]:
+                trials.append(waiting[0].replace(params=self.grid.params_of(cell)))
+            elif not earlier:
+                trials.append(Trial(cell, number=number, params=self.grid.params_of(cell)))
+                number += 1
+        return trials
+
+    def _ended(self, result: Trial, asked: Cell) -> Trial:
+        """The result, in the place of the trial that waits on `asked`, or else as a new one."""
+        waiting = (trial for trial in self._on(asked) if not trial.has_ended)
+        trial = next(waiting, Trial(number=self._next_number))
+        params = self.grid.params_of(result.cell)
+        return result.replace(number=trial.number, params=params, attempts=trial.attempts)
