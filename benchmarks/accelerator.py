@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from jtc import Observations, datasets
-from jtc.cli import use_every_core
+from jtc.backend import use_every_core
 from jtc.engine import Run, Training, fit_many, predict_many
 from jtc.grid.grid import all_cells
 from jtc.models import CPDS

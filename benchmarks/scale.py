@@ -33,11 +33,11 @@ error = np.abs(predict_many(fits, index[10**6:]) - values[10**6:]).mean() / valu
 print(f"Error on other cells, in standard deviations: {error:.3f}")
 """
 EARLY_STOPPING = """
-import time, numpy as np, jtc, jtc.cli
+import time, numpy as np, jtc, jtc.backend
 from jtc.engine import Run
 from jtc.engine import Training
 from jtc.engine import fit_many
-jtc.cli.use_every_core()
+jtc.backend.use_every_core()
 values = jtc.datasets.load("nas_digits").values
 for patience in (20, 10**6):
     training = Training(steps=3000, patience=patience)

@@ -14,7 +14,7 @@ import torch
 import torch_models
 
 from jtc import Observations, datasets
-from jtc.cli import use_every_core
+from jtc.backend import use_every_core
 from jtc.engine import Run, Training, fit_many
 from jtc.models import CPDS, CoSTCo, NeAT, TensorTrain, TuckER
 from jtc.report.tables import markdown

@@ -43,3 +43,11 @@ def cpu_options(**wanted: Any) -> dict[str, Any]:
                 probe.compile({name: value})
                 known[name] = value
     return known
+
+
+def use_every_core() -> None:
+    """Makes each CPU core a JAX device, unless the user chose a count. Only a command may set this."""
+    chosen = jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")  # type: ignore[attr-defined]
+    if not chosen:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        jax.config.update("jax_num_cpu_devices", cores or 1)

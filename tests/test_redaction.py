@@ -14,8 +14,7 @@ from pathlib import Path
 import pytest
 
 import jtc
-from jtc.cli import main
-from jtc.cli.command import Command, Option
+from jtc.cli import execute, main
 from jtc.doubts import Doubt
 from jtc.redaction import masks, redacted
 
@@ -235,9 +234,13 @@ def test_the_answer_to_a_doubt_can_be_pasted_and_shows_no_secret(rest):
         if given.sheet != "Runs 2":
             raise Doubt("Which sheet?", {"it is the second": {"sheet": "Runs 2"}})
 
-    options = [Option("--sheet=NAME", ""), Option("--env=X", ""), Option("REST", "", repeatable=True)]
+    def add_arguments(parser):
+        parser.add_argument("--sheet")
+        parser.add_argument("--env")
+        parser.add_argument("rest", nargs="*")
+
     with pytest.raises(jtc.InputError) as asked:
-        Command(ask, options)("jtc try", rest)
+        execute("jtc try", add_arguments, ask, rest)
     assert SECRET not in str(asked.value)
     pasted = shlex.split(str(asked.value).splitlines()[-1])
     assert pasted == (["jtc", "try", "a b"] if rest == ["a b"] else []) + ["--sheet=Runs 2"]

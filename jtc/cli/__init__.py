@@ -1,17 +1,23 @@
-"""The `jtc` command. A subcommand's module is imported only when it runs."""
+"""The `jtc` command.
+
+A command's module is imported only when it runs. It has `add_arguments(parser)` and `run(given)`, whose
+docstring heads the help, or else `ACTIONS`, with such a pair for each, as for `jtc match fit`.
+"""
 
 import contextlib
 import importlib.metadata
-import os
+import inspect
+import io
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tqdm import tqdm
 
-from jtc.cli import compile_cache
-from jtc.cli.command import HELP, help_page
-from jtc.errors import InputError, check_choice
+from jtc import doubts
+from jtc.cli import compile_cache, questions
+from jtc.cli.arguments import HELP, Parser, split
+from jtc.errors import InputError
 from jtc.redaction import redacted, secrets_in
 
 _COMMANDS = {
@@ -30,22 +36,46 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in HELP:
-        about = "Tensor completion for data science pipelines."
-        return print(help_page("jtc COMMAND [--help], or jtc --version", about, _COMMANDS))
-    if command == "--version":
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["--version"]:
         return print(f"jtc {importlib.metadata.version('jtc')}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A level may lie outside the output's encoding.
+    compile_cache.enable()
     try:
-        check_choice("command", command, _COMMANDS)
-        compile_cache.enable()
-        with _plain_warnings(secrets_in(arguments)):
-            importlib.import_module(f"jtc.cli.{command}").COMMAND(f"jtc {command}", arguments)
+        with _plain_warnings(secrets_in(words)):
+            _dispatch(words)
     except (InputError, OSError) as error:
-        sys.exit(redacted(f"jtc: {error}", secrets_in(arguments)))
+        sys.exit(redacted(f"jtc: {error}", secrets_in(words)))
     except KeyboardInterrupt:
         print("\njtc: interrupted. Finished work is kept.", file=sys.stderr)
         sys.exit(130)
+
+
+def _dispatch(words: list[str]) -> None:
+    about = "Tensor completion for data science pipelines. `jtc --version` prints the version."
+    if not (name := Parser(prog="jtc", description=about).choose("command", _COMMANDS, words)):
+        return
+    module = importlib.import_module(f"jtc.cli.{name}")
+    if not hasattr(module, "ACTIONS"):
+        return execute(f"jtc {name}", module.add_arguments, module.run, words[1:])
+    summaries = {action: run.__doc__.splitlines()[0] for action, (_, run) in module.ACTIONS.items()}
+    listing = Parser(prog=f"jtc {name}", description=module.__doc__)
+    if action := listing.choose("action", summaries, words[1:]):
+        add_arguments, run = module.ACTIONS[action]
+        execute(f"jtc {name} {action}", add_arguments, run, words[2:])
+
+
+def execute(command: str, add_arguments: Callable, run: Callable, words: Sequence[str]) -> None:
+    """Runs one command, and runs it again with the user's answer if a reader has doubts."""
+    parser = Parser(prog=command, description=inspect.getdoc(run))
+    add_arguments(parser)
+    if HELP & set(split(words)[0]):
+        return parser.print_help()
+    try:
+        run(parser.parse(words))
+    except (doubts.Doubt, doubts.Doubts) as asked:
+        execute(command, add_arguments, run, questions.ask(asked, command, words))
 
 
 @contextlib.contextmanager
@@ -54,8 +84,9 @@ def _plain_warnings(secrets: set[str]) -> Iterator[None]:
     shown = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
-        failure = compile_cache.FAILURE.match(str(message))
-        text = compile_cache.mend(failure) if failure else redacted(str(message), secrets)
+        text = redacted(str(message), secrets)
+        if compile_cache.FAILURE.match(text):
+            text = compile_cache.discard(text)
         if text not in shown:
             shown.add(text)
             tqdm.write(f"jtc: warning: {text}", file=sys.stderr)  # On a line apart from any progress bar.
@@ -64,13 +95,3 @@ def _plain_warnings(secrets: set[str]) -> Iterator[None]:
         warnings.filterwarnings("always", compile_cache.FAILURE.pattern)
         warnings.showwarning = show
         yield
-
-
-def use_every_core() -> None:
-    """Makes each CPU core a JAX device, unless the user chose a count. Only a command may set this."""
-    import jax
-
-    chosen = jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")  # type: ignore[attr-defined]
-    if not chosen:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        jax.config.update("jax_num_cpu_devices", cores or 1)

@@ -2,15 +2,22 @@
 
 import json
 import sys
+from argparse import ArgumentParser, Namespace
 
 from jtc.cli import study_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.errors import check_count, check_seed
 from jtc.search.study.store import SharedStore
 from jtc.tune.tuner import open_search
 
 
-def _ask(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dir", metavar="DIR", help="the study's folder")
+    add("--count", metavar="N", type=int, default=1, help="how many trials (default: 1)")
+    add("--seed", metavar="N", type=int, default=0, help="of the search (default: 0)")
+
+
+def run(given: Namespace) -> None:
     """Prints the next trials of a study, a line of JSON for each. They wait for `jtc tell`, however long."""
     check_count("--count", given.count)
     check_seed(given.seed)
@@ -25,8 +32,3 @@ def _ask(given: Given) -> None:
             )
     if len(trials) < given.count:
         print(f"Only {len(trials)} cells were left without a trial.", file=sys.stderr)
-
-
-COMMAND = Command(
-    _ask, [study_flags.FOLDER, Option("--count=N", "how many trials", int, 1), study_flags.SEED]
-)

@@ -1,27 +1,25 @@
 """Estimates the counts of SQL queries, from a log of past queries or from part of a grid.
 
-  jtc cardinality learn LOG... [--source=FILE_OR_URL] --out=MODEL.npz
-  jtc cardinality estimate MODEL.npz "age >= 30 AND sex = 'Male'" ... [--level=0.9]
-  jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
-  jtc cardinality check MODEL.npz LOG...
-  jtc cardinality update MODEL.npz LOG... [--source=FILE_OR_URL] [--out=MODEL.npz]
+jtc cardinality learn LOG... [--source=FILE_OR_URL] --out=MODEL.npz
+jtc cardinality estimate MODEL.npz "age >= 30 AND sex = 'Male'" ... [--level=0.9]
+jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
+jtc cardinality check MODEL.npz LOG...
+jtc cardinality update MODEL.npz LOG... [--source=FILE_OR_URL] [--out=MODEL.npz]
 
-  jtc cardinality fit FILE_OR_URL --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [--quantiles=5]
-  jtc cardinality fit --config=NAME_OR_FILE [--config.FIELD=VALUE ...]
-  jtc cardinality estimate MODEL.npz 'a <= 33' 'b >= 2024-01-31' ... [--level=0.9]
-
-`fit` also takes --fraction, --seed and --out.
+jtc cardinality fit FILE_OR_URL --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [--quantiles=5]
+jtc cardinality fit --config=NAME_OR_FILE [--config.FIELD=VALUE ...]
+jtc cardinality estimate MODEL.npz 'a <= 33' 'b >= 2024-01-31' ... [--level=0.9]
 """
 
 import re
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jtc import cardinality
 from jtc.cli import configs
-from jtc.cli.command import CONFIG, Actions, Command, Given, Option
 from jtc.cli.generate import to_task
 from jtc.errors import InputError, check_choice
 from jtc.io import archive, delimited, files, parsing
@@ -33,7 +31,7 @@ from jtc.tasks.generation import journal_beside
 _COMPARISON = r"\s*(<=|>=|<>|!=|==|=|<|>)\s*(.*?)\s*"
 
 
-def _learn(given: Given) -> None:
+def _learn(given: Namespace) -> None:
     """Learns a model from a log of queries and their counts, and saves it."""
     target = _target(
         given.out or f"{Path(not_address(given.log[0])).stem}_model.npz", [*given.log, *given.source]
@@ -43,14 +41,14 @@ def _learn(given: Given) -> None:
     print(f"{model.summary}\nWrote {target}.")
 
 
-def _update(given: Given) -> None:
+def _update(given: Namespace) -> None:
     """Learns from more queries, and saves the model again."""
     model, target = _log_model(given.model), _target(given.out or given.model, [*given.log, *given.source])
     files.write_output(target, model.update(given.log, _source(given.source)).save)
     print(f"{model.summary}\nWrote {target}.")
 
 
-def _check(given: Given) -> None:
+def _check(given: Namespace) -> None:
     """Says whether the latest queries of a log still fit a model. If not, the exit status is 3."""
     print(found := _log_model(given.model).check(given.log))
     if not found.fits:
@@ -77,15 +75,15 @@ def _log_model(path: str) -> "cardinality.LogModel":
     return model
 
 
-def _fit(given: Given) -> None:
+def _fit(given: Namespace) -> None:
     """Runs a few of a grid's COUNT queries, completes the others, and saves the model.
 
     After an interruption, the same command goes on where it stopped.
     """
     if given.config is None:
         path, config = _config_of_flags(given)
-    elif any(flag is not None for flag in (given.where, given.tables, given.distinct, given.quantiles)):
-        raise InputError("--where, --tables, --distinct and --quantiles go with a file, not with --config.")
+    elif mixed := {given.file, given.where, given.tables, given.distinct, given.quantiles} - {None}:
+        raise InputError(f"Give --config, or a file with --where and its flags, but not both: {mixed.pop()}.")
     else:
         path, config = configs.load(given.config, given.overrides, "data")
     if config.setdefault("task", "sql") != "sql":
@@ -102,7 +100,7 @@ def _fit(given: Given) -> None:
     print(f"Wrote {target}: {model.counts.size:,} cells from {model.queries:,} queries.")
 
 
-def _config_of_flags(given: Given) -> tuple[Path, dict[str, Any]]:
+def _config_of_flags(given: Namespace) -> tuple[Path, dict[str, Any]]:
     if given.file is None or not given.where:
         raise InputError("Give one file and --where='a AND b AND c', or --config=FILE.")
     quantiles = 5 if given.quantiles is None else given.quantiles
@@ -116,7 +114,7 @@ def _config_of_flags(given: Given) -> tuple[Path, dict[str, Any]]:
     }
 
 
-def _estimate(given: Given) -> None:
+def _estimate(given: Namespace) -> None:
     """Prints the count of each query and its interval, as CSV."""
     if bool(given.predicate) == bool(given.queries):
         raise InputError("Give a model, and then either predicates or --queries=FILE.")
@@ -129,7 +127,7 @@ def _estimate(given: Given) -> None:
     print("\n".join(["estimate,low,high", *(",".join(map(str, row)) for row in rows)]))
 
 
-def _grid_queries(given: Given, predicates: Mapping[str, Predicate]) -> Any:
+def _grid_queries(given: Namespace, predicates: Mapping[str, Predicate]) -> Any:
     """In a table, an empty cell leaves its axis out."""
     if not given.queries:
         cells = _by_axis(given.predicate, [*predicates])
@@ -175,54 +173,59 @@ def _pairs(name: str, cells: Sequence[str], predicate: Predicate) -> tuple[list[
     return comparisons, [truth.get(text.lower(), text) for text in texts]
 
 
-_MODEL = Option("MODEL", "a file that learn wrote", required=True)
-_LOG = Option(
-    "LOG",
-    "a table with the columns query and count, or the output of EXPLAIN (ANALYZE, FORMAT JSON)",
-    required=True,
-    repeatable=True,
-)
-_SOURCE = Option(
-    "--source=FILE_OR_URL",
-    "the tables or their database, for row counts and each column's own distribution",
-    repeatable=True,
-)
-_LEARN = [
-    _LOG,
-    _SOURCE,
-    Option("--seed=N", "starts the models, and chooses the held-out queries", int, 0),
-    Option("--out=FILE.npz", "by default LOG_model.npz in the current folder"),
-]
-_UPDATE = [_MODEL, _LOG, _SOURCE, Option("--out=FILE.npz", "by default MODEL, which is replaced")]
-_FIT = [
-    Option("FILE", "a CSV, Parquet, DuckDB or SQLite file, or a postgresql:// URL; it is only read"),
-    Option("--where=FORMULA", "with FILE: columns, joined by AND and OR"),
-    Option("--tables=NAME", "with FILE: the table of a database"),
-    Option("--distinct=COLUMN", "with FILE: count this column's distinct values"),
-    Option("--quantiles=N", "with FILE: thresholds per column, used with <= and >=; default: 5", int),
-    CONFIG,
-    Option("--fraction=SHARE", "the share of the grid's queries to run", float, 0.05),
-    Option("--seed=N", "chooses the queries", int, 0),
-    Option("--out=FILE.npz", "by default NAME_model.npz in the current folder"),
-]
-_ESTIMATE = [
-    Option("MODEL", "a file that learn or fit wrote", required=True),
-    Option(
-        "PREDICATE", "a condition or a SELECT; for a grid, one axis's, such as 'a <= 33'", repeatable=True
-    ),
-    Option(
-        "--queries=FILE", "a table with the column query; for a grid, one for each axis, with cells as <= 33"
-    ),
-    Option("--level=P", "the interval's probability", float, 0.9),
-]
-COMMAND = Actions(
-    __doc__,
-    {
-        "learn": Command(_learn, _LEARN, status=1),
-        "check": Command(_check, [_MODEL, _LOG], status=1),
-        "update": Command(_update, _UPDATE, status=1),
-        "fit": Command(_fit, _FIT, config_folder="data", status=1),
-        "estimate": Command(_estimate, _ESTIMATE, status=1),
-    },
-    status=1,
-)
+def _add_log(parser: ArgumentParser, is_learnt: bool = True) -> None:
+    add = parser.add_argument
+    add("log", metavar="LOG", nargs="+", help="columns query and count, or EXPLAIN (ANALYZE, FORMAT JSON)")
+    if is_learnt:
+        source = "the tables or their database, for row counts and each column's distribution; repeatable"
+        add("--source", metavar="FILE_OR_URL", action="append", default=[], help=source)
+
+
+def _learn_arguments(parser: ArgumentParser) -> None:
+    _add_log(parser)
+    add = parser.add_argument
+    add("--seed", metavar="N", type=int, default=0, help="of the models and held-out queries (default: 0)")
+    add("--out", metavar="FILE.npz", help="by default LOG_model.npz in the current folder")
+
+
+def _check_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that learn wrote")
+    _add_log(parser, is_learnt=False)
+
+
+def _update_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that learn wrote")
+    _add_log(parser)
+    parser.add_argument("--out", metavar="FILE.npz", help="by default MODEL, which is replaced")
+
+
+def _fit_arguments(parser: ArgumentParser) -> None:
+    configs.add_argument(parser, "data")
+    add = parser.add_argument
+    add("--fraction", metavar="SHARE", type=float, default=0.05, help="of the queries to run (default: 0.05)")
+    add("--seed", metavar="N", type=int, default=0, help="chooses the queries (default: 0)")
+    add("--out", metavar="FILE.npz", help="by default NAME_model.npz in the current folder")
+    add = parser.add_argument_group("in place of --config").add_argument
+    add("file", metavar="FILE", nargs="?", help="CSV, Parquet, DuckDB, SQLite or postgresql://...; only read")
+    add("--where", metavar="FORMULA", help="columns, joined by AND and OR")
+    add("--tables", metavar="NAME", help="the table of a database")
+    add("--distinct", metavar="COLUMN", help="count this column's distinct values")
+    add("--quantiles", metavar="N", type=int, help="thresholds per column, used with <= and >= (default: 5)")
+
+
+def _estimate_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file that learn or fit wrote")
+    predicate = "a condition or a SELECT; for a grid, one axis's, such as 'a <= 33'"
+    add("predicate", metavar="PREDICATE", nargs="*", default=[], help=predicate)
+    add("--queries", metavar="FILE", help="a table with the column query; for a grid, one for each axis")
+    add("--level", metavar="P", type=float, default=0.9, help="the interval's probability (default: 0.9)")
+
+
+ACTIONS = {
+    "learn": (_learn_arguments, _learn),
+    "check": (_check_arguments, _check),
+    "update": (_update_arguments, _update),
+    "fit": (_fit_arguments, _fit),
+    "estimate": (_estimate_arguments, _estimate),
+}

@@ -1,8 +1,4 @@
-"""Keeps compiled programs between commands in JAX's cache, and mends what a full disk does to it.
-
-JAX writes an entry in place, as PROGRAM-HASH-cache and then PROGRAM-HASH-atime. It never replaces an entry
-that was cut short, and adds no entry while one lacks its -atime file. It reports both only by a warning.
-"""
+"""Keeps compiled programs between commands, in JAX's cache."""
 
 import contextlib
 import os
@@ -11,8 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-FAILURE = re.compile(r"Error (?:reading|writing) persistent compilation cache entry for '([\w.-]*)': (.*)")
-_MAX_BYTES = 2**29
+FAILURE = re.compile("Error (reading|writing) persistent compilation cache entry")  # JAX's warning.
 ADDED: set[str] = set()  # The variables that `enable` set, which a user's own command must not inherit.
 
 
@@ -21,21 +16,16 @@ def enable() -> None:
     before = set(os.environ)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(platformdirs.user_cache_path("jtc") / "programs")
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_MAX_BYTES))
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**29))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     ADDED.update(os.environ.keys() - before)
 
 
-def mend(failure: re.Match[str]) -> str:
-    """Acts on a warning that matched `FAILURE`. Returns what to tell the user instead."""
-    program, cause = failure.groups()
-    folder = Path(os.environ["JAX_COMPILATION_CACHE_DIR"])
+def discard(failure: str) -> str:
+    """Deletes the programs that JAX's warning names, since JAX never replaces a damaged entry itself."""
+    folder, named = Path(os.environ["JAX_COMPILATION_CACHE_DIR"]), re.findall(r"[\w.]+", failure)
     with contextlib.suppress(OSError):  # A command runs without a cache that it cannot write.
-        if cause.startswith("FileNotFoundError") and "-atime" in cause:
-            for entry in folder.glob("*-cache"):
-                entry.with_name(entry.name.removesuffix("cache") + "atime").touch()
-        elif not cause.startswith("Timeout"):  # A busy lock is no damage.
-            # The warning does not give the hash, so all versions of the program go.
-            for file in (*folder.glob(f"{program}-*-cache"), *folder.glob(f"{program}-*-atime")):
+        for file in folder.glob("*-*-*"):  # PROGRAM-HASH-cache and PROGRAM-HASH-atime.
+            if file.name.partition("-")[0] in named and file.name.endswith(("-cache", "-atime")):
                 file.unlink(missing_ok=True)
     return f"The cache in {folder} is damaged, full, busy or read-only, so some programs are compiled again."

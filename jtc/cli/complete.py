@@ -2,17 +2,29 @@
 
 import contextlib
 import sys
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from jtc.cli import table_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.io import files
 
 _SUGGESTED = 5
 
 
-def _complete(given: Given) -> None:
-    """Predicts the rest of a grid from a table of results, and writes it out with a report."""
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
+    add("--model", metavar="NAME", default="auto", help="auto (default), or a paper's model, such as cpds")
+    table_flags.add_arguments(parser)
+
+
+def run(given: Namespace) -> None:
+    """Predicts the rest of a grid from a table of results, and writes it out with a report.
+
+      jtc complete examples/networks.csv --target=f1 --out=runs/networks
+
+    It writes report.html, completed.csv, and completion.jtc for `jtc.load`.
+    """
     job = table_flags.read(given)
     completed, report = given.out / "completed.csv", given.out / "report.html"
     saved = [given.out / f"completion{f'-{n + 1}' * (n > 0)}.jtc" for n in range(len(job.maximize))]
@@ -50,13 +62,3 @@ def _complete(given: Given) -> None:
     if summary.is_large:
         print(f"The grid is too large to list, so {completed} has only its best cells.")
     print(f"Wrote {', '.join(map(str, [completed, *saved]))} and {report}")
-
-
-COMMAND = Command(
-    _complete,
-    [
-        *table_flags.OPTIONS,
-        Option("--out=DIR", "the folder for the results", Path, required=True),
-        Option("--model=NAME", "auto, or one of the paper's models", default="auto"),
-    ],
-)

@@ -3,6 +3,7 @@
 import importlib.machinery
 import importlib.util
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,11 @@ from jtc.io import files
 
 def bundled(folder: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted(files.bundled(folder).glob("[!_]*.py"))}
+
+
+def add_argument(parser: ArgumentParser, folder: str) -> None:
+    choices = f"a Python file, or one of {', '.join(bundled(folder))}"
+    parser.add_argument("--config", metavar="NAME", help=f"{choices}. --config.FIELD=VALUE changes a field.")
 
 
 def load(name: str | None, overrides: Sequence[str], folder: str) -> tuple[Path, dict[str, Any]]:
@@ -56,6 +62,5 @@ def _read(path: Path, argv: list[str]) -> dict[str, Any]:
     config_flags.DEFINE_config_dict(
         "config", config, flag_values=parser, lock_config=False, accept_new_attributes=True, sys_argv=argv
     )
-    if stray := parser(argv)[1:]:
-        raise InputError(f"Unexpected argument {stray[0]!r}. Flags are written --name=value.")
+    parser(argv)
     return config.to_dict()

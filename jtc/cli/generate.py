@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,21 @@ import numpy as np
 
 from jtc import tasks
 from jtc.cli import configs
-from jtc.cli.command import CONFIG, Command, Given, Option
 from jtc.errors import InputError, check_choice
 
 _TASKS = {"sklearn": "EstimatorTask", "networks": "NetworkTask", "sql": "QueryTask"}
 
 
-def _generate(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    configs.add_argument(parser, "data")
+    add = parser.add_argument
+    add("--out", metavar="FILE.npz", help="by default NAME.npz in the current folder")
+    add("--fraction", metavar="SHARE", type=float, default=1.0, help="of the cells to evaluate (default: 1)")
+    add("--seed", metavar="N", type=int, default=0, help="chooses the cells (default: 0)")
+    add("--jobs", metavar="N", type=int, default=1, help="models at once, or -1 for every core (default: 1)")
+
+
+def run(given: Namespace) -> None:
     """Evaluates the cells of a grid of models, networks or SQL queries, and saves the tensor.
 
     The same command goes on after an interruption, or with a larger fraction. To change a config:
@@ -45,17 +54,3 @@ def to_task(config: Mapping[str, Any]) -> Any:
         if parameter.default is parameter.empty and name not in fields:
             raise InputError(f"The config needs the field {name}.")
     return make(**fields)
-
-
-COMMAND = Command(
-    _generate,
-    [
-        CONFIG,
-        Option("--out=FILE.npz", "by default NAME.npz in the current folder"),
-        Option("--fraction=SHARE", "the share of the cells to evaluate", float, 1.0),
-        Option("--seed=N", "chooses the cells", int, 0),
-        Option("--jobs=N", "models or networks to train at once, or -1 for one on each core", int, 1),
-    ],
-    config_folder="data",
-    status=1,
-)

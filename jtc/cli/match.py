@@ -9,13 +9,13 @@ An example, on a small synthetic table that comes with jtc:
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jtc
 from jtc import doubts
-from jtc.cli.command import Actions, Command, Given, Option
 from jtc.errors import InputError, check_count
 from jtc.io import archive, files
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def _listed(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+    return [name for name in doubts.names(text) if name]
 
 
 def _count_or_all(text: str) -> int | str:
@@ -34,7 +34,7 @@ def _count_or_all(text: str) -> int | str:
 def _pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise ValueError(f"expected NAME=VALUE, not {text!r}")
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
     return name.strip(), value.strip()
 
 
@@ -43,7 +43,29 @@ def _weight(text: str) -> tuple[str, float]:
     return name, float(value)
 
 
-def _fit(given: Given) -> None:
+_PAIRS: dict[str, Any] = {"type": _pair, "action": "append", "default": []}
+_SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
+    "rank": ("N", int, "default: chosen; with a solver named, 64 or the number of entities"),
+    "solver": ("NAME", str, "auto (default), which chooses on held-out links; als; or gradient"),
+    "seed": ("N", int, "default: 0"),
+    "iterations": ("N", int, "iterations of als, or passes of gradient"),
+    "penalty": ("X", float, "the regulariser of the entities, and in als by default of the rest"),
+    "relation_penalty": ("X", float, "the regulariser of the relations"),
+    "term_penalty": ("X", float, "the regulariser of the terms"),
+    "learning_rate": ("X", float, "gradient only"),
+    "negatives": ("N", _count_or_all, "gradient only: a count, or all"),
+    "relation_loss": ("X", float, "gradient only: the weight of also predicting a link's relation"),
+    "average": ("N", int, "gradient only: how many last passes have their factors averaged"),
+    "terms": ("A,B", _listed, "any of literals, names and links, or ''; default: chosen, or else literals"),
+    "term_weight": ("X", float, "the weight of the terms beside the links; default: 1"),
+    "bins": ("N", int, "bins for each numeric attribute; default: 8"),
+    "language": ("NAME", str, "of the stemmer; default: english"),
+    "ageing": ("X", float, "a link's weight falls by exp(-ageing * years)"),
+    "similarity": ("X", float, "how strongly relations with the same entities are tied together"),
+}
+
+
+def _fit(given: Namespace) -> None:
     """Factorises a graph and saves the matcher.
 
     Unless a solver is named, the settings that are not given are chosen on held-out links.
@@ -57,7 +79,7 @@ def _fit(given: Given) -> None:
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
 
 
-def _top(given: Given) -> None:
+def _top(given: Namespace) -> None:
     """Prints the best matches of an entity, known or new, as CSV."""
     from jtc.io import delimited
     from jtc.report import tables
@@ -88,20 +110,21 @@ def _top(given: Given) -> None:
     print(tables.to_csv(rows) if rows else f"{columns}\n", end="")
 
 
-def _evaluate(given: Given) -> None:
+def _evaluate(given: Namespace) -> None:
     """Measures a saved matcher on held-out links, beside popularity."""
     matcher = jtc.graph.load(given.matcher)
     test, *known = _read(given, *([path] for path in (given.test, *given.known)))
     _show(jtc.graph.evaluate(matcher, test, known=known, ends=given.ends or "both", k=given.k))
 
 
-def _validate(given: Given) -> None:
+def _validate(given: Namespace) -> None:
     """Cross-validates on a graph, beside popularity."""
-    options = {option.name: getattr(given, option.name) for option in _VALIDATE}
+    names = ("relation", "folds", "by_time", "new_subjects", "ends", "k")
+    options = {name: getattr(given, name) for name in names}
     _show(jtc.graph.cross_validate(_read(given, given.file)[0], **options, **_settings(given)))
 
 
-def _read(given: Given, *groups: Sequence[str]) -> list["Graph"]:
+def _read(given: Namespace, *groups: Sequence[str]) -> list["Graph"]:
     from jtc.graph.readers import reading
 
     options = {name: getattr(given, name, None) for name in ("literals", "types", "merge_names", "read_as")}
@@ -113,13 +136,8 @@ def _read(given: Given, *groups: Sequence[str]) -> list["Graph"]:
     return graphs
 
 
-def _settings(given: Given) -> dict[str, Any]:
-    settings = {option.name: getattr(given, option.name) for option in _SETTINGS}
-    chosen = {name: value for name, value in settings.items() if value is not None}
-    if given.typed and given.untyped:
-        raise InputError("Give only one of --typed and --untyped.")
-    if given.typed or given.untyped:
-        chosen["typed"] = given.typed
+def _settings(given: Namespace) -> dict[str, Any]:
+    chosen = {name: value for name in (*_SETTINGS, "typed") if (value := getattr(given, name)) is not None}
     return chosen | {"relation_weights": dict(given.relation_weight), "progress": True}
 
 
@@ -130,79 +148,84 @@ def _show(results: Mapping[str, Mapping[str, float]]) -> None:
     print(tables.markdown(["measure", *results], lines))
 
 
-_SETTINGS = [
-    Option("--rank=N", "default: chosen; with a solver named, 64 or the number of entities", int),
-    Option("--solver=NAME", "auto (default), which chooses on held-out links; als; or gradient"),
-    Option("--seed=N", "default: 0", int),
-    Option("--iterations=N", "iterations of als, or passes of gradient", int),
-    Option("--penalty=X", "the regulariser of the entities, and in als by default of the rest", float),
-    Option("--relation-penalty=X", "the regulariser of the relations", float),
-    Option("--term-penalty=X", "the regulariser of the terms", float),
-    Option("--learning-rate=X", "gradient only", float),
-    Option("--negatives=N", "gradient only: a count, or all", _count_or_all),
-    Option("--relation-loss=X", "gradient only: the weight of also predicting a link's relation", float),
-    Option("--average=N", "gradient only: how many last passes have their factors averaged", int),
-    Option(
-        "--terms=A,B", "any of literals, names and links, or ''; default: chosen, or else literals", _listed
-    ),
-    Option("--term-weight=X", "the weight of the terms beside the links; default: 1", float),
-    Option("--bins=N", "bins for each numeric attribute; default: 8", int),
-    Option("--language=NAME", "of the stemmer; default: english"),
-    Option("--ageing=X", "a link's weight falls by exp(-ageing * years)", float),
-    Option("--similarity=X", "how strongly relations with the same entities are tied together", float),
-]
-_MATCHER = Option("MATCHER", "a file that fit wrote", required=True)
-_K = Option("--k=N", "how many matches count, also written -k N", int, 10)
-_ENDS = Option("--ends=END", "what to predict: object, subject or both")
-_READING = [
-    Option("--subject-column=COLUMN", "read a plain table, about this column"),
-    Option("--column=COLUMN=KIND", "link, id, number, text, date, weight or ignore", _pair, repeatable=True),
-    Option("--merge-names", "join names that differ only in case, spacing, punctuation or a legal suffix"),
-    Option("--read-as=FILE:NUMBER=KIND,...", "answers about a file's lines and columns", doubts.names),
-]
-_FIT = [
-    Option("--relation=NAME", "choose the settings for ranking this relation's objects; default: all links"),
-    Option("--out=MATCHER", "the file to write", required=True),
-]
-_FITTING = [
-    Option("FILE", "triples, RDF (.ttl, .nt) or a plain table", required=True, repeatable=True),
-    *_READING,
-    Option("--literals=FILE", "lines of entity, attribute and value"),
-    Option("--types=FILE", "lines of entity and type"),
-    Option("--typed", "keep to the types, even if that ranks held-out links worse"),
-    Option("--untyped", "let any entity stand in any relation"),
-    Option("--relation-weight=RELATION=WEIGHT", "default: 1", _weight, repeatable=True),
-    *_SETTINGS,
-]
-_TOP = [
-    Option("--subject=NAME", "rank objects for this subject"),
-    Option("--object=NAME", "or rank subjects for this object"),
-    Option("--relation=NAME", "the relation to rank by", required=True),
-    Option("--among=FILE", "the candidates, a name on each line"),
-    Option("--reasons=N", "add the N known links and terms that most support each match", int),
-    Option("--exclude-known", "leave out the links of the fit"),
-    Option("--link=RELATION=OBJECT", "a link from the entity, which is then new", _pair, repeatable=True),
-    Option("--link-from=RELATION=SUBJECT", "a link to the entity, which is then new", _pair, repeatable=True),
-    Option("--literal=ATTRIBUTE=VALUE", "a literal of the entity, which is then new", _pair, repeatable=True),
-]
-_EVALUATE = [
-    Option("TEST", "the file of held-out links", required=True),
-    Option("--known=FILE", "other true links, to leave out of the ranks", repeatable=True),
-]
-_VALIDATE = [
-    Option("--relation=NAME", "hold out only this relation's links"),
-    Option("--folds=N", "how many parts are held out in turn", int, 5),
-    Option("--by-time", "test each period on those before it"),
-    Option("--new-subjects", "fold the test subjects in after the fit"),
-    _ENDS,
-    _K,
-]
-COMMAND = Actions(
-    __doc__,
-    {
-        "fit": Command(_fit, [*_FIT, *_FITTING]),
-        "top": Command(_top, [_MATCHER, *_TOP, _K], one_of=("--subject", "--object")),
-        "evaluate": Command(_evaluate, [_MATCHER, *_EVALUATE, _ENDS, _K, *_READING]),
-        "validate": Command(_validate, [*_VALIDATE, *_FITTING]),
-    },
-)
+def _add_reading(parser: ArgumentParser) -> Callable:
+    add = parser.add_argument_group("reading the files").add_argument
+    add("--subject-column", metavar="COLUMN", help="read a plain table, about this column")
+    kinds = "link, id, number, text, date, weight or ignore; repeatable"
+    add("--column", metavar="COLUMN=KIND", **_PAIRS, help=kinds)
+    add("--merge-names", action="store_true", help="ignore case, punctuation and legal suffixes in names")
+    add("--read-as", metavar="FILE:NUMBER=KIND,...", type=doubts.names, help="answers on lines and columns")
+    return add
+
+
+def _add_fitting(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="+", help="triples, RDF (.ttl, .nt) or a plain table")
+    add = _add_reading(parser)
+    add("--literals", metavar="FILE", help="lines of entity, attribute and value")
+    add("--types", metavar="FILE", help="lines of entity and type")
+    group = parser.add_argument_group("settings")
+    for name, (form, convert, meaning) in _SETTINGS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", metavar=form, type=convert, help=meaning)
+    weights = {**_PAIRS, "type": _weight}
+    group.add_argument("--relation-weight", metavar="RELATION=X", **weights, help="default: 1; repeatable")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--typed", action="store_const", const=True, help="keep to the types, even if that ranks worse")
+    add("--untyped", dest="typed", action="store_const", const=False, help="let any entity take any relation")
+
+
+def _add_ranking(parser: ArgumentParser, has_ends: bool = True) -> None:
+    add = parser.add_argument
+    add("--k", "-k", metavar="N", type=int, default=10, help="how many matches count (default: 10)")
+    if has_ends:
+        add("--ends", choices=("object", "subject", "both"), help="what to predict")
+
+
+def _fit_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--relation", metavar="NAME", help="choose the settings that rank its objects (default: all links)")
+    add("--out", metavar="MATCHER", required=True, help="the file to write")
+    _add_fitting(parser)
+
+
+def _top_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--subject", metavar="NAME", help="rank objects for this subject")
+    add("--object", metavar="NAME", help="or rank subjects for this object")
+    add = parser.add_argument
+    add("matcher", metavar="MATCHER", help="a file that fit wrote")
+    add("--relation", metavar="NAME", required=True, help="the relation to rank by")
+    add("--among", metavar="FILE", help="the candidates, a name on each line")
+    add("--reasons", metavar="N", type=int, help="add the N links and terms that most support each match")
+    add("--exclude-known", action="store_true", help="leave out the links of the fit")
+    _add_ranking(parser, has_ends=False)
+    add = parser.add_argument_group("an entity that is new", "Each flag is repeatable.").add_argument
+    add("--link", metavar="RELATION=OBJECT", **_PAIRS, help="a link from it")
+    add("--link-from", metavar="RELATION=SUBJECT", **_PAIRS, help="a link to it")
+    add("--literal", metavar="ATTRIBUTE=VALUE", **_PAIRS, help="a literal of it")
+
+
+def _evaluate_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("matcher", metavar="MATCHER", help="a file that fit wrote")
+    add("test", metavar="TEST", help="the file of held-out links")
+    add("--known", metavar="FILE", action="append", default=[], help="true links, not to rank; repeatable")
+    _add_ranking(parser)
+    _add_reading(parser)
+
+
+def _validate_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--relation", metavar="NAME", help="hold out only this relation's links")
+    add("--folds", metavar="N", type=int, default=5, help="how many parts are held out in turn (default: 5)")
+    add("--by-time", action="store_true", help="test each period on those before it")
+    add("--new-subjects", action="store_true", help="fold the test subjects in after the fit")
+    _add_ranking(parser)
+    _add_fitting(parser)
+
+
+ACTIONS = {
+    "fit": (_fit_arguments, _fit),
+    "top": (_top_arguments, _top),
+    "evaluate": (_evaluate_arguments, _evaluate),
+    "validate": (_validate_arguments, _validate),
+}

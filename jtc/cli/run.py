@@ -2,13 +2,22 @@
 
 import atexit
 import gc
+from argparse import ArgumentParser, Namespace
 
-from jtc.cli import configs, use_every_core
-from jtc.cli.command import CONFIG, Command, Given, Option
+from jtc.cli import configs
 from jtc.errors import InputError
 
 
-def _run(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    configs.add_argument(parser, "configs")
+    parser.add_argument("--workdir", metavar="DIR", help="the work folder; by default a new one under runs/")
+    add = parser.add_argument_group("across hosts").add_argument
+    add("--coordinator", metavar="HOST:PORT", help="the address of process 0, or auto")
+    add("--processes", metavar="N", type=int, help="the number of processes")
+    add("--process_id", metavar="I", type=int, help="this one's number, from 0")
+
+
+def run(given: Namespace) -> None:
     """Runs an experiment, and writes results.csv, results.md, figure.png and config.json to the work folder.
 
     A given folder resumes if its config is the same. To change a config:
@@ -19,9 +28,10 @@ def _run(given: Given) -> None:
     # Imports and tracing make many lasting objects, which the collector would search again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    from jtc import backend
     from jtc.experiments import hosts, runner
 
-    use_every_core()
+    backend.use_every_core()
     path, config = configs.load(given.config, given.overrides, "configs")
     cluster = given.coordinator, given.processes, given.process_id
     if "graph" in config and cluster != (None, None, None):
@@ -36,17 +46,3 @@ def _run(given: Given) -> None:
         from jtc.experiments.tensor_sweep import TensorSweep
 
         runner.run(TensorSweep(config, experiment().to_dict()), given.workdir, path.stem)
-
-
-COMMAND = Command(
-    _run,
-    [
-        CONFIG,
-        Option("--workdir=DIR", "the work folder; by default a new one under runs/"),
-        Option("--coordinator=HOST:PORT", "across hosts: the address of process 0, or auto"),
-        Option("--processes=N", "across hosts: the number of processes", int),
-        Option("--process_id=I", "across hosts: this one's number, from 0", int),
-    ],
-    config_folder="configs",
-    status=1,
-)

@@ -1,9 +1,9 @@
 """`jtc status`."""
 
 import time
+from argparse import ArgumentParser, Namespace
 
 from jtc.cli import study_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.search.study.store import SharedStore
 from jtc.tune import status
 from jtc.tune.progress import Progress
@@ -11,7 +11,14 @@ from jtc.tune.progress import Progress
 _POLL_SECONDS = 0.5
 
 
-def _status(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dir", metavar="DIR", help="the study's folder")
+    add("--brief", action="store_true", help="leave out advice and importance, which fit a model")
+    add("--watch", action="store_true", help="first follow the trials for as long as a process runs them")
+
+
+def run(given: Namespace) -> None:
     """Prints a study's counts, best trials and last failures, with advice and each parameter's importance."""
     study_flags.begin()
     with SharedStore(given.dir) as store:
@@ -28,13 +35,3 @@ def _watch(store: SharedStore) -> None:
             progress.show(store.records())
             time.sleep(_POLL_SECONDS)
         progress.show(store.records())
-
-
-COMMAND = Command(
-    _status,
-    [
-        study_flags.FOLDER,
-        Option("--brief", "leave out advice and importance, which fit a model"),
-        Option("--watch", "first follow the trials for as long as a process runs them"),
-    ],
-)

@@ -4,12 +4,12 @@ import csv
 import json
 import re
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jtc.cli import table_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError, check_count
 from jtc.io import files
 from jtc.io.text import inert, printable
@@ -20,8 +20,24 @@ if TYPE_CHECKING:
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
-def _suggest(given: Given) -> None:
-    """Prints the cells to run next, given a table of results. Only they go to standard output."""
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--count", metavar="N", type=int, default=8, help="how many cells (default: 8)")
+    add("--format", choices=("csv", "jsonl"), default="csv", help="of the output (default: csv)")
+    add("--explain", action="store_true", help="add each row's prediction, interval and reason to the output")
+    add("--out", metavar="FILE", type=Path, help="also write a copy of the table, with these rows added")
+    add("--strategy", choices=("best", "map"), default="best", help="seek the best cell (default), or a map")
+    add("--among-planned", action="store_true", help="choose among the rows that have no score yet")
+    table_flags.add_arguments(parser)
+
+
+def run(given: Namespace) -> None:
+    """Prints the cells to run next, given a table of results. Only they go to standard output.
+
+      jtc suggest examples/networks.csv --target=f1 --count=8 --out=next.csv
+
+    Fill in the scores of the copy, and run the command again on it.
+    """
     check_count("--count", given.count)
     job = table_flags.read(given, may_range=not given.among_planned)
     print(job.account, file=sys.stderr)
@@ -97,17 +113,3 @@ def _json_line(names: Sequence[str], row: Sequence[str]) -> str:
     values = (text if _JSON_LITERAL.fullmatch(text) else json.dumps(text) for text in row)
     pairs = (f"{json.dumps(name)}: {text}" for name, text in zip(names, values, strict=True) if text != '""')
     return f"{{{', '.join(pairs)}}}\n"
-
-
-COMMAND = Command(
-    _suggest,
-    [
-        *table_flags.OPTIONS,
-        Option("--count=N", "how many cells", int, 8),
-        Option("--format=FORMAT", "of the output", default="csv", choices=("csv", "jsonl")),
-        Option("--explain", "add each row's prediction, interval and reason to the output"),
-        Option("--out=FILE", "also write a copy of the table, with these rows added", Path),
-        Option("--strategy=NAME", "what to seek: a cell or a map", default="best", choices=("best", "map")),
-        Option("--among-planned", "choose among the rows that have no score yet"),
-    ],
-)

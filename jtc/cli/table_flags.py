@@ -1,15 +1,14 @@
 """The flags that `jtc complete` and `jtc suggest` share, and the reading of their table."""
 
 import contextlib
-import io
 import math
-import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jtc import doubts
-from jtc.cli.command import Given, Option
+from jtc.cli import target_flags
 from jtc.errors import InputError, check_seed
 from jtc.io import parsing
 from jtc.io.text import printable
@@ -21,30 +20,6 @@ if TYPE_CHECKING:
     from jtc.report.findings import Outcome
     from jtc.tables.table import Details, Table
 
-OPTIONS = (
-    Option("FILE", "a table, a workbook, JSON or a study's folder, with a row for each run", required=True),
-    Option("--target=COLUMN[:min|:max][,...]", "the columns of scores; several give a front"),
-    Option("--minimize", "lower scores are better, whatever the target's name says", is_tristate=True),
-    Option("--maximize", "higher scores are better"),
-    Option("--axes=A,B", "the parameters' columns; found from the table unless given"),
-    Option("--descriptors=A,B", "columns of numbers that describe the levels of an axis"),
-    Option("--ignore=A,B", "columns to read nothing from"),
-    Option("--grid=FILE", "the whole space, as JSON or as a CSV column for each axis"),
-    Option("--bounds=[TARGET:]LOW,HIGH", "the possible scores; leave an open end out", repeatable=True),
-    Option("--scale=SCALE", "of the scores", default="auto", choices=("auto", "log", "linear")),
-    Option("--sheet=NAME", "which sheet of a workbook has the runs"),
-    Option("--across=NAME", "the table is a matrix, with this axis along the top"),
-    Option(
-        "--blanks=MEANING", "whether a blank parameter repeats the cell above", choices=("above", "empty")
-    ),
-    Option("--spellings=MEANING", "of levels that differ only in case", choices=("same", "different")),
-    Option("--failed=ROW,COLUMN=CELL", "rows whose score stands in for a failure"),
-    Option("--skip=ROW,COLUMN=CELL", "rows to leave out"),
-    Option("--keep=ROW,COLUMN=CELL", "rows to count as they are written"),
-    Option("--seed=N", "of the random draws", int, 0),
-)
-
-_DIRECTION_FLAGS = " Say so in --target, or with --minimize or --maximize."
 _LISTS = ("axes", "ignore", "descriptors", "failed", "skip", "keep")
 
 
@@ -55,7 +30,7 @@ class Job(NamedTuple):
     bounds: dict[str, "Bounds"]
     account: str
 
-    def outcomes(self, given: Given, model: str = "auto") -> list["Outcome"]:
+    def outcomes(self, given: Namespace, model: str = "auto") -> list["Outcome"]:
         from jtc.report import predictions
 
         grid = self.table.grid
@@ -64,33 +39,48 @@ class Job(NamedTuple):
         )
 
 
-def read(given: Given, may_range: bool = True) -> Job:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a table, a workbook, JSON or a study's folder, with a row for each run")
+    add("--seed", metavar="N", type=int, default=0, help="of the random draws (default: 0)")
+
+    add = target_flags.add_arguments(parser, "the columns of scores, unless the table has only one")
+    add("--bounds", metavar="[TARGET:]LOW,HIGH", action="append", help="either may be left out; repeatable")
+    add("--scale", choices=("auto", "log", "linear"), default="auto", help="of the scores (default: auto)")
+
+    add = parser.add_argument_group("reading the table", "jtc finds these out, or else asks.").add_argument
+    add("--axes", metavar="A,B", help="the parameters' columns")
+    add("--descriptors", metavar="A,B", help="columns of numbers that describe the levels of an axis")
+    add("--ignore", metavar="A,B", help="columns to read nothing from")
+    add("--grid", metavar="FILE", help="the whole space, as JSON, YAML or a CSV column for each axis")
+    add("--sheet", metavar="NAME", help="which sheet of a workbook has the runs")
+    add("--across", metavar="NAME", help="the table is a matrix, with this axis along the top")
+    add("--blanks", choices=("above", "empty"), help="whether a blank parameter repeats the cell above")
+    add("--spellings", choices=("same", "different"), help="what levels that differ only in case are")
+    add("--failed", metavar="ROW,COLUMN=CELL", help="rows whose score stands in for a failure")
+    add("--skip", metavar="ROW,COLUMN=CELL", help="rows to leave out")
+    add("--keep", metavar="ROW,COLUMN=CELL", help="rows to count as they are written")
+
+
+def read(given: Namespace, may_range: bool = True) -> Job:
     check_seed(given.seed)
-    if given.minimize and given.maximize:
-        raise InputError("Give --minimize or --maximize, not both.")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A level may lie outside the output's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
     options = {name: getattr(given, name) for name in ("grid", "sheet", "across", "blanks", "spellings")}
     options |= {name: doubts.names(text) for name in _LISTS if (text := getattr(given, name)) is not None}
     options |= {"target": _targets(given), "may_range": may_range}
     return doubts.settle(lambda answers: _job(given, **{**options, **answers}), lambda job: job.account)
 
 
-def _job(given: Given, target: Sequence[str], **options: Any) -> Job:
-    from jtc.tables import directions, reader
+def _job(given: Namespace, target: Sequence[str], **options: Any) -> Job:
+    from jtc.tables import reader
     from jtc.tables.choices import Choices
 
-    wanted = [*map(directions.split, target)]
-    table, details = reader.interpret(given.file, [name for name, _ in wanted], Choices(**options))
-    if len(details.targets) < len(wanted):
+    stated = target_flags.stated(target)
+    table, details = reader.interpret(given.file, [*stated], Choices(**options))
+    if len(details.targets) < len(stated):
         raise InputError("--target names a column twice.")
-
-    flagged = True if given.maximize else None if given.minimize is None else not given.minimize
-    ways = {name: each.direction for name, each in details.targets.items()}
-    for name, (_, stated) in zip(ways, wanted or [("", None)] * len(ways), strict=True):
-        if (said := flagged if stated is None else stated) is not None:
-            ways[name] = directions.Direction(said, "as you said")
-    maximize = directions.known({name: way.maximize for name, way in ways.items()}, _DIRECTION_FLAGS)
+    found = {name: each.direction for name, each in details.targets.items()}
+    ways = target_flags.settled(found, stated.values(), given.maximize)
+    maximize = {name: bool(way.maximize) for name, way in ways.items()}
     bounds, lines = dict(_bounds(given, details)), [str(table)]
     for name, scores in details.targets.items():
         is_assumed = name not in bounds and (top := _full_marks(name, scores.limits)) is not None
@@ -106,12 +96,12 @@ def _job(given: Given, target: Sequence[str], **options: Any) -> Job:
     return Job(table, details, maximize, bounds, "\n".join(lines))
 
 
-def check_is_no_input(output: Path, given: Given) -> None:
+def check_is_no_input(output: Path, given: Namespace) -> None:
     if output.exists() and any(output.samefile(source) for source in (given.file, given.grid) if source):
         raise InputError(f"{output} is an input, and would be overwritten. Choose another --out.")
 
 
-def _targets(given: Given) -> list[str]:
+def _targets(given: Namespace) -> list[str]:
     """A column's own name may have a comma."""
     from jtc.tables import directions
     from jtc.tables.sources import Speller
@@ -125,11 +115,11 @@ def _targets(given: Given) -> list[str]:
     return parts
 
 
-def _bounds(given: Given, details: "Details") -> Iterator[tuple[str, "Bounds"]]:
+def _bounds(given: Namespace, details: "Details") -> Iterator[tuple[str, "Bounds"]]:
     from jtc.grid.bounds import checked_bounds
     from jtc.tables.layouts import Layout
 
-    for text in given.bounds:
+    for text in given.bounds or ():
         name, _, pair = text.rpartition(":")
         target = Layout.of(details.sheet.text).target(name) if name else next(iter(details.targets))
         ends = parsing.numbers([end.strip() for end in pair.split(",")], ".")

@@ -2,9 +2,9 @@
 
 import functools
 import sys
+from argparse import ArgumentParser, Namespace
 
 from jtc.cli import study_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError
 from jtc.io.text import printable
 from jtc.search.study.definition import Definition
@@ -15,7 +15,16 @@ from jtc.study_database import Record
 from jtc.tune import results
 
 
-def _tell(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dir", metavar="DIR", help="the study's folder")
+    add("values", metavar="NAME=VALUE", nargs="*", default=[], help="what was measured")
+    add("--trial", metavar="N", type=int, required=True, help="its number, from `jtc ask`")
+    add("--failed", metavar="REASON", help="record a failure")
+    add("--force", action="store_true", help="replace the result that the trial has")
+
+
+def run(given: Namespace) -> None:
     """Records the result of a trial that `jtc ask` gave out. A value that was not measured is nan."""
     texts = study_flags.assignments(given.values, "NAME=VALUE")
     if blank := [name for name, text in texts.items() if not text.strip()]:
@@ -26,7 +35,7 @@ def _tell(given: Given) -> None:
     print(f"Trial {given.trial} is recorded as {trial.state}.", file=sys.stderr)
 
 
-def _ended(given: Given, definition: Definition, texts: dict[str, str], others: list[Record]) -> Trial:
+def _ended(given: Namespace, definition: Definition, texts: dict[str, str], others: list[Record]) -> Trial:
     units = results.units_of(others)
     values = {name: results.number(definition, name, text, units) for name, text in texts.items()}
     if taken := [name for name in values if name in (*FIRST_COLUMNS, *definition.grid.names)]:
@@ -39,15 +48,3 @@ def _ended(given: Given, definition: Definition, texts: dict[str, str], others: 
     else:
         trial = results.from_values(definition, values)
     return results.with_units(trial, units)
-
-
-COMMAND = Command(
-    _tell,
-    [
-        study_flags.FOLDER,
-        Option("--trial=N", "its number, from `jtc ask`", int, required=True),
-        Option("--failed=REASON", "record a failure"),
-        Option("--force", "replace the result that the trial has"),
-        Option("VALUES", "what was measured, each as NAME=VALUE", repeatable=True),
-    ],
-)

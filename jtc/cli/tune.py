@@ -5,15 +5,16 @@ import csv
 import functools
 import json
 import os
+import re
 import shutil
 import sys
 import warnings
+from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jtc.cli import study_flags
-from jtc.cli.command import Command, Given, Option
+from jtc.cli import study_flags, target_flags
 from jtc.errors import InputError, check_count, check_number, check_seed
 from jtc.grid import Grid
 from jtc.io.text import printable
@@ -30,7 +31,33 @@ from jtc.tune.tuner import Plan, Tuner
 _MAX_WORKERS = 1000
 
 
-def _tune(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("command", metavar="COMMAND", nargs="*", default=[], help="after --, with {name} for each parameter")
+    add("--space", metavar="FILE", help="the parameters as JSON, YAML or CSV, or a Weights & Biases sweep")
+    add("--budget", metavar="N", type=int, help="how many trials, done or failed, the study should have")
+    add("--out", metavar="DIR", required=True, help="the study's folder")
+    add("--seed", metavar="N", type=int, default=0, help="of the search (default: 0)")
+
+    add = target_flags.add_arguments(parser, "the values to optimise")
+    add("--limit", metavar="'NAME<=NUMBER'", action="append", help="or >=; the best must meet it; repeatable")
+    add("--cost", metavar="NAME", help="the value that says what a trial cost, such as seconds")
+    add("--fidelity", metavar="NAME", help="a parameter whose top level is the real thing, such as epochs")
+
+    add = parser.add_argument_group("running trials").add_argument
+    add("--workers", metavar="N", type=int, help="how many run at once (default: 1, or a cluster's threads)")
+    add("--timeout", metavar="SECONDS", type=float, help="after which a trial fails")
+    add("--env", metavar="NAME=A,B,...", action="append", help="deal these values to the workers; repeatable")
+    add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
+
+    add = parser.add_argument_group("resuming").add_argument
+    add("--retry-failed", action="store_true", help="run the failed trials again")
+    add("--was", metavar="NAME=VALUE", action="append", help="a new parameter in earlier trials; repeatable")
+    add("--force", action="store_true", help="keep the trials though the target or the command has changed")
+    parser.set_defaults(limit=[], env=[], was=[])
+
+
+def run(given: Namespace) -> None:
     """Runs COMMAND for each trial, with no shell, and searches for its best parameters.
 
       jtc tune --space=space.yaml --target=loss:min --budget=50 --out=study -- python train.py --lr={lr}
@@ -82,7 +109,7 @@ def _tune(given: Given) -> None:
         print(f"\nThe trials are in {Path(given.out, 'trials.csv')}. Next: jtc {following} {given.out}")
 
 
-def _definition(given: Given, notes: list[str]) -> tuple[Definition, list[str], Sweep | None]:
+def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[str], Sweep | None]:
     """The flags come first, then a sweep's own settings, and then those of the study so far."""
     earlier = stored_definition(given.out)
     if given.space is not None:
@@ -92,21 +119,36 @@ def _definition(given: Given, notes: list[str]) -> tuple[Definition, list[str], 
     else:
         raise InputError("Give --space=FILE: the parameters, as JSON or YAML.")
     notes += file.notes
-    target = study_flags.target(given)
-    if "objectives" not in target:
-        if file.sweep and file.sweep.objectives:
-            target["objectives"] = file.sweep.objectives
-        elif earlier is not None:
-            target = {**earlier.target, **target}
-        else:
-            raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
+    target = {"limits": _limits(given.limit), "cost": given.cost, "fidelity": given.fidelity}
+    target = {name: value for name, value in target.items() if value}
+    if given.target is not None:
+        target["objectives"] = target_flags.objectives(given)
+    elif given.maximize is not None:
+        raise InputError("--minimize and --maximize go with --target=NAME.")
+    elif file.sweep and file.sweep.objectives:
+        target["objectives"] = file.sweep.objectives
+    elif earlier is not None:
+        target = {**earlier.target, **target}
+    else:
+        raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
     command = given.command or (file.sweep.command() if file.sweep else [])
     goal = Goal.of(file.grid, **target)
     return Definition(file.grid, goal, digest(command) if command else None), command, file.sweep
 
 
+def _limits(texts: Sequence[str]) -> dict[str, tuple[float | None, float | None]]:
+    limits: dict[str, tuple[float | None, float | None]] = {}
+    for text in texts:
+        match = re.fullmatch(r"\s*(\S.*?)\s*(<=|>=)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text)
+        if not match:
+            raise InputError(f"Cannot read --limit={text!r}. Write it in quotes, as in --limit='memory<=8'.")
+        low, high = limits.get(match[1], (None, None))
+        limits[match[1]] = (low, float(match[3])) if match[2] == "<=" else (float(match[3]), high)
+    return limits
+
+
 def _template(
-    given: Given, definition: Definition, command: list[str], found: Sweep | None, notes: list[str]
+    given: Namespace, definition: Definition, command: list[str], found: Sweep | None, notes: list[str]
 ) -> Template:
     if os.name != "posix":
         raise InputError("Running commands needs Linux, macOS or WSL. `jtc ask` and `jtc tell` work here.")
@@ -122,7 +164,7 @@ def _template(
     return template
 
 
-def _check_numbers(given: Given, budget: int | None, is_running: bool) -> None:
+def _check_numbers(given: Namespace, budget: int | None, is_running: bool) -> None:
     if budget is None and is_running:
         raise InputError("Give --budget=N: how many trials the study should have in the end.")
     check_count("--budget", budget or 0, least=0)
@@ -149,25 +191,3 @@ def _old_values(texts: Sequence[str], grid: Grid) -> Mapping[str, Any]:
             with contextlib.suppress(ValueError):
                 values[name] = json.loads(text)
     return values
-
-
-COMMAND = Command(
-    _tune,
-    [
-        Option("--space=FILE", "the parameters as JSON or YAML, or a Weights & Biases sweep"),
-        *study_flags.TARGET_OPTIONS,
-        Option("--budget=N", "how many trials, done or failed, over all runs", int),
-        Option("--out=DIR", "the study's folder", required=True),
-        Option("--workers=N", "how many trials run at once; 1, or a cluster's threads, unless given", int),
-        Option("--timeout=SECONDS", "after which a trial fails", float),
-        Option(
-            "--env=NAME=A,B,...", "a variable whose values are dealt to the workers in turn", repeatable=True
-        ),
-        Option("--scheduler=ADDRESS", "run the trials on this Dask cluster"),
-        Option("--retry-failed", "run the failed trials again"),
-        Option("--was=NAME=VALUE", "what a new parameter was in the earlier trials", repeatable=True),
-        Option("--force", "keep the trials though the target or the command has changed"),
-        study_flags.SEED,
-        Option("COMMAND", "after --, with {name} for each parameter", repeatable=True),
-    ],
-)

@@ -17,8 +17,8 @@ def command(*_):
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
     print(jax.jit(double)(3), jax.jit(square)(3))
 
-jtc.cli.suggest.COMMAND = command
-jtc.cli.main(["suggest"])
+jtc.cli.suggest.run = command
+jtc.cli.main(["suggest", "table.csv"])
 """
 
 
@@ -54,10 +54,12 @@ def test_a_damaged_cache_heals(tmp_path):
     [program] = tmp_path.glob("jit_double-*-cache")
     program.write_bytes(program.read_bytes()[:100])
     (tmp_path / "other-0-cache").write_bytes(b"without its access time")
+    (tmp_path / "sound-0-cache").write_bytes(b"of another program")
+    (tmp_path / "sound-0-atime").write_bytes(bytes(8))
     assert len(run(tmp_path)) == 1
     assert not run(tmp_path)
     assert entries(tmp_path) == WHOLE
-    assert program.stat().st_size > 100 and (tmp_path / "other-0-cache").exists()
+    assert program.stat().st_size > 100 and (tmp_path / "sound-0-cache").exists()
 
 
 def test_a_folder_that_cannot_be_written_stops_nothing(tmp_path):

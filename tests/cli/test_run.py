@@ -142,7 +142,7 @@ def test_every_config_plans(config, tmp_path, monkeypatch, data_dir):
         ('"window": 3, ', "--config.model.window=5"),
         ('"batch_size": null, ', "--config.training.batch_size=8"),
         ('"score_on": "hidden", ', "--config.score_on=all"),
-        (', "show_members": true', "--noconfig.ensemble.show_members"),
+        (', "show_members": true', "--config.ensemble.show_members=False"),
     ],
 )
 def test_a_journal_from_before_a_field_resumes_only_at_its_default(tmp_path, field, flag):

@@ -1,4 +1,4 @@
-"""How flags may be written. SPELLINGS, OVERRIDES and MISTAKES hold for the first release too."""
+"""How flags may be written."""
 
 import importlib.metadata
 import shlex
@@ -8,14 +8,14 @@ import warnings
 
 import pytest
 
+from jtc import cli
 from jtc.cli import configs, main
-from jtc.cli.command import Command
 
 TOP = "match top m --relation=r --subject=s"
 SPELLINGS = {
     "complete t.csv --out o --target loss --seed 3": {"file": "t.csv", "target": "loss", "seed": 3},
-    "complete --minimize --out=o t.csv --model=cpd": {"file": "t.csv", "minimize": True, "model": "cpd"},
-    "complete --out=o -- --odd.csv": {"file": "--odd.csv", "minimize": None, "model": "auto", "seed": 0},
+    "complete --minimize --out=o t.csv --model=cpd": {"file": "t.csv", "maximize": False, "model": "cpd"},
+    "complete --out=o -- --odd.csv": {"file": "--odd.csv", "maximize": None, "model": "auto", "seed": 0},
     "complete --out=o '-my results.csv' --axes a,b": {"file": "-my results.csv", "axes": "a,b"},
     "complete -1 --out=o --seed -1 --grid=g.json": {"file": "-1", "seed": -1, "grid": "g.json"},
     "suggest t.csv --target=a=b": {"target": "a=b", "count": 8, "format": "csv", "strategy": "best"},
@@ -26,71 +26,81 @@ SPELLINGS = {
     f"{TOP} --link a=b --link=c=d=e": {"link": [("a", "b"), ("c", "d=e")]},
     f"{TOP} --link-from a=b --literal 'c = -1'": {"link_from": [("a", "b")], "literal": [("c", "-1")]},
     "match top --object '' --relation -5 m": {"object": "", "relation": "-5", "matcher": "m"},
+    "tell d a=1 --trial=0 b=2": {"dir": "d", "values": ["a=1", "b=2"]},
+    "tune --out=d --minimize -- git log --help -- -x": {"command": ["git", "log", "--help", "--", "-x"]},
+    "tune --out=d --env=A=1 --env B=2 --": {"command": [], "env": ["A=1", "B=2"], "was": []},
+    "cardinality fit --config=qc_shop '--config.where=a AND b'": {"overrides": ["--config.where=a AND b"]},
     "match fit a b --out m --terms ''": {"file": ["a", "b"], "terms": [], "rank": None},
-    "match fit --terms=names,links --untyped a --out m": {"terms": ["names", "links"], "untyped": True},
+    "match fit --terms=names,links --untyped a --out m": {"terms": ["names", "links"], "typed": False},
     "match fit a --out=m --negatives all --ageing -0.5": {"negatives": "all", "ageing": -0.5},
     "match fit a --out=m --negatives 4 --learning-rate 1e-2": {"negatives": 4, "learning_rate": 0.01},
     "match fit a --out=m --relation-weight r=2 --term-weight=3": {"relation_weight": [("r", 2.0)]},
     "match fit a --out=m --subject-column c --column a=text": {"column": [("a", "text")]},
     "match evaluate m --known a t --known=b -k1": {"matcher": "m", "test": "t", "known": ["a", "b"], "k": 1},
     "match validate a --by-time --new-subjects": {"by_time": True, "new_subjects": True, "folds": 5},
-    "generate --config qc_shop -fraction 0.5 -seed=0x10": {"fraction": 0.5, "seed": 16, "jobs": 1},
-    "generate --jobs -1 -config=qc_shop --out o.npz --": {"jobs": -1, "out": "o.npz", "fraction": 1.0},
-    "cardinality fit --where 'a AND b' t.csv -quantiles 3": {"where": "a AND b", "quantiles": 3},
+    "generate --config qc_shop --fraction 0.5 --seed=16": {"fraction": 0.5, "seed": 16, "jobs": 1},
+    "generate --jobs -1 --config=qc_shop --out o.npz": {"jobs": -1, "out": "o.npz", "fraction": 1.0},
+    "cardinality fit --where 'a AND b' t.csv --quantiles 3": {"where": "a AND b", "quantiles": 3},
     "cardinality fit t.db --where=a --tables t --distinct=c": {"tables": "t", "distinct": "c"},
     "cardinality fit --seed 2 --config qc_shop": {"seed": 2, "fraction": 0.05},
-    "cardinality estimate m 'a <= -1' -level .5 'b=2'": {"level": 0.5},
+    "cardinality estimate m 'a <= -1' --level .5 'b=2'": {"level": 0.5},
     "cardinality estimate --queries q.csv -- m": {"queries": "q.csv", "level": 0.9},
-    "run -config nas_cpds -workdir w --coordinator localhost:1 --processes 2 --process_id=1": {
+    "run --config nas_cpds --workdir w --coordinator localhost:1 --processes 2 --process_id=1": {
         "workdir": "w",
         "processes": 2,
         "process_id": 1,
     },
 }
 OVERRIDES = {
-    "--config.seeds 3 --workdir w --config.first_seed=1 --config=nas_cpds": {"seeds": 3, "first_seed": 1},
-    "--config=nas_cpds -config.seeds=3 --config.seeds=4": {"seeds": 4},
-    "--config=nas_cpds --config.timed --noconfig.maximize": {"timed": True, "maximize": False},
-    "--config=nas_cpds --config.timed=true --config.top -1": {"timed": True, "top": -1},
-    "--config=nas_cpds --config.fractions=0.1 --config.fractions 0.2": {"fractions": (0.1, 0.2)},
-    "--config=auto --config.training.steps=5 --undefok=old --old=1": {"training": {"steps": 5}},
+    "--config.seeds=3 --workdir w --config.first_seed=1 --config=nas_cpds": {"seeds": 3, "first_seed": 1},
+    "--config=nas_cpds --config.seeds=3 --config.seeds=4": {"seeds": 4},
+    "--config=nas_cpds --config.timed --config.maximize=False": {"timed": True, "maximize": False},
+    "--config=nas_cpds --config.timed=true --config.top=-1": {"timed": True, "top": -1},
+    "--config=nas_cpds --config.fractions=0.1 --config.fractions=0.2": {"fractions": (0.1, 0.2)},
+    "--config=auto --config.training.steps=5": {"training": {"steps": 5}},
     "--config=auto --config=nas_cpds --config.peers={}": {"seeds": 8, "peers": {}},
 }
 MISTAKES = {
-    "complete t.csv": (2, "--out"),
-    "complete --out=o": (2, "file"),
-    "complete a b --out=o": (2, "b"),
-    "complete t.csv --out --minimize": (2, "--out"),
-    "complete t.csv --out": (2, "--out"),
-    "complete t.csv --out=o --min": (2, "--min"),
-    "complete t.csv --out=o --seed=x": (2, "--seed"),
-    "suggest t.csv --format=xml": (2, "xml"),
-    "match rank": (2, "rank"),
-    "match fit --out=m": (2, "file"),
-    "match fit a --out=m --learning_rate=1": (2, "--learning_rate"),
-    "match fit a --out=m --relation-weight r=x": (2, "--relation-weight"),
-    "match top m --relation=r": (2, "--subject"),
-    "match top m --subject=s": (2, "--relation"),
-    f"{TOP} --object=o": (2, "--object"),
-    f"{TOP} --link r": (2, "name=value"),
-    "run": (1, "nas_cpds"),
-    "run --config=nas_cpds --processes=two": (1, "processes"),
-    "run --config=nas_cpds -- stray": (1, "stray"),
-    "generate --config.seed=1": (1, "--config"),
-    "cardinality fits": (1, "did you mean fit"),
-    "cardinality fit --config=qc_shop --where=a": (1, "where"),
-    "cardinality fit --config=qc_shop t.csv": (1, "t.csv"),
-    "cardinality estimate m --levl=1": (1, "level"),
-    "tabulate": (1, "unknown command"),
+    "complete t.csv": "--out",
+    "complete --out=o": "file",
+    "complete a b --out=o": "b",
+    "complete t.csv --out --minimize": "--out",
+    "complete t.csv --out": "--out",
+    "complete t.csv --out=--": "--out",
+    "complete t.csv --out=o --minimize --maximize": "not allowed",
+    "tell d --trial=0 '--faild=it boiled'": "did you mean --failed",
+    "complete t.csv --out=o --min": "--min",
+    "complete t.csv --out=o --seed=x": "--seed",
+    "suggest t.csv --format=xml": "xml",
+    "match rank": "rank",
+    "match fit --out=m": "file",
+    "match fit a --out=m --learning_rate=1": "--learning_rate",
+    "match fit a --out=m --relation-weight r=x": "--relation-weight",
+    "match top m --relation=r": "--subject",
+    "match top m --subject=s": "--relation",
+    f"{TOP} --object=o": "--object",
+    f"{TOP} --link r": "name=value",
+    "run": "nas_cpds",
+    "run --config=nas_cpds --processes=two": "processes",
+    "run --config=nas_cpds -- stray": "stray",
+    "generate --config.seed=1": "--config",
+    "cardinality fits": "did you mean fit",
+    "cardinality fit --config=qc_shop --where=a": "where",
+    "cardinality fit --config=qc_shop t.csv": "t.csv",
+    "cardinality estimate m --levl=1": "level",
+    "tabulate": "unknown command",
 }
-HELP = ["", "-h", "complete -h", "suggest t.csv --help", "match", "match --he", "match top -h", "run --help"]
+HELP = ["", "-h", "suggest t.csv --help", "match", *(f"{command} -h" for command in cli._COMMANDS)]
+HELP += [f"match {action} -h" for action in ("fit", "top", "evaluate", "validate")]
+HELP += [f"cardinality {action} -h" for action in ("learn", "check", "update", "fit", "estimate")]
 
 
 @pytest.fixture
 def parsed(monkeypatch):
     """Gives the values that a command line would be run with."""
     calls = []
-    monkeypatch.setattr(Command, "__call__", lambda command, _, words: calls.append(command.parse(words)))
+    execute = cli.execute
+    monkeypatch.setattr(cli, "execute", lambda name, add, _, words: execute(name, add, calls.append, words))
 
     def values(line):
         main(shlex.split(line))
@@ -113,19 +123,16 @@ def test_a_spelling_changes_the_config(parsed, line):
 
 
 @pytest.mark.parametrize("line", MISTAKES)
-def test_a_mistake_exits_with_its_status_and_cause(line, capsys):
+def test_a_mistake_exits_with_its_cause(line):
     with pytest.raises(SystemExit) as error:
         main(shlex.split(line))
-    code = error.value.code
-    status, message = (1, code) if isinstance(code, str) else (code, capsys.readouterr().err)
-    assert status == MISTAKES[line][0]
-    assert MISTAKES[line][1] in message.lower()
+    assert MISTAKES[line] in error.value.code.lower() and len(error.value.code.splitlines()) <= 2
 
 
 def test_help_loads_no_jax():
     program = f"import sys, jtc.cli\nfor line in {HELP}: jtc.cli.main(line.split())\nprint(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.count("Usage: jtc") == len(HELP)
+    assert printed.count("usage: jtc") == len(HELP)
     assert "jax" not in printed.splitlines()[-1].split()
 
 
@@ -140,6 +147,6 @@ def test_a_warning_is_shown_once_and_plainly(monkeypatch, capsys):
         for _ in range(2):
             warnings.warn("Few rows.", stacklevel=1)
 
-    monkeypatch.setattr(Command, "__call__", warn_twice)
+    monkeypatch.setattr(cli, "execute", warn_twice)
     main(["suggest"])
     assert capsys.readouterr().err == "jtc: warning: Few rows.\n"

@@ -9,7 +9,7 @@ import pytest
 
 import jtc.graph
 from jtc import InputError
-from jtc.cli import match
+from jtc.cli import main
 from jtc.doubts import Doubts
 from jtc.experiments.graph_sweep import GraphSweep
 
@@ -200,9 +200,9 @@ def test_a_bad_answer_is_refused(read_as):
 
 def test_the_command_to_paste_settles_every_file(capsys):
     def pasted(*arguments):
-        with pytest.raises(InputError, match="run:") as asked:
-            match.COMMAND("jtc match", arguments)
-        match.COMMAND("jtc match", shlex.split(str(asked.value).splitlines()[-1])[2:])
+        with pytest.raises(SystemExit, match="run:") as asked:
+            main(["match", *arguments])
+        main(shlex.split(str(asked.value).splitlines()[-1])[1:])
 
     for name in ("my, links.csv", "known.csv"):
         Path(name).write_text("user,film,stars\nAnn,Up,5\nBo,Jaws,5\nBo,Heat,4\n")
