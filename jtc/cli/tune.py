@@ -22,9 +22,10 @@ from jtc.search.goal import Goal
 from jtc.search.study.definition import Definition
 from jtc.search.study.store import SharedStore, stored_definition
 from jtc.study_database import digest
-from jtc.tune import runs, space_file, status, sweep
+from jtc.tables import space_file
+from jtc.tables.wandb import Sweep
+from jtc.tune import runs, status, sweep
 from jtc.tune.progress import Progress
-from jtc.tune.sweep import Sweep
 from jtc.tune.template import Template, is_switch
 from jtc.tune.tuner import Plan, Tuner
 
@@ -113,12 +114,14 @@ def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[st
     """The flags come first, then a sweep's own settings, and then those of the study so far."""
     earlier = stored_definition(given.out)
     if given.space is not None:
-        file = space_file.read(given.space)
+        grid, file = space_file.read_grid(given.space)
     elif earlier is not None:
-        file = space_file.SpaceFile(earlier.grid)
+        grid, file = earlier.grid, space_file.SpaceFile([], [])
     else:
         raise InputError("Give --space=FILE: the parameters, as JSON or YAML.")
     notes += file.notes
+    if file.sweep:
+        notes.append("The program must print its metric: jtc neither reads wandb.log nor sets wandb.config.")
     target = {"limits": _limits(given.limit), "cost": given.cost, "fidelity": given.fidelity}
     target = {name: value for name, value in target.items() if value}
     if given.target is not None:
@@ -131,9 +134,9 @@ def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[st
         target = {**earlier.target, **target}
     else:
         raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
-    command = given.command or (file.sweep.command() if file.sweep else [])
-    goal = Goal.of(file.grid, **target)
-    return Definition(file.grid, goal, digest(command) if command else None), command, file.sweep
+    command = given.command or (sweep.command(file.sweep) if file.sweep else [])
+    goal = Goal.of(grid, **target)
+    return Definition(grid, goal, digest(command) if command else None), command, file.sweep
 
 
 def _limits(texts: Sequence[str]) -> dict[str, tuple[float | None, float | None]]:

@@ -2,9 +2,9 @@
 
 import collections
 import dataclasses
-import json
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,14 @@ import numpy as np
 from jtc import redaction, study_database
 from jtc.doubts import Doubt
 from jtc.errors import InputError, check_choice, listing
-from jtc.grid import Grid, ranges
+from jtc.grid import Grid
 from jtc.grid.levels import is_inactive
 from jtc.grid.ranges import Range
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
 from jtc.io.files import naming_errors
 from jtc.io.text import unquoted
-from jtc.tables import records
+from jtc.tables import records, space_file
 from jtc.tables.sheet import Cells, Sheet
 
 MAX_COLUMNS = 5000
@@ -71,8 +71,9 @@ class Speller:
 
     def grid(self, source: Any) -> list[Part]:
         """The parts of a declared space. There are several if it is conditional."""
+        notes: list[str] = []
         if isinstance(source, str | os.PathLike):
-            source = _read_grid(Path(source))
+            source, notes, *_ = space_file.read(source)
         if isinstance(source, Grid):
             source = [
                 {
@@ -81,12 +82,10 @@ class Speller:
                 }
                 for box, part in zip(source.boxes, source.parts, strict=True)
             ]
-        parts = source if isinstance(source, list) else [source]
-        if not parts or not all(isinstance(part, Mapping) for part in parts):
-            raise InputError(
-                'A grid gives each axis its levels, as in {"depth": [2, 4]}, or is a list of such.'
-            )
-        return [{str(name): self._entry(name, given) for name, given in part.items()} for part in parts]
+        parts = space_file.parts(source, notes)
+        for note in notes:
+            warnings.warn(note, stacklevel=1)
+        return [{str(name): self._entry(str(name), given) for name, given in part.items()} for part in parts]
 
     def text(self, cell: Any) -> str:
         if cell is np.ma.masked or is_inactive(cell) or (isinstance(cell, float) and math.isnan(cell)):
@@ -101,15 +100,7 @@ class Speller:
         return text
 
     def _entry(self, name: str, given: Any) -> list[str] | Range:
-        if isinstance(given, Mapping):
-            return ranges.from_ends(
-                {key: records.value(x) if isinstance(x, str) else x for key, x in given.items()}
-            )
-        if isinstance(given, Range):
-            return given
-        if not isinstance(given, list | tuple | range | np.ndarray) or not len(given):
-            raise InputError(f"In the grid, {name} needs a list of levels, not {given!r}.")
-        return self._masked(str(name), [*map(self.text, given)])
+        return given if isinstance(given, Range) else self._masked(name, [*map(self.text, given)])
 
     def _masked(self, name: str, cells: list[str]) -> list[str]:
         """Secrets stop here, short of any report or model. Cells that differ only in one are numbered."""
@@ -191,14 +182,3 @@ def _sheet_with(path: Path, sheets: Mapping[str, Sequence[Row]], targets: Sequen
         answers = {f"they are in {name}": {"sheet": name} for name in holding or sheets}
         raise Doubt(f"Which sheet of {path} has the runs?", answers, is_even=True)
     return next(iter(holding or sheets))
-
-
-def _read_grid(path: Path) -> Any:
-    """JSON, or a table with a column of levels for each axis."""
-    if path.suffix.lower() != ".json":
-        table = delimited.read_table(path)
-        return {name: list(dict.fromkeys(filter(None, table.column(name)))) for name in table.columns}
-    try:
-        return json.loads(delimited.read_text(path), parse_float=str, parse_int=str)  # As they are spelt.
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"Cannot read the grid {path}: {error}") from error

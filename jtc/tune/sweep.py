@@ -1,44 +1,15 @@
-"""Turns a Weights & Biases sweep into a space, a target and a command, and names what jtc does otherwise.
+"""The command of a Weights & Biases sweep, with its macros."""
 
-It follows docs.wandb.ai/models/sweeps/sweep-config-keys.
-"""
-
-import dataclasses
 import json
-import math
 import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
-import numpy as np
-
-from jtc.errors import InputError, check_choice, check_count, check_number, listing
+from jtc.errors import InputError, listing
+from jtc.tables.wandb import Sweep
 from jtc.tune.template import Macro, Params, without_exponent
-
-_DEFAULT_COMMAND = ("${env}", "${interpreter}", "${program}", "${args}")
-_PARAMETER_KEYS = (
-    "value",
-    "values",
-    "distribution",
-    "probabilities",
-    "min",
-    "max",
-    "q",
-    "mu",
-    "sigma",
-    "a",
-    "b",
-)
-_QUANTISED = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
-_DISTRIBUTIONS = (
-    *("constant", "categorical", "categorical_w_probabilities", "int_uniform"),
-    *("inv_log_uniform", "inv_log_uniform_values", *_QUANTISED, *(f"q_{name}" for name in _QUANTISED)),
-)
-_SIGMAS = 3  # A normal distribution becomes the range that holds 99.7% of it.
-_QUANTISED_LOG_LEVELS = 64
 
 
 def _bare_flags(params: Params) -> list[str]:
@@ -58,154 +29,20 @@ MACROS: Mapping[str, Macro] = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class Sweep:
-    """`space` is as in jtc's own space files."""
-
-    space: Mapping[str, Any]
-    objectives: Mapping[str, str]
-    budget: int | None
-    program: str | None
-    arguments: Sequence[str]
-    notes: Sequence[str]
-
-    def command(self) -> list[str]:
-        """With every macro filled in but `MACROS`. Empty if the sweep names nothing to run."""
-        if self.program is None and "${program}" in self.arguments:
-            return []
-        python = "python" if shutil.which("python") else sys.executable
-        fixed = {"${interpreter}": python, "${program}": self.program}
-        for argument in self.arguments:
-            if argument.startswith("${args") and argument not in MACROS:
-                raise InputError(f"jtc does not do the sweep's {argument}. It has {listing(MACROS)}.")
-        return [
-            fixed.get(argument) or re.sub(r"\$\{envvar:(\w+)\}", _variable, argument)
-            for argument in self.arguments
-            if argument != "${env}"  # The program is looked up on the PATH anyway.
-        ]
-
-
-def is_sweep(document: Any) -> bool:
-    """In jtc's own files, a parameter that is called "parameters" has a list or a range of numbers."""
-    parameters = document.get("parameters") if isinstance(document, Mapping) else None
-    return isinstance(parameters, Mapping) and (
-        ("method" in document and isinstance(document["method"], str))
-        or any(isinstance(value, Mapping) for value in parameters.values())
-    )
-
-
-def read(document: Mapping[str, Any]) -> Sweep:
-    notes = ["The program must print its metric: jtc neither reads wandb.log nor sets wandb.config."]
-    space = _space(document["parameters"], "", notes)
-    metric = document.get("metric") or {}
-    if not isinstance(metric, Mapping) or (metric and not isinstance(metric.get("name"), str)):
-        raise InputError("metric needs a name, and a goal of minimize or maximize.")
-    check_choice("metric.goal", goal := metric.get("goal", "minimize"), ("minimize", "maximize"))
-    if (budget := document.get("run_cap")) is not None:
-        check_count("run_cap", budget)
-    arguments = document.get("command") or _DEFAULT_COMMAND
-    if not isinstance(arguments, list | tuple) or any(isinstance(part, list | dict) for part in arguments):
-        raise InputError("command must be a list of arguments.")
-
-    if document.get("method", "bayes") != "bayes":
-        notes.append(
-            f"The sweep's method, {document['method']}, is not used: jtc's search chooses the trials."
-        )
-    ignored = [
-        key
-        for key in document
-        if key not in ("parameters", "metric", "run_cap", "program", "command", "method")
+def command(sweep: Sweep) -> list[str]:
+    """With every macro filled in but `MACROS`. Empty if the sweep names nothing to run."""
+    if sweep.program is None and "${program}" in sweep.arguments:
+        return []
+    python = "python" if shutil.which("python") else sys.executable
+    fixed = {"${interpreter}": python, "${program}": sweep.program}
+    for argument in sweep.arguments:
+        if argument.startswith("${args") and argument not in MACROS:
+            raise InputError(f"jtc does not do the sweep's {argument}. It has {listing(MACROS)}.")
+    return [
+        fixed.get(argument) or re.sub(r"\$\{envvar:(\w+)\}", _variable, argument)
+        for argument in sweep.arguments
+        if argument != "${env}"  # The program is looked up on the PATH anyway.
     ]
-    if ignored := ignored + [f"metric.{key}" for key in metric if key not in ("name", "goal")]:
-        notes.append(f"jtc does not do these parts of the sweep: {', '.join(map(str, ignored))}.")
-    program = document.get("program")
-    objectives = {metric["name"]: goal[:3]} if metric else {}
-    return Sweep(space, objectives, budget, program and str(program), [*map(str, arguments)], notes)
-
-
-def _space(parameters: Any, prefix: str, notes: list[str]) -> dict[str, Any]:
-    if not isinstance(parameters, Mapping):
-        raise InputError(f"{prefix}parameters must map names to their values or distributions.")
-    space: dict[str, Any] = {}
-    for key, given in parameters.items():
-        name = f"{prefix}{key}"
-        if isinstance(given, Mapping) and "parameters" in given:
-            notes.append(f"The parameters inside {name} are passed one by one, as {name}.NAME.")
-            space |= _space(given["parameters"], f"{name}.", notes)
-            continue
-        try:
-            space[name] = _parameter(name, given, notes)
-        except InputError as error:
-            raise InputError(f"In {name!r}: {error}") from None
-        except OverflowError:
-            raise InputError(
-                f"In {name!r}: its ends are too large. log_uniform takes their logarithms."
-            ) from None
-    return space
-
-
-def _parameter(name: str, given: Any, notes: list[str]) -> Any:
-    if not isinstance(given, Mapping):
-        raise InputError("A sweep's parameter needs value, values, or min and max.")
-    for key in given:
-        check_choice("key", key, _PARAMETER_KEYS)
-    if "probabilities" in given:
-        notes.append(f"The probabilities of {name} are not used.")
-    if "values" in given or "value" in given:
-        return given["values"] if "values" in given else [given["value"]]
-
-    are_whole = all(isinstance(given.get(end), int) for end in ("min", "max"))
-    distribution = given.get("distribution", "int_uniform" if are_whole else "uniform")
-    check_choice("distribution", distribution, _DISTRIBUTIONS)
-    shape = distribution.removeprefix("q_")
-    low, high = _ends(shape, given)
-    if shape.endswith(("normal", "beta")):
-        notes.append(
-            f"{name} is searched from {low:.4g} to {high:.4g}, in place of its {distribution} distribution."
-        )
-    if shape == "int_uniform":
-        return {"low": math.ceil(low), "high": math.floor(high)}
-    if shape == distribution:
-        return (
-            {"low": float(low), "high": float(high), "log": "log" in shape} if low != high else [float(low)]
-        )
-
-    check_number("q", step := given.get("q", 1), above=0)
-    first, last = round(low / step), round(high / step)
-    if first == last:
-        return [_multiple(first, step)]
-    if "log" not in shape:
-        return {"low": _multiple(first, step), "high": _multiple(last, step), "step": step}
-    check_number("min", low, above=0, below=high)
-    if step == 1 and first > 0:
-        return {"low": first, "high": last, "log": True}
-    counts = sorted(
-        {round(value / step) for value in np.geomspace(low, high, _QUANTISED_LOG_LEVELS).tolist()}
-    )
-    if len(counts) <= last - first:
-        notes.append(
-            f"{name} is searched on {len(counts)} multiples of {step:g}, spaced by their logarithms."
-        )
-    return [_multiple(count, step) for count in counts]
-
-
-def _ends(shape: str, given: Mapping[str, Any]) -> tuple[float, float]:
-    if shape == "beta":
-        return 0.0, 1.0
-    if shape.endswith("normal"):
-        check_number("mu", middle := given.get("mu", 0))
-        check_number("sigma", sigma := given.get("sigma", 1), above=0)
-        low, high = middle - _SIGMAS * sigma, middle + _SIGMAS * sigma
-    else:
-        check_number("min", low := given.get("min", "missing"))
-        check_number("max", high := given.get("max", "missing"), least=low)
-    if shape == "inv_log_uniform":
-        return math.exp(-high), math.exp(-low)
-    return (math.exp(low), math.exp(high)) if shape in ("log_uniform", "log_normal") else (low, high)
-
-
-def _multiple(count: int, step: float) -> float:
-    return count * step if isinstance(step, int) else float(f"{count * step:.12g}")
 
 
 def _variable(match: re.Match[str]) -> str:

@@ -226,6 +226,7 @@ def test_a_sweep_runs_with_its_own_metric_command_and_cap(desk):
     printed = desk.jtc("tune", "--space=sweep.yaml", "--out=study")
     assert [float(x) for x in desk.column("x")] == [float(acc) for acc in desk.column("acc")]
     assert len(desk.rows()) == 2 and "highest acc" in printed.out and "grid" in printed.err
+    assert "wandb.log" in printed.err
 
 
 @pytest.mark.parametrize(
@@ -253,6 +254,15 @@ def test_a_mistake_is_named_before_anything_is_made(desk, arguments, cause):
     with pytest.raises(SystemExit, match=re.escape(cause)):
         desk.jtc(*desk.arguments({"rate": [1, 2]}, None), *arguments)
     assert sorted(os.listdir()) == ["space.json", "trials.csv"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize(
+    ("flags", "sought"),
+    [(["--target=val:loss"], "lowest val:loss"), (["--target=size,gain:max", "--minimize"], "lowest size")],
+)
+def test_a_target_is_read_as_for_a_table(desk, flags, sought):
+    script = 'echo \'{"val:loss": 1, "size": 2, "gain": 3}\''
+    assert sought in desk.tune({"x": [1]}, script, "--budget=1", *flags).err
 
 
 @pytest.mark.parametrize("command", ["status", "ask"])

@@ -9,10 +9,11 @@ from typing import Any
 import yaml
 
 from jtc.errors import InputError
-from jtc.io.files import PathLike, existing
+from jtc.io.delimited import read_text
+from jtc.io.files import PathLike
 
-_MAX_BYTES, _MAX_YAML_BYTES = 2**20, 2**17  # PyYAML takes about a second for that much.
-_MAX_DEPTH = 32
+_MAX_YAML_BYTES = 2**17  # PyYAML takes about a second for that much.
+_MAX_EXPANDED, _MAX_DEPTH = 2**20, 32
 _TAG = "tag:yaml.org,2002:"
 # YAML 1.2's scalars. PyYAML's own make text of 1e-5, False of OFF, 8 of 010 and 750 of 12:30.
 _SCALARS = {
@@ -24,18 +25,32 @@ _SCALARS = {
 }
 
 
+class Spelt(float):
+    """A number that prints as it was written, so that a table can show 1e-3 or 0.10 as the user does."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers = {  # noqa: RUF012
         None: [(_TAG + kind, re.compile(rf"(?:{text})\Z", re.ASCII)) for kind, text in _SCALARS.items()]
     }
 
+    def construct_float(self, node: yaml.ScalarNode) -> float:
+        return Spelt(node.value) if node.value[-1].isdigit() else self.construct_yaml_float(node)
+
+
+_Loader.add_constructor(_TAG + "float", _Loader.construct_float)
+
 
 def read(path: PathLike) -> Any:
-    file = existing(path)
-    if file.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path} is larger than {_MAX_BYTES // 2**20} MiB, the most for a space file.")
+    text = read_text(path)
     try:
-        return _parse(file)
+        return _parse(text, is_json=Path(path).suffix.lower() == ".json")
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
     except yaml.YAMLError as error:
@@ -46,16 +61,15 @@ def read(path: PathLike) -> Any:
         raise InputError(f"Cannot read {path}: {error}") from None
 
 
-def _parse(file: Path) -> Any:
-    data = file.read_bytes()
+def _parse(text: str, is_json: bool) -> Any:
     try:
-        return json.loads(data, object_pairs_hook=_mapping)
+        return json.loads(text, object_pairs_hook=_mapping, parse_float=Spelt)
     except json.JSONDecodeError:
-        if file.suffix.lower() == ".json":
+        if is_json:
             raise
-    if len(data) > _MAX_YAML_BYTES:
+    if len(text) > _MAX_YAML_BYTES:
         raise InputError(f"YAML may have at most {_MAX_YAML_BYTES // 2**10} KiB. Write it as JSON.")
-    loader = _Loader(data)
+    loader = _Loader(text)
     if (root := loader.get_single_node()) is None:
         return None
     _expanded_size(root, {}, 0)
@@ -86,7 +100,7 @@ def _expanded_size(node: yaml.Node, sizes: dict[yaml.Node, int], depth: int) -> 
             children = [part for pair in node.value for part in pair]
         letters = len(node.value) if isinstance(node, yaml.ScalarNode) else 0
         sizes[node] = 1 + letters + sum(_expanded_size(child, sizes, depth + 1) for child in children)
-        if sizes[node] > _MAX_BYTES:
+        if sizes[node] > _MAX_EXPANDED:
             raise InputError("its aliases expand to more than a space file may hold.")
     return sizes[node]
 

@@ -1,11 +1,13 @@
 import math
 import time
+from types import SimpleNamespace
 
 import pytest
 
 import jtc
 from jtc import Float, Int
-from jtc.tune import space_file, sweep
+from jtc.tables import space_file
+from jtc.tune import sweep
 from jtc.tune.template import Template
 
 
@@ -13,7 +15,8 @@ from jtc.tune.template import Template
 def read(tmp_path):
     def write_and_read(text, name="space.yaml", encoding="utf-8"):
         (tmp_path / name).write_text(text, encoding=encoding)
-        return space_file.read(tmp_path / name)
+        grid, file = space_file.read_grid(tmp_path / name)
+        return SimpleNamespace(grid=grid, notes=file.notes, sweep=file.sweep)
 
     return write_and_read
 
@@ -35,6 +38,24 @@ def assert_same(grid, space):
 )
 def test_json_and_yaml_give_one_space(read, name, text, encoding):
     assert_same(read(text, name, encoding).grid, {"lr": Float(1e-5, 1, log=True), "n": Int(1, 8), "a": ["é"]})
+
+
+FORMATS = {
+    "s.json": '{"rate": [1e-3, 0.10], "act": ["relu", "gelu", "007"]}',
+    "s.yaml": "rate: [1e-3, 0.10]\nact: [relu, gelu, 007]",
+    "s.csv": "rate,act\n1e-3,relu\n0.10,gelu\n,007\n",
+    "yaml.txt": "rate: [1e-3, 0.10]\nact: [relu, gelu, 007]",
+    "csv.txt": "rate,act\n1e-3,relu\n0.10,gelu\n,007\n",
+    "sweep.yaml": "parameters: {rate: {values: [1e-3, 0.10]}, act: {values: [relu, gelu, 007]}}",
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_study_and_a_table_take_the_same_files(read, tmp_path, name):
+    assert_same(read(FORMATS[name], name).grid, {"rate": [0.001, 0.1], "act": ["relu", "gelu", "007"]})
+    runs = {"rate": ["1e-3"] * 2, "act": ["relu", "gelu"], "loss": [0.31, 0.52]}
+    table = jtc.tables.read(runs, "loss", axes=["rate", "act"], grid=tmp_path / name)
+    assert [[*axis.labels] for axis in table.grid.modes] == [["1e-3", "0.10"], ["relu", "gelu", "007"]]
 
 
 def test_yaml_words_and_codes_stay_text(read):
@@ -96,7 +117,7 @@ def test_an_alias_bomb_or_a_huge_file_is_refused_at_once(read, form):
     start = time.process_time()
     with pytest.raises(jtc.InputError, match="aliases"):
         read("\n".join(["a0: &a0 {x: 1}", *lines]))
-    with pytest.raises(jtc.InputError, match="1 MiB"):
+    with pytest.raises(jtc.InputError, match="128 KiB"):
         read("a: [" + "1, " * 2**19 + "]")
     assert time.process_time() - start < 2
 
@@ -131,7 +152,7 @@ def test_a_sweep_gives_its_space_metric_and_command_and_names_the_rest(read):
     space |= {"width": Int(32, 256, step=32), "batch": [8, 16, 24, 32], "shift": Float(-5, 7)}
     assert_same(file.grid, space | {"epochs": [3], "model.act": ["relu", "gelu"]})
     assert (file.sweep.objectives, file.sweep.budget) == ({"val/acc": "max"}, 30)
-    assert file.sweep.command()[1:] == ["train.py", "${args}"]
+    assert sweep.command(file.sweep)[1:] == ["train.py", "${args}"]
     for part in (
         "random",
         "project",
@@ -139,7 +160,6 @@ def test_a_sweep_gives_its_space_metric_and_command_and_names_the_rest(read):
         "metric.target",
         "probabilities",
         "normal",
-        "wandb.log",
     ):
         assert part in " ".join(file.notes)
 
@@ -160,13 +180,13 @@ def test_a_sweeps_macros(read, monkeypatch, macro, arguments):
         f"command: ['${{env}}', run, 3, '${{envvar:DATA}}/a', '{macro}']\nparameters: {{a: {{value: 1}}}}"
     )
     params = {"a": "x y", "on": True, "off": False}
-    filled = Template(file.sweep.command(), params, macros=sweep.MACROS).fill(params)
+    filled = Template(sweep.command(file.sweep), params, macros=sweep.MACROS).fill(params)
     assert filled == ["run", "3", "/data/a", *arguments]
 
 
 def test_a_macro_that_jtc_lacks_is_named(read):
     with pytest.raises(jtc.InputError, match="args_json_file"):
-        read("command: [run, '${args_json_file}']\nparameters: {a: {value: 1}}").sweep.command()
+        sweep.command(read("command: [run, '${args_json_file}']\nparameters: {a: {value: 1}}").sweep)
 
 
 def test_a_parameter_may_be_called_parameters(read):
