@@ -1,10 +1,11 @@
 """The error for a user's mistake, and the checks that raise it most often."""
 
+import contextlib
 import difflib
 import itertools
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jtc.redaction import redacted
@@ -17,6 +18,15 @@ class InputError(ValueError):
 
     def __init__(self, *parts: object) -> None:
         super().__init__(*(redacted(str(part)) for part in parts))
+
+
+@contextlib.contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """For the imports of a package that only an `extra` of jtc installs."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"{purpose} needs {error.name}: pip install 'jtc[{extra}]'") from error
 
 
 def listing(names: Iterable[str], most: int = _MOST_LISTED) -> str:

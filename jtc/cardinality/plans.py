@@ -8,13 +8,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import sqlglot
-from sqlglot import exp
-
-from jtc.errors import InputError
+from jtc.errors import InputError, needing
 from jtc.sql.formula import quote
 from jtc.sql.session import Session
 from jtc.sql.tree import UnsupportedError
+
+with needing("sql", "SQL"):
+    import sqlglot
+    from sqlglot import exp
 
 Plan = dict[str, Any]
 _START = re.compile(r'\{\s*"(Plan|Query Text)"\s*:')

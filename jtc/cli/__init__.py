@@ -12,12 +12,11 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 
-from tqdm import tqdm
-
 from jtc import doubts
 from jtc.cli import compile_cache, questions
 from jtc.cli.arguments import HELP, Parser, split
 from jtc.errors import InputError
+from jtc.io.progress import say
 from jtc.redaction import redacted, secrets_in
 
 _COMMANDS = {
@@ -89,7 +88,7 @@ def _plain_warnings(secrets: set[str]) -> Iterator[None]:
             text = compile_cache.discard(text)
         if text not in shown:
             shown.add(text)
-            tqdm.write(f"jtc: warning: {text}", file=sys.stderr)  # On a line apart from any progress bar.
+            say(f"jtc: warning: {text}")
 
     with warnings.catch_warnings():
         warnings.filterwarnings("always", compile_cache.FAILURE.pattern)

@@ -1,12 +1,10 @@
 """From known cells to a `Completion`."""
 
 import dataclasses
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from jtc.backend import usual_float_errors
 from jtc.bayes import pooling
@@ -18,6 +16,7 @@ from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_seed
 from jtc.grid import Grid
 from jtc.grid.bounds import OPEN, Bounds
+from jtc.io.progress import Bar
 from jtc.models import Model, registry
 from jtc.observations import Observations
 
@@ -115,16 +114,7 @@ def complete_many(
 ) -> list[Completion]:
     """The default model on each job, with all their chains in one batch."""
     delay = _QUIET_SECONDS if quiet_seconds is None else quiet_seconds
-    pause = 0.1 if sys.stderr.isatty() else 5  # A log keeps every drawing of the bar.
-    bar = tqdm(
-        total=pooling.ROUNDS,
-        desc="Sampling",
-        delay=delay,
-        mininterval=pause,
-        leave=False,
-        disable=not progress,
-    )
-    with bar:
+    with Bar("Sampling", pooling.ROUNDS, shown=progress, delay=delay, leave=False) as bar:
         fits = pooling.fit([job.problem for job in jobs], bar.update)
     return [
         Completion(

@@ -5,8 +5,12 @@ import functools
 import json
 import os
 from collections.abc import Sequence
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
+from urllib.request import urlopen
+
+import platformdirs
 
 from jtc.datasets import tensor
 from jtc.datasets.tensor import Tensor
@@ -109,21 +113,22 @@ def _paper() -> dict[str, Any]:
 
 
 def _locate(path: str, sha256: str) -> Path:
-    import pooch  # Slow to import.
-
     data_dir = os.environ.get("JTC_DATA_DIR")
     if data_dir and (local := Path(data_dir, _FOLDER, path)).is_file():
-        if pooch.file_hash(str(local)) != sha256:
+        if files.checksum(local) != sha256:
             raise InputError(f"{local} is damaged: its SHA-256 is not the published file's. Fetch it again.")
         return local
-    cache = pooch.os_cache("jtc") / _FOLDER
+    cached = platformdirs.user_cache_path("jtc") / _FOLDER / Path(path).name
+    if cached.is_file() and files.checksum(cached) == sha256:
+        return cached
     try:
-        return Path(pooch.retrieve(SOURCE + path, f"sha256:{sha256}", fname=Path(path).name, path=cache))
-    except ValueError as error:
-        raise InputError(
-            f"The download of {SOURCE + path} has the wrong SHA-256, and was discarded."
-        ) from error
-    except OSError as error:
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with files.replacing(cached, lambda _: True) as draft, urlopen(SOURCE + path, timeout=30) as reply:
+            draft.write_bytes(reply.read())
+            if files.checksum(draft) != sha256:
+                raise InputError(f"The download of {SOURCE + path} has the wrong SHA-256, and was discarded.")
+        return cached
+    except (OSError, HTTPException) as error:
         raise InputError(
             f"Cannot download {SOURCE + path} ({type(error).__name__}).\n"
             f"Fetch it on another machine, save it as DIR/{_FOLDER}/{path}, and set JTC_DATA_DIR=DIR."

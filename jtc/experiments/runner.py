@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import jax
-from tqdm import tqdm
 
 from jtc.errors import InputError
 from jtc.experiments import hosts
 from jtc.io import files
 from jtc.io.journal import Journal, recorded_job
+from jtc.io.progress import Bar
 from jtc.report import tables
 
 Row = dict[str, Any]  # Of results.csv.
@@ -85,7 +85,7 @@ def _run_blocks(sweep: Sweep, journal: Journal | None) -> None:
     with files.naming_errors(journal.path if journal else "", "sweep's journal", lead=""):
         blocks, done = sweep.blocks(records) if journal else [], sum(map(sweep.fits_in, records))
     blocks = hosts.gather(blocks)[0]
-    with tqdm(total=sweep.fit_count, initial=done, unit="fit", desc="Training", disable=not journal) as bar:
+    with Bar("Training", sweep.fit_count, done, shown=bool(journal), leave=True) as bar:
         for first in range(0, len(blocks), jax.process_count()):
             number = first + jax.process_index()
             for record in sweep.run(blocks[number], bar.update) if number < len(blocks) else [None]:
@@ -93,7 +93,7 @@ def _run_blocks(sweep: Sweep, journal: Journal | None) -> None:
                     if journal and finished:
                         journal.append(finished)
                         done += sweep.fits_in(finished)
-                        bar.update(done - bar.n)
+                        bar.update(done - bar.done)
 
 
 def _new_workdir(name: str) -> Path:

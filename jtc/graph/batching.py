@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from jtc import backend
 from jtc.graph.extensions.terms import Vocabulary
@@ -17,6 +16,7 @@ from jtc.graph.settings import Settings
 from jtc.graph.solvers.als import ALS
 from jtc.graph.solvers.gradient import Gradient
 from jtc.graph.solvers.problem import Factors, Strengths
+from jtc.io.progress import Bar
 
 _BATCH_BYTES = 2**30
 # Parameters, gradients, the optimiser's state and temporaries, in float32.
@@ -63,18 +63,17 @@ def _solve(
     strengths = _stack([Strengths.of(member) for member in batch])
     losses, iterations, average = [], batch[0].iterations, batch[0].average
     total: Any = None
+    bar = Bar("Fitting", iterations, shown=progress, leave=False)
     # Full single precision, whatever the user has set: a GPU's default is too coarse for the Gram matrices.
-    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+    with bar, jax.enable_x64(False), jax.default_matmul_precision("highest"):
         state = _start(
             solver, _stack([solver.draw_start(generator) for generator in generators]), strengths, data
         )
-        # With None, the bar shows only in a terminal.
-        for done in tqdm(
-            range(1, iterations + 1), "Fitting", leave=False, disable=None if progress else True
-        ):
+        for done in range(1, iterations + 1):
             drawn = _stack([solver.draw_step(generator, data) for generator in generators])
             state, loss = _step(solver, state, drawn, strengths, data)
             losses.append(np.asarray(loss))
+            bar.update()
             if done > iterations - average:
                 share = jax.tree.map(lambda leaf: np.asarray(leaf) / average, solver.factors(state, data))
                 total = share if total is None else jax.tree.map(np.add, total, share)

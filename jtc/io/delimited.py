@@ -5,28 +5,25 @@ Cells stay text because a reader that guesses types turns the level `None` into 
 
 import codecs
 import collections
+import contextlib
 import csv
 import dataclasses
 import io
 import itertools
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import clevercsv
-import duckdb
 
-from jtc.errors import InputError, listing
+from jtc.errors import InputError, listing, needing
 from jtc.io import parsing
 from jtc.io.files import PathLike, existing
 
 MAX_BYTES = 2**28
 _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**16, 50
 _OPENING_BYTES = 2**24
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _END = "\uffff"
 _NUMBERS = ("0", "0.0")  # As `_form` gives them.
 
@@ -119,13 +116,12 @@ def duckdb_path(path: Path) -> str:
 
 def _decode(path: PathLike, data: bytes) -> tuple[str, str]:
     """The text and its encoding."""
-    # With a sample of one byte, no guess at the language outranks valid UTF-8. All bytes must still decode.
-    match = charset_normalizer.from_bytes(
-        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
-    return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff")), match.encoding
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf_16",) if is_wide else ("utf_8", "cp1252"):
+        with contextlib.suppress(UnicodeDecodeError):
+            if "\0" not in (text := data.decode(encoding)):
+                return re.sub("\r\n?", "\n", text.removeprefix("\ufeff")), encoding
+    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
 
 
 def _dialect(path: PathLike, text: str) -> tuple[str, dict[str, Any]]:
@@ -222,6 +218,8 @@ def _form(cell: str) -> str:
 
 
 def _read_parquet(path: Path) -> TextTable:
+    with needing("parquet", "Reading Parquet"):
+        import duckdb
     with duckdb.connect() as connection:
         try:
             table = connection.read_parquet(duckdb_path(_checked(path)))

@@ -8,9 +8,9 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 import joblib
-from tqdm import tqdm
 
 from jtc.errors import InputError, check_count, check_number, listing
+from jtc.io.progress import Bar
 from jtc.search.advice import Advice
 from jtc.search.ask_tell import Search
 from jtc.search.evaluation import evaluate
@@ -56,9 +56,7 @@ def optimize(
     deadline, batch = time.monotonic() + (timeout or math.inf), joblib.effective_n_jobs(n_jobs)
     with Search(space, **options) as search:
         ended, advised = len(search.store.results()), _ADVICE_FROM - _ADVICE_EVERY
-        with tqdm(
-            total=budget, initial=min(ended, budget or ended), unit="cell", disable=not progress
-        ) as bar:
+        with Bar("Searching", budget, min(ended, budget or ended), shown=progress, leave=True) as bar:
             while budget is None or ended < budget:
                 trials = search.store.trials()
                 if time.monotonic() > deadline or (max_cost and search.goal.spent(trials) >= max_cost):
@@ -76,9 +74,8 @@ def optimize(
                     if trial.note:
                         params = search.grid.params_of(trial.cell)
                         logging.getLogger("jtc").warning("%s %s. %s", params, trial.state, trial.note)
-                    if progress:
-                        bar.set_postfix(best=search.best_value, refresh=False)
-                    bar.update()
+                    best = search.best_value if progress else None
+                    bar.update(note=f"Best: {best:g}" if best is not None else "")
                 ended = len(search.store.results())
                 if budget is None and ended >= _ADVICE_FROM:  # No other budget might ever end it.
                     _check_some_success(search)

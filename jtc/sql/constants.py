@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 from dateutil.relativedelta import relativedelta
-from sqlglot import exp
 
+from jtc.errors import needing
 from jtc.sql import types
 from jtc.sql.tree import Constant, Literals, Scientific, UnsupportedError
 from jtc.sql.types import Type, Typed
+
+with needing("sql", "SQL"):
+    from sqlglot import exp
 
 # By sqlglot's names. It calls a real FLOAT.
 _CASTS = dict.fromkeys(("SMALLINT", "INT", "BIGINT"), "integer") | dict.fromkeys(("TEXT", "VARCHAR"), "text")

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from duckdb import ConstantExpression, DuckDBPyConnection
-
-from jtc.errors import InputError
+from jtc.errors import InputError, needing
 from jtc.io import delimited, parsing
 from jtc.sql.formula import quote
+
+with needing("sql", "SQL"):
+    from duckdb import ConstantExpression, DuckDBPyConnection
 
 LARGE_BYTES = 2**25  # DuckDB splits a larger file into cells, far faster and in less memory than Python.
 _MISSING = ", ".join(f"'{word}'" for word in sorted(parsing.MISSING))

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from jtc.errors import InputError
+from jtc.errors import InputError, needing
 
 _URL = re.compile(r"\s*([\w+:]{2,})://(.*)", re.DOTALL)
 _KEYWORDS = re.compile(r"(^|\s)(host|hostaddr|dbname|user|password|service)\s*=")
@@ -38,10 +38,8 @@ def connect(address: str) -> Any:
         ):
             raise InputError("In a URL's user name and password, write @ as %40, / as %2F and ? as %3F.")
         address = f"postgresql://{rest}"
-    try:
+    with needing("postgres", "PostgreSQL"):
         import psycopg
-    except ImportError as error:
-        raise InputError("PostgreSQL needs psycopg: pip install 'jtc[postgres]'") from error
 
     settings: Any = {}
     try:

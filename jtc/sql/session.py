@@ -7,11 +7,12 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import duckdb
-
-from jtc.errors import InputError
+from jtc.errors import InputError, needing
 from jtc.io.files import Closing
 from jtc.sql.formula import quote
+
+with needing("sql", "SQL"):
+    import duckdb
 
 _PLACEHOLDERS = {"qmark": "?", "numeric": ":{}", "named": ":p{}", "format": "%s", "pyformat": "%s"}
 _ENGINES = {"duckdb": "duckdb", "sqlite3": "sqlite", "psycopg": "postgres", "psycopg2": "postgres"}

@@ -6,12 +6,13 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
-from jtc.errors import InputError
+from jtc.errors import InputError, needing
 from jtc.io import delimited, files
 from jtc.sql import csv_files, postgres, shop
 from jtc.sql.session import Session, reason
+
+with needing("sql", "SQL"):
+    import duckdb
 
 SHOP = "synthetic_shop"
 

@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
-import sqlglot
-from sqlglot import exp
-
+from jtc.errors import needing
 from jtc.sql import constants, tree
 from jtc.sql.constants import constant, unsupported
 from jtc.sql.tree import Comparison, Group, Name, Node, Not, Query, UnsupportedError
+
+with needing("sql", "SQL"):
+    import sqlglot
+    from sqlglot import exp
 
 _MAX_LEVELS, _TOO_DEEP = 100, "operators nested too deeply"
 _SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from tqdm import tqdm
 
 from jtc.datasets.tensor import PresumedBounds, Tensor
 from jtc.errors import InputError, check_choice, check_count, check_seed
@@ -17,6 +16,7 @@ from jtc.grid.axis import Axis, apparent_kind
 from jtc.grid.bounds import OPEN
 from jtc.grid.grid import Cell, Grid
 from jtc.io import files
+from jtc.io.progress import Bar
 from jtc.observations import Observations
 from jtc.search.journal_store import open_store
 from jtc.search.stores import Store
@@ -118,8 +118,10 @@ def values_of(store: Store) -> Mapping[Cell, float]:
 def record(store: Store, results: Iterator[Trial], total: int, missing: int, progress: bool) -> None:
     """Records each result as it comes. Failures give one warning, or an error if no cell has a value."""
     earlier = len(store.results())
-    for result in tqdm(results, total=total, initial=total - missing, unit="cell", disable=not progress):
-        store.finish(result)
+    with Bar("Evaluating", total, total - missing, shown=progress, leave=True) as bar:
+        for result in results:
+            store.finish(result)
+            bar.update()
     errors = collections.Counter(result.error for result in store.results()[earlier:] if result.error)
     if errors:
         [(commonest, count)] = errors.most_common(1)

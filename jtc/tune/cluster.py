@@ -8,15 +8,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from jtc.errors import InputError
+from jtc.errors import InputError, needing
 from jtc.io.files import Closing
 from jtc.tune import runs
 from jtc.tune.runs import Job, Outcome
 
-try:
+with needing("dask", "--scheduler"):
     import distributed
-except ImportError:
-    raise InputError("--scheduler needs Dask: pip install 'jtc[dask]'.") from None
 
 _POLL_SECONDS = 0.05
 _RETURNED_LOG_BYTES = 2**20

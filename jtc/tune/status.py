@@ -1,9 +1,6 @@
 """A study in words. What is recorded comes at once, and what the model says after it."""
 
 import collections
-import contextlib
-import io
-import sys
 from collections.abc import Iterator, Sequence
 
 from jtc.io.text import printable
@@ -59,9 +56,7 @@ def modelled(store: SharedStore) -> Iterator[str]:
     search = open_search(store)
     yield "\nAdvice:"
     yield from (f"  {printable(line)}" for line in str(search.advice()).splitlines())
-    # The completion's progress bar is for a terminal only.
-    with contextlib.redirect_stderr(sys.stderr if sys.stderr.isatty() else io.StringIO()):
-        importance = search.completion.importance()
+    importance = search.completion.importance()
     yield f"\nImportance for {printable(search.goal.first)}:"
     yield from (f"  {share:4.0%}  {printable(name)}" for name, share in importance.items())
 

@@ -165,4 +165,4 @@ def test_a_run_imports_no_slow_library_that_it_does_not_use():
     flags = [CONFIG, *UNTRAINED, "--config.tensors=('sweep_first.npy',)"]
     text = subprocess.check_output([sys.executable, "-c", program, "run", *flags], text=True)
     assert "Holm" in text and "matplotlib" in text.split()
-    assert not {"scipy.stats", "flax", "duckdb", "pooch"} & set(text.split())
+    assert not {"scipy.stats", "flax", "duckdb"} & set(text.split())

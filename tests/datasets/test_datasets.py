@@ -96,7 +96,7 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=running.serve_forever, daemon=True).start()
         monkeypatch.setattr(catalogue, "SOURCE", f"http://127.0.0.1:{running.server_port}/")
         monkeypatch.setattr(catalogue, "_paper", lambda: {"toy": entry})
-        monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+        monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
         monkeypatch.setenv("JTC_DATA_DIR", str(tmp_path / "local"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield running

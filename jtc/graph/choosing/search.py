@@ -2,12 +2,10 @@
 
 import dataclasses
 import itertools
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from jtc.graph import patterns
 from jtc.graph.batching import fit_many
@@ -20,6 +18,7 @@ from jtc.graph.matcher import Matcher
 from jtc.graph.names import short
 from jtc.graph.settings import GRADIENT_ONLY, Settings
 from jtc.graph.solvers import negatives
+from jtc.io.progress import say
 
 _NEGLIGIBLE_SHARE = 0.01  # In a very large graph, leaving so few links out is better than a second long fit.
 
@@ -125,7 +124,7 @@ class Search:
             )
             self._tried.append((described(settings, self._graph), float(trials[-1].reciprocal_ranks.mean())))
             if self._progress:
-                tqdm.write("Tried {}: MRR {:.3f}".format(*self._tried[-1]), file=sys.stderr)
+                say("Tried {}: MRR {:.3f}".format(*self._tried[-1]))
         return trials
 
     def _weights(self, matcher: Matcher, contests: blending.Contests) -> np.ndarray:

@@ -9,16 +9,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jtc.errors import InputError, listing
+from jtc.errors import InputError, listing, needing
 from jtc.graph.graph import Builder
 from jtc.graph.names import short
 from jtc.graph.readers import cells
 from jtc.io import delimited
 
-try:
+with needing("rdf", "Reading RDF"):
     import pyoxigraph
-except ImportError as error:
-    raise InputError("Reading RDF needs an extra: pip install 'jtc[rdf]'") from error
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
