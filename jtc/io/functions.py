@@ -39,41 +39,33 @@ def are_same(current: list[dict[str, Any]], recorded: Any) -> bool:
         [mark for mark in side if "<" in (name := str(mark.get("name", "<"))) or name in shared]
         for side in (current, recorded)
     )
-    if len(recorded) != len(current):
+    before, after = ([str(mark.get("contents")) for mark in side] for side in (recorded, current))
+    if len(before) != len(after) or (before != after and sorted(before) == sorted(after)):
         return False
     doubts = set()
     for now, then in zip(current, recorded, strict=True):
-        if not now.keys() <= then.keys():
+        code = "bytecode" if now["python"] == then.get("python") else "source"
+        is_comparable = None not in (now[code], then.get(code, ""))
+        if now["constants"] != then.get("constants") or (is_comparable and now[code] != then.get(code)):
             return False
-        code = "bytecode" if now["python"] == then["python"] else "source"
-        if now[code] is None or then[code] is None:
+        if not is_comparable:
             doubts.add(f"{now['name']} has no source code to compare with that of another Python")
-        elif now[code] != then[code]:
-            return False
-        if now["constants"] != then["constants"]:
-            return False
-        if now["contents"] != then["contents"]:
+        if now["contents"] != then.get("contents"):
             doubts.add(f"{now['name']} captures a list, an array or an object that has changed")
-    before, after = ([str(mark["contents"]) for mark in side] for side in (recorded, current))
-    if before != after and sorted(before) == sorted(after):
-        return False
     for doubt in sorted(doubts):
         logging.getLogger("jtc").warning("%s. The journal's results are taken to be its own.", doubt)
     return True
 
 
 def _editable(holder: Any, seen: dict[int, Any]) -> Iterator[types.FunctionType]:
-    if isinstance(holder, (*_CONSTANTS, type, types.ModuleType)):
-        return
     if isinstance(holder, types.FunctionType):
         file = holder.__code__.co_filename
         is_installed = "-packages" in file or file.startswith((sysconfig.get_path("stdlib"), "<frozen"))
         yield from [holder] if "<" in holder.__qualname__ or not is_installed else []
-    if id(holder) in seen:
-        return
-    seen[id(holder)] = holder  # Held, or else a later object might get its id.
-    for part in _parts(holder):
-        yield from _editable(part, seen)
+    if id(holder) not in seen and not isinstance(holder, (*_CONSTANTS, type, types.ModuleType)):
+        seen[id(holder)] = holder  # Held, or else a later object might get its id.
+        for part in _parts(holder):
+            yield from _editable(part, seen)
 
 
 def _parts(holder: Any) -> list[Any]:
@@ -132,9 +124,8 @@ def _constant(value: Any) -> Any:
         return sorted(ascii(_constant(member)) for member in value)
     if isinstance(value, functools.partial):
         return _constant((value.func, value.args, tuple(sorted(value.keywords.items()))))
-    return (
-        getattr(value, "__name__", None) if callable(value) or isinstance(value, types.ModuleType) else None
-    )
+    is_named = callable(value) or isinstance(value, types.ModuleType)
+    return getattr(value, "__name__", None) if is_named else None
 
 
 def _contents(value: Any) -> str:
@@ -155,34 +146,21 @@ def _source_digest(code: types.CodeType) -> str | None:
         tree = ast.parse("".join(linecache.getlines(code.co_filename)))
     except (SyntaxError, ValueError):
         return None
-    spans = [
-        ((line, column), (last_line, last_column))
-        for line, last_line, column, last_column in code.co_positions()
-        if column is not None and (line, column) != (last_line, last_column)
-    ]
-
-    def covered(node: ast.Lambda | ast.FunctionDef) -> int:
-        body = node.body if isinstance(node.body, list) else [node.body]
-        start, end = (body[0].lineno, body[0].col_offset), (body[-1].end_lineno, body[-1].end_col_offset)
-        return sum(start <= first and last <= end for first, last in spans)
-
-    nodes = [
+    # Where its instructions start. Those that Python adds have column 0, as has `lambda: 1` in Python 3.12.
+    starts = [(line, column) for line, _, column, _ in code.co_positions() if column]
+    around = [
         node
         for node in ast.walk(tree)
-        if isinstance(node, ast.Lambda | ast.FunctionDef)
-        and getattr(node, "name", "<lambda>") == code.co_name
-        and min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]) == code.co_firstlineno
+        if isinstance(node, ast.Lambda | ast.FunctionDef) and starts
+        if (node.lineno, node.col_offset) < min(starts) and max(starts) < (node.end_lineno, node.end_col_offset)
     ]
-    if len(nodes) != 1 and not any(map(covered, nodes)):  # Python 3.12 gives `lambda: 1` no columns.
-        return None
     words = ("id", "attr", "arg", "value")
-    return _digest(
-        [
-            [type(node).__name__, *(_constant(getattr(node, word)) for word in words if hasattr(node, word))]
-            for node in ast.walk(max(reversed(nodes), key=covered))
-            if getattr(node, "value", None) != ""  # Some versions put empty texts into f-strings.
-        ]
-    )
+    outline = [
+        [type(node).__name__, *(_constant(getattr(node, word)) for word in words if hasattr(node, word))]
+        for node in (ast.walk(around[-1]) if around else ())  # The innermost.
+        if getattr(node, "value", None) != ""  # Some versions put empty texts into f-strings.
+    ]
+    return _digest(outline) if outline else None
 
 
 def _digest(data: Any) -> str:
