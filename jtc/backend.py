@@ -33,6 +33,7 @@ def start() -> None:
 def cpu_options(**wanted: Any) -> dict[str, Any]:
     """Those of these options of XLA that this jaxlib still has, or none off the CPU.
 
+    Options go even in a patch release, as xla_cpu_use_fusion_emitters did, so no version number can tell.
     YNNPACK is always off. XLA hands it larger sums, which on short rows slows Tensor Train about fourfold.
     """
     known: dict[str, Any] = {}

@@ -4,6 +4,18 @@ from ml_collections import ConfigDict, FieldReference
 
 
 def experiment() -> ConfigDict:
+    """The default experiment, for a config file's `get_config()` to change and return.
+
+    Returns:
+      A new `ConfigDict`. Give a field of its `model`, `peers` or `training` a tuple to run each value.
+
+    Example:
+      >>> import jtc
+      >>> config = jtc.config.experiment()
+      >>> config.model = {"name": "cpds", "rank": (1, 3, 5)}
+      >>> config.tensors, config.fractions, config.seeds
+      (('nas_digits',), (0.05,), 5)
+    """
     config = ConfigDict()
     config.tensors = ("nas_digits",)
     config.fractions = (0.05,)

@@ -2,7 +2,10 @@ import os
 import subprocess
 import sys
 
+import jax
 import pytest
+
+from jtc import backend
 
 # Like JAX's CUDA plugin, this asks JAX for a GPU's options when the backend starts. Then it ends the program.
 PLUGIN = """
@@ -55,3 +58,10 @@ def test_the_users_choice_stands_and_the_environment_is_left_as_it_was(printed, 
     program = "import os, jax, jtc.backend; jtc.backend.start(); jax.devices()\n"
     program += "print(os.getenv('XLA_PYTHON_CLIENT_PREALLOCATE'))"
     assert printed(program, GO_ON="1", **variables) == expected
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the options are the CPU's")
+def test_an_option_that_this_jaxlib_lacks_is_left_out():
+    options = backend.cpu_options(xla_cpu_gone=True, xla_backend_optimization_level=1)
+    assert "xla_cpu_gone" not in options and options["xla_backend_optimization_level"] == 1
+    assert jax.jit(lambda x: x + 1, compiler_options=options)(1) == 2

@@ -1,14 +1,12 @@
 """Estimates the counts of SQL queries, from a log of past queries or from part of a grid.
 
-jtc cardinality learn LOG... [--source=FILE_OR_URL] --out=MODEL.npz
-jtc cardinality estimate MODEL.npz "age >= 30 AND sex = 'Male'" ... [--level=0.9]
-jtc cardinality estimate MODEL.npz --queries=FILE.csv [--level=0.9]
-jtc cardinality check MODEL.npz LOG...
-jtc cardinality update MODEL.npz LOG... [--source=FILE_OR_URL] [--out=MODEL.npz]
+With a log, and with a grid:
 
-jtc cardinality fit FILE_OR_URL --where='a AND (b OR c)' [--tables=NAME] [--distinct=COLUMN] [--quantiles=5]
-jtc cardinality fit --config=NAME_OR_FILE [--config.FIELD=VALUE ...]
-jtc cardinality estimate MODEL.npz 'a <= 33' 'b >= 2024-01-31' ... [--level=0.9]
+  jtc cardinality learn log.csv --source=adult.csv --out=adult.npz
+  jtc cardinality estimate adult.npz "age >= 30 AND sex = 'Male'"
+
+  jtc cardinality fit adult.csv --where='age AND (gain OR loss)'
+  jtc cardinality estimate adult_model.npz 'age <= 33' 'gain >= 0' 'loss >= 100'
 """
 
 import re
@@ -62,10 +60,7 @@ def _source(given: Sequence[str]) -> Any:
 def _target(path: str, inputs: Sequence[str]) -> str:
     """Checked before the work starts."""
     archive.check_target(not_address(path))
-    if Path(path).exists() and any(
-        not is_address(each) and Path(each).exists() and Path(path).samefile(each) for each in inputs
-    ):
-        raise InputError(f"--out would replace {path}, which is an input.")
+    files.check_is_no_input(path, inputs)
     return path
 
 
@@ -218,7 +213,7 @@ def _estimate_arguments(parser: ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a file that learn or fit wrote")
     predicate = "a condition or a SELECT; for a grid, one axis's, such as 'a <= 33'"
     add("predicate", metavar="PREDICATE", nargs="*", default=[], help=predicate)
-    add("--queries", metavar="FILE", help="a table with the column query; for a grid, one for each axis")
+    add("--queries", metavar="FILE", help="a table with a column query; for a grid, cells such as <= 33")
     add("--level", metavar="P", type=float, default=0.9, help="the interval's probability (default: 0.9)")
 
 

@@ -29,7 +29,7 @@ def run(given: Namespace) -> None:
     completed, report = given.out / "completed.csv", given.out / "report.html"
     saved = [given.out / f"completion{f'-{n + 1}' * (n > 0)}.jtc" for n in range(len(job.maximize))]
     for output in (completed, report, *saved):
-        table_flags.check_is_no_input(output, given)
+        files.check_is_no_input(output, [given.file, given.grid])
     given.out.mkdir(parents=True, exist_ok=True)
     print(job.account, end="\n\n", flush=True)
     print("Fitting the model...", file=sys.stderr)

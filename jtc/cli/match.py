@@ -11,16 +11,13 @@ An example, on a small synthetic table that comes with jtc:
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jtc
 from jtc import doubts
-from jtc.errors import InputError, check_count
-from jtc.io import archive, files
-
-if TYPE_CHECKING:
-    from jtc.graph import Graph
+from jtc.errors import check_count
+from jtc.io import archive, delimited, files
+from jtc.report import tables
 
 
 def _listed(text: str) -> list[str]:
@@ -71,9 +68,7 @@ def _fit(given: Namespace) -> None:
     Unless a solver is named, the settings that are not given are chosen on held-out links.
     """
     archive.check_target(given.out)
-    sources = filter(None, [*given.file, given.literals, given.types])
-    if Path(given.out).resolve() in [Path(source).resolve() for source in sources]:
-        raise InputError(f"--out would overwrite the input {given.out}.")
+    files.check_is_no_input(given.out, [*given.file, given.literals, given.types])
     matcher = jtc.graph.fit(_read(given, given.file)[0], relation=given.relation, **_settings(given))
     files.write_output(given.out, matcher.save)
     print(f"Wrote {given.out}: {matcher.settings.solver}, rank {matcher.settings.rank}")
@@ -81,9 +76,6 @@ def _fit(given: Namespace) -> None:
 
 def _top(given: Namespace) -> None:
     """Prints the best matches of an entity, known or new, as CSV."""
-    from jtc.io import delimited
-    from jtc.report import tables
-
     matcher, for_subject = jtc.graph.load(given.matcher), given.subject is not None
     name = given.subject if for_subject else given.object
     if given.link or given.link_from or given.literal:
@@ -124,7 +116,7 @@ def _validate(given: Namespace) -> None:
     _show(jtc.graph.cross_validate(_read(given, given.file)[0], **options, **_settings(given)))
 
 
-def _read(given: Namespace, *groups: Sequence[str]) -> list["Graph"]:
+def _read(given: Namespace, *groups: Sequence[str]) -> list["jtc.graph.Graph"]:
     from jtc.graph.readers import reading
 
     options = {name: getattr(given, name, None) for name in ("literals", "types", "merge_names", "read_as")}
@@ -142,8 +134,6 @@ def _settings(given: Namespace) -> dict[str, Any]:
 
 
 def _show(results: Mapping[str, Mapping[str, float]]) -> None:
-    from jtc.report import tables
-
     lines = [[name, *(f"{scores[name]:.4f}" for scores in results.values())] for name in results["rescal"]]
     print(tables.markdown(["measure", *results], lines))
 

@@ -13,6 +13,7 @@ from jtc.cli import table_flags
 from jtc.errors import InputError, check_count
 from jtc.io import files
 from jtc.io.text import inert, printable
+from jtc.tables import copies
 
 if TYPE_CHECKING:
     from jtc.report.findings import Suggestion
@@ -43,14 +44,13 @@ def run(given: Namespace) -> None:
     print(job.account, file=sys.stderr)
 
     from jtc.report.next_runs import NextRuns
-    from jtc.tables import copies
 
     grid, details = job.table.grid, job.details
     planned = sum(run.state == "planned" and run.index is not None for run in details.runs)
     if given.among_planned and (given.out or not planned):
         raise InputError("--among-planned needs rows with a blank score, and adds none to a copy with --out.")
     if given.out:
-        table_flags.check_is_no_input(given.out, given)
+        files.check_is_no_input(given.out, [given.file, given.grid])
         copies.check_destination(Path(given.file), given.out, details)
         given.out.parent.mkdir(parents=True, exist_ok=True)
 
@@ -65,14 +65,11 @@ def run(given: Namespace) -> None:
 
     header, rows = [*grid.names], [[*suggestion.written] for suggestion in suggestions]
     if given.explain:
-        header += [f"{name}_{part}" for name in job.maximize for part in ("predicted", "low", "high")] + [
-            "reason"
-        ]
+        header += [f"{name}_{part}" for name in job.maximize for part in ("predicted", "low", "high")]
+        header.append("reason")
         for row, (_, predictions, reason) in zip(rows, suggestions, strict=True):
-            row += [
-                *(f"{number:.6g}" for prediction in predictions.values() for number in prediction),
-                reason,
-            ]
+            row += [f"{number:.6g}" for prediction in predictions.values() for number in prediction]
+            row.append(reason)
     if given.format == "csv":
         csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in (header, *rows))
     else:
@@ -81,17 +78,10 @@ def run(given: Namespace) -> None:
 
     notes = [_explanation(number, grid.names, each) for number, each in enumerate(suggestions, start=1)]
     if len(cells) < given.count:
-        among = f" --among-planned ranks the {planned:,} planned rows." * (
-            planned > 0 and not given.among_planned
-        )
-        left = (
-            f"Only {len(cells)} cells are"
-            if len(cells) > 1
-            else "Only one cell is"
-            if cells
-            else "No cell is"
-        )
-        notes.append(f"{left} left to run. --grid can add levels.{among}")
+        left = {0: "No cell is", 1: "Only one cell is"}.get(len(cells), f"Only {len(cells)} cells are")
+        notes.append(f"{left} left to run. --grid can add levels.")
+        if planned and not given.among_planned:
+            notes[-1] += f" --among-planned ranks the {planned:,} planned rows."
     notes += [next_runs.advice(min(len(cells), 100), job.bounds)] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)

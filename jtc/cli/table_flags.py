@@ -4,30 +4,32 @@ import contextlib
 import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from jtc import doubts
 from jtc.cli import target_flags
 from jtc.errors import InputError, check_seed
+from jtc.grid.bounds import Bounds, checked_bounds
 from jtc.io import parsing
 from jtc.io.text import printable
+from jtc.tables import directions, names, reader
+from jtc.tables.choices import Choices
+from jtc.tables.layouts import Layout
+from jtc.tables.sources import Speller
+from jtc.tables.table import Details, Table
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from jtc.grid.bounds import Bounds
     from jtc.report.findings import Outcome
-    from jtc.tables.table import Details, Table
-
 _LISTS = ("axes", "ignore", "descriptors", "failed", "skip", "keep")
 
 
 class Job(NamedTuple):
-    table: "Table"
-    details: "Details"
+    table: Table
+    details: Details
     maximize: dict[str, bool]  # By target.
-    bounds: dict[str, "Bounds"]
+    bounds: dict[str, Bounds]
     account: str
 
     def outcomes(self, given: Namespace, model: str = "auto") -> list["Outcome"]:
@@ -71,9 +73,6 @@ def read(given: Namespace, may_range: bool = True) -> Job:
 
 
 def _job(given: Namespace, target: Sequence[str], **options: Any) -> Job:
-    from jtc.tables import reader
-    from jtc.tables.choices import Choices
-
     stated = target_flags.stated(target)
     table, details = reader.interpret(given.file, [*stated], Choices(**options))
     if len(details.targets) < len(stated):
@@ -96,16 +95,8 @@ def _job(given: Namespace, target: Sequence[str], **options: Any) -> Job:
     return Job(table, details, maximize, bounds, "\n".join(lines))
 
 
-def check_is_no_input(output: Path, given: Namespace) -> None:
-    if output.exists() and any(output.samefile(source) for source in (given.file, given.grid) if source):
-        raise InputError(f"{output} is an input, and would be overwritten. Choose another --out.")
-
-
 def _targets(given: Namespace) -> list[str]:
     """A column's own name may have a comma."""
-    from jtc.tables import directions
-    from jtc.tables.sources import Speller
-
     parts = doubts.names(given.target or "")
     if len(parts) > 1:
         name = directions.split(given.target)[0]
@@ -115,10 +106,7 @@ def _targets(given: Namespace) -> list[str]:
     return parts
 
 
-def _bounds(given: Namespace, details: "Details") -> Iterator[tuple[str, "Bounds"]]:
-    from jtc.grid.bounds import checked_bounds
-    from jtc.tables.layouts import Layout
-
+def _bounds(given: Namespace, details: Details) -> Iterator[tuple[str, Bounds]]:
     for text in given.bounds or ():
         name, _, pair = text.rpartition(":")
         target = Layout.of(details.sheet.text).target(name) if name else next(iter(details.targets))
@@ -132,16 +120,14 @@ def _bounds(given: Namespace, details: "Details") -> Iterator[tuple[str, "Bounds
         yield target, (low, high)
 
 
-def _full_marks(name: str, scores: "np.ndarray") -> float | None:
+def _full_marks(name: str, scores: np.ndarray) -> float | None:
     """Of a share such as an accuracy, if its scores show whether it is a fraction or a percentage."""
-    from jtc.tables import names
-
     if not names.is_share(name) or scores.min() < 0:
         return None
     return 1 if scores.max() <= 1 else 100 if 10 <= scores.max() <= 100 else None
 
 
-def _check_scores(details: "Details", name: str, bounds: "Bounds", scale: str) -> None:
+def _check_scores(details: Details, name: str, bounds: Bounds, scale: str) -> None:
     low, high = bounds
     for run in (run for run in details.runs if name in run.values and run.state in ("done", "censored")):
         value = run.values[name]

@@ -3,7 +3,6 @@
 A design maps (tensor, count, seed, maximize) to the indices of different cells that have a value.
 """
 
-import hashlib
 import inspect
 import math
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import numpy as np
 from jtc.datasets import Tensor
 from jtc.errors import InputError, check_choice
 from jtc.grid import Grid
+from jtc.io import files
 from jtc.models import registry
 from jtc.observations import Observations, checked_index
 
@@ -116,8 +116,7 @@ def find(name: str) -> Design:
 
 def source_checksum(name: str) -> str:
     """Of the file that a user's design is named in."""
-    file = inspect.getfile(registry.load_module(name, "design"))
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest()
+    return files.checksum(Path(inspect.getfile(registry.load_module(name, "design"))))
 
 
 def _blinded(function: Callable[[Request], Any], name: str) -> Design:

@@ -1,7 +1,6 @@
 """An experiment as plain values, and the methods that its settings expand to."""
 
 import dataclasses
-import hashlib
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,23 +12,14 @@ from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_count, check_number
 from jtc.experiments import measures
 from jtc.experiments.problems import Problem
-from jtc.experiments.settings import Settings, alternatives, combinations, is_sweep
+from jtc.experiments.settings import Settings, alternatives, check_distinct, combinations, is_sweep
 from jtc.grid import levels
 from jtc.grid.bounds import OPEN
+from jtc.io import files
 from jtc.models import Model, registry
 
 MAX_ROWS = 10**7
-_RESERVED_COLUMNS = (
-    "tensor",
-    "model",
-    "fraction",
-    "design",
-    "seed",
-    "mae",
-    "status",
-    "parameters",
-    "seconds",
-)
+_COLUMNS = ("tensor", "model", "fraction", "design", "seed", "mae", "status", "parameters", "seconds")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,7 +59,7 @@ class Method:
             about = {"model": registry.name_of(member), "training": vars(self.training.for_model(member))}
             about["fields"] = {name: levels.encode(value) for name, value in member.fields().items()}
             if about["model"] not in registry.BUILT_IN:
-                about["source"] = hashlib.sha256(Path(inspect.getfile(type(member))).read_bytes()).hexdigest()
+                about["source"] = files.checksum(Path(inspect.getfile(type(member))))
             members.append(about)
         return {"name": self.name, **(vars(self.estimator) if self.estimator else {}), "members": members}
 
@@ -125,7 +115,7 @@ class Experiment:
 
     def __post_init__(self) -> None:
         for field in ("tensors", "fractions", "design", "history_fractions"):
-            _check_distinct(field, getattr(self, field))
+            check_distinct(field, getattr(self, field))
         for fraction in self.fractions:
             check_number("A fraction", fraction, above=0, most=1)
         for fraction in self.history_fractions:
@@ -203,7 +193,7 @@ def _rank_families(fields: Settings) -> Iterator[tuple[list[Model], Settings]]:
             fields[field.name] = (tuple(given or ()),)
     ranks = [choice for choice, _ in _choices({"rank": fields.pop("rank")} if "rank" in fields else {})]
     for choice, swept in _choices(fields):
-        columns = {f"model_{key}" if key in _RESERVED_COLUMNS else key: value for key, value in swept.items()}
+        columns = {f"model_{key}" if key in _COLUMNS else key: value for key, value in swept.items()}
         yield [registry.create(name, **choice, **rank) for rank in ranks], columns
 
 
@@ -226,15 +216,8 @@ def _ensembles(
 
 def _choices(settings: Settings) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Each combination of the settings, and the part of it that had alternatives."""
-    for name, value in settings.items():
-        _check_distinct(name, alternatives(value))
     for choice in combinations(settings):
         yield choice, {name: value for name, value in choice.items() if len(alternatives(settings[name])) > 1}
-
-
-def _check_distinct(name: str, values: Sequence[Any]) -> None:
-    if not values or len(set(map(repr, values))) < len(values):
-        raise InputError(f"{name} needs at least one value, and none twice.")
 
 
 def _defaults(model: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A sweep's settings as plain values: their defaults, and the combinations that tuples expand to."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jtc.errors import InputError, check_choice
@@ -33,10 +33,14 @@ def alternatives(value: Any) -> tuple[Any, ...]:
     return tuple(value) if is_sweep(value) else (value,)
 
 
+def check_distinct(name: str, values: Sequence[Any]) -> None:
+    if not values or len(set(map(repr, values))) < len(values):
+        raise InputError(f"{name} needs at least one value, and none twice.")
+
+
 def combinations(settings: Settings) -> Iterator[dict[str, Any]]:
     """Each choice of one value for every setting. The last setting changes fastest."""
     for name, value in settings.items():
-        if not alternatives(value):
-            raise InputError(f"{name} needs at least one value.")
+        check_distinct(name, alternatives(value))
     for values in itertools.product(*map(alternatives, settings.values())):
         yield dict(zip(settings, values, strict=True))

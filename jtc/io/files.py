@@ -9,7 +9,7 @@ import itertools
 import os
 import uuid
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +36,13 @@ def existing(path: PathLike) -> Path:
     if not Path(path).is_file():
         raise InputError(f"{path} is a folder." if Path(path).is_dir() else f"There is no file {path}.")
     return Path(path)
+
+
+def check_is_no_input(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    # Unlike `Path.exists`, this takes any text, such as a database's long address.
+    sources = filter(os.path.exists, filter(None, inputs))
+    if Path(output).exists() and any(map(Path(output).samefile, sources)):
+        raise InputError(f"--out would overwrite {output}, which is an input.")
 
 
 def bundled(folder: str) -> Path:

@@ -152,7 +152,7 @@ def _source_digest(code: types.CodeType) -> str | None:
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.Lambda | ast.FunctionDef) and starts
-        if (node.lineno, node.col_offset) < min(starts) and max(starts) < (node.end_lineno, node.end_col_offset)
+        if all((node.lineno, node.col_offset) < at < (node.end_lineno, node.end_col_offset) for at in starts)
     ]
     words = ("id", "attr", "arg", "value")
     outline = [

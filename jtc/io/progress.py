@@ -1,7 +1,7 @@
 """Shows progress on standard error: a bar on a terminal, and a few plain lines in a log."""
 
 import sys
-import time
+from time import monotonic
 
 from tqdm import tqdm
 
@@ -19,14 +19,14 @@ class Bar(Closing):
         self.is_drawn = shown and sys.stderr.isatty()
         self.done, self._doing, self._total, self._note = done, doing, total, ""
         self._is_logged, self._leave = shown and not self.is_drawn, leave
-        self._start, self._due = time.monotonic(), max(delay, _FIRST_LINE_SECONDS)
+        self._start, self._due = monotonic(), max(delay, _FIRST_LINE_SECONDS)
         self._bar = tqdm(None, doing, total, leave, initial=done, delay=delay, disable=not self.is_drawn)
 
     def update(self, count: int = 1, note: str = "") -> None:
         self.done, self._note = self.done + count, note
         self._bar.set_postfix_str(note, refresh=not count and bool(note))
         self._bar.update(count)
-        if (seconds := time.monotonic() - self._start) >= self._due:
+        if (seconds := monotonic() - self._start) >= self._due:
             self._due = 2 * seconds
             self._log()
 
@@ -38,7 +38,7 @@ class Bar(Closing):
     def _log(self) -> None:
         if self._is_logged:
             count = f"{self.done:,}" + (f" of {self._total:,}" if self._total else "")
-            say(f"{self._doing}: {count} in {time.monotonic() - self._start:,.0f} s. {self._note}".strip())
+            say(f"{self._doing}: {count} in {monotonic() - self._start:,.0f} s. {self._note}".strip())
 
 
 def say(line: str) -> None:
