@@ -62,11 +62,11 @@ def test_the_main_commands_need_no_extra(tmp_path):
     (tmp_path / "space.yaml").write_text("x: [1, 2]")
     assert not exits(
         tmp_path,
+        "run --config=nas_cpds --config.seeds=1 --config.model.rank=1 --config.training.steps=2 --workdir=w",
         "complete runs.xlsx --target=loss --out=report",
         "suggest runs.xlsx --target=loss --count=1 --out=next.csv",
         "tune --space=space.yaml --target=loss --budget=2 --out=study -- echo loss={x}",
         "status study",
-        "run --config=nas_cpds --config.seeds=1 --config.model.rank=1 --config.training.steps=2 --workdir=w",
         "match fit synthetic_awards --solver=als --rank=2 --iterations=1 --out=m.jtc",
         "cardinality fit --help",
     )

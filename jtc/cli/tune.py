@@ -118,7 +118,7 @@ def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[st
     elif earlier is not None:
         grid, file = earlier.grid, space_file.SpaceFile([], [])
     else:
-        raise InputError("Give --space=FILE: the parameters, as JSON or YAML.")
+        raise InputError("Give --space=FILE: the parameters, as JSON, YAML or CSV.")
     notes += file.notes
     if file.sweep:
         notes.append("The program must print its metric: jtc neither reads wandb.log nor sets wandb.config.")

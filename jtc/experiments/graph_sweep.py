@@ -9,7 +9,7 @@ import numpy as np
 
 from jtc.doubts import Doubts
 from jtc.errors import InputError, check_choice, check_count
-from jtc.experiments.runner import Block, Record, Results
+from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import alternatives, combinations, is_sweep, with_defaults
 from jtc.graph import split
 from jtc.graph.batching import fit_many
@@ -18,7 +18,6 @@ from jtc.graph.evaluation.validation import Fold
 from jtc.graph.readers.reading import read_each
 from jtc.graph.settings import AUTO, Settings
 from jtc.report import tables
-from jtc.report.tables import Row
 
 _DEFAULTS: dict[str, Any] = {
     "graph": [],  # Lists here, since a journal holds a single name as it was given.

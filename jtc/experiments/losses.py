@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from jtc.engine import Fit
-from jtc.report.tables import Row
+from jtc.experiments.runner import Row
 
 KEPT_SEEDS = 5
 _KEPT_STEPS = 100

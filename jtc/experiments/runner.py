@@ -19,6 +19,7 @@ from jtc.io.journal import Journal, recorded_job
 from jtc.io.progress import Bar
 from jtc.report import tables
 
+Row = dict[str, Any]  # Of results.csv.
 Record = dict[str, Any]  # Of the journal.
 Block = tuple[int, list[int]]  # Fits that run together: a tensor and some seeds, or a fold and some settings.
 _OUTPUTS = ("results.csv", "results.md", "config.json", "figure.png", "losses.csv", "losses.png")
@@ -26,10 +27,10 @@ _PACKAGES = ("jtc", "jax", "jaxlib", "optax", "flax", "numpy")
 
 
 class Results(NamedTuple):
-    rows: list[tables.Row]
+    rows: list[Row]
     markdown: str
     figure: Any = None
-    losses: Sequence[tables.Row] = ()
+    losses: Sequence[Row] = ()
     losses_figure: Any = None
 
 

@@ -15,14 +15,13 @@ from jtc.experiments.fits import Case, fit_cases, time_alone
 from jtc.experiments.measures import Outcome, Scoring
 from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, fingerprint, load_problems
-from jtc.experiments.runner import Block, Record, Results
+from jtc.experiments.runner import Block, Record, Results, Row
 from jtc.experiments.settings import Settings, alternatives, with_defaults
 from jtc.grid import levels
 from jtc.grid.bounds import check_inside, checked_bounds, limits
 from jtc.models import checks
 from jtc.observations import Observations
 from jtc.report import comparison, figures, tables
-from jtc.report.tables import Row
 
 _RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23

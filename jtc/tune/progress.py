@@ -4,9 +4,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tqdm import tqdm
-
 from jtc.io.files import Closing
+from jtc.io.progress import Bar, say
 from jtc.io.text import printable
 from jtc.search.study.store import SharedStore
 from jtc.search.study.table import spelt
@@ -19,7 +18,7 @@ class Progress(Closing):
     def __init__(self, store: SharedStore, budget: int | None = None) -> None:
         self._store = store
         self._shown = {record.number for record in store.records() if record.has_ended}
-        self._bar = tqdm(total=budget, initial=len(self._shown), unit="trial", disable=None, leave=False)
+        self._bar = Bar("Trials", budget, len(self._shown), shown=sys.stderr.isatty(), leave=False)
         self._best: str | None = None
 
     def show(self, records: Sequence[Record]) -> None:
@@ -30,18 +29,16 @@ class Progress(Closing):
             result = pairs({name: record.values[name] for name in goal.names if name in record.values})
             result = result if record.state == "done" else printable(record.note or "")
             self.say(f"Trial {record.number} {record.state} ({pairs(record.params)}): {result}")
-        if self._bar.disable:
+        if not self._bar.is_drawn:
             return
         if ended or self._best is None:
             best = goal.ranked(self._store.trials())
             self._best = f", best {pairs({goal.first: best[0].values[goal.first]})}" if best else ""
-        self._bar.update(len(ended))
-        self._bar.set_postfix_str(
-            f"{sum(record.state == 'running' for record in records)} running{self._best}"
-        )
+        running = sum(record.state == "running" for record in records)
+        self._bar.update(len(ended), f"{running} running{self._best}")
 
     def say(self, line: str) -> None:
-        tqdm.write(line, file=sys.stderr)
+        say(line)
 
     def close(self) -> None:
         self._bar.close()
