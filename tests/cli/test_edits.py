@@ -125,6 +125,7 @@ def test_any_edit_survives_any_command(job):
     shutil.copytree("out", "untouched")
     # SQLite's and the locks' files hold nothing that a person reads.
     written = [path for path in contents() if not any(part in str(path) for part in ("study.db", "lock"))]
+    assert written and ROUNDS > 0
     for path in written * (ROUNDS * (30 if job == "study" else 1)):
         shutil.rmtree("out")
         shutil.copytree("untouched", "out")

@@ -119,6 +119,7 @@ def test_reconstruction_agrees_with_tensorly(tmp_path):
         "--config.seeds=1",
     )
     values = datasets.load("nas_digits").values
+    assert {row["rank"] for row in rows} == {"1", "3"}
     for row in rows:
         peer = tensorly.cp_to_tensor(tensorly.decomposition.parafac(values, int(row["rank"]), n_iter_max=300))
         assert float(row["relative_error"]) == pytest.approx(

@@ -70,6 +70,7 @@ def test_a_copy_reads_back_with_its_new_rows_planned(name, text, suggest, tmp_pa
 def test_each_row_has_its_prediction_interval_and_reason(suggest, tmp_path):
     FRAME.to_csv(tmp_path / "t.csv", index=False)
     rows, account = suggest(tmp_path / "t.csv", "--target=loss", "--explain", "--bounds=1,")
+    assert len(rows) == 8
     for row in rows:
         low, value, high = (float(row[f"loss_{part}"]) for part in ("low", "predicted", "high"))
         assert 1 <= low <= value <= high and "best so far" in row["reason"]
