@@ -25,11 +25,11 @@ def run(given: Namespace) -> None:
 
     It writes report.html, completed.csv, and completion.jtc for `jtc.load`.
     """
-    job = table_flags.read(given)
     completed, report = given.out / "completed.csv", given.out / "report.html"
-    saved = [given.out / f"completion{f'-{n + 1}' * (n > 0)}.jtc" for n in range(len(job.maximize))]
-    for output in (completed, report, *saved):
+    for output in (completed, report):
         files.check_is_no_input(output, [given.file, given.grid])
+    job = table_flags.read(given)
+    saved = [given.out / f"completion{f'-{n + 1}' * (n > 0)}.jtc" for n in range(len(job.maximize))]
     given.out.mkdir(parents=True, exist_ok=True)
     print(job.account, end="\n\n", flush=True)
     print("Fitting the model...", file=sys.stderr)

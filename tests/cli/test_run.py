@@ -200,7 +200,7 @@ def test_a_broken_config_is_named(tmp_path, source, message):
         ("--config=nas_cpd", "Did you mean nas_cpds"),
         ("--config=missing.py", "no config file"),
         ("--wrkdir=x", "wrkdir"),
-        ("stray", "Unexpected argument"),
+        ("stray", "unrecognized arguments: stray"),
     ],
 )
 def test_mistakes_get_a_short_message_and_write_nothing(tmp_path, flag, message):
