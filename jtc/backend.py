@@ -33,6 +33,7 @@ def start() -> None:
 def cpu_options(**wanted: Any) -> dict[str, Any]:
     """Those of these options of XLA that this jaxlib still has, or none off the CPU.
 
+    Options go even in a patch release, as xla_cpu_use_fusion_emitters did, so no version number can tell.
     YNNPACK is always off. XLA hands it larger sums, which on short rows slows Tensor Train about fourfold.
     """
     known: dict[str, Any] = {}
@@ -43,3 +44,11 @@ def cpu_options(**wanted: Any) -> dict[str, Any]:
                 probe.compile({name: value})
                 known[name] = value
     return known
+
+
+def use_every_core() -> None:
+    """Makes each CPU core a JAX device, unless the user chose a count. Only a command may set this."""
+    chosen = jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")  # type: ignore[attr-defined]
+    if not chosen:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        jax.config.update("jax_num_cpu_devices", cores or 1)

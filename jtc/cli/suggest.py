@@ -4,15 +4,16 @@ import csv
 import json
 import re
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jtc.cli import table_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError, check_count
 from jtc.io import files
 from jtc.io.text import inert, printable
+from jtc.tables import copies
 
 if TYPE_CHECKING:
     from jtc.report.findings import Suggestion
@@ -20,21 +21,36 @@ if TYPE_CHECKING:
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
-def _suggest(given: Given) -> None:
-    """Prints the cells to run next, given a table of results. Only they go to standard output."""
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--count", metavar="N", type=int, default=8, help="how many cells (default: 8)")
+    add("--format", choices=("csv", "jsonl"), default="csv", help="of the output (default: csv)")
+    add("--explain", action="store_true", help="add each row's prediction, interval and reason to the output")
+    add("--out", metavar="FILE", type=Path, help="also write a copy of the table, with these rows added")
+    add("--strategy", choices=("best", "map"), default="best", help="seek the best cell (default), or a map")
+    add("--among-planned", action="store_true", help="choose among the rows that have no score yet")
+    table_flags.add_arguments(parser)
+
+
+def run(given: Namespace) -> None:
+    """Prints the cells to run next, given a table of results. Only they go to standard output.
+
+      jtc suggest examples/networks.csv --target=f1 --count=8 --out=next.csv
+
+    Fill in the scores of the copy, and run the command again on it.
+    """
     check_count("--count", given.count)
     job = table_flags.read(given, may_range=not given.among_planned)
     print(job.account, file=sys.stderr)
 
     from jtc.report.next_runs import NextRuns
-    from jtc.tables import copies
 
     grid, details = job.table.grid, job.details
     planned = sum(run.state == "planned" and bool(run.index) for run in details.runs)
     if given.among_planned and (given.out or not planned):
         raise InputError("--among-planned needs rows with a blank score, and adds none to a copy with --out.")
     if given.out:
-        table_flags.check_is_no_input(given.out, given)
+        files.check_is_no_input(given.out, [given.file, given.grid])
         copies.check_destination(Path(given.file), given.out, details)
         given.out.parent.mkdir(parents=True, exist_ok=True)
 
@@ -49,14 +65,11 @@ def _suggest(given: Given) -> None:
 
     header, rows = [*grid.names], [[*suggestion.written] for suggestion in suggestions]
     if given.explain:
-        header += [f"{name}_{part}" for name in job.maximize for part in ("predicted", "low", "high")] + [
-            "reason"
-        ]
+        header += [f"{name}_{part}" for name in job.maximize for part in ("predicted", "low", "high")]
+        header.append("reason")
         for row, (_, predictions, reason) in zip(rows, suggestions, strict=True):
-            row += [
-                *(f"{number:.6g}" for prediction in predictions.values() for number in prediction),
-                reason,
-            ]
+            row += [f"{number:.6g}" for prediction in predictions.values() for number in prediction]
+            row.append(reason)
     if given.format == "csv":
         csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in (header, *rows))
     else:
@@ -65,17 +78,10 @@ def _suggest(given: Given) -> None:
 
     notes = [_explanation(number, grid.names, each) for number, each in enumerate(suggestions, start=1)]
     if len(cells) < given.count:
-        among = f" --among-planned ranks the {planned:,} planned rows." * (
-            planned > 0 and not given.among_planned
-        )
-        left = (
-            f"Only {len(cells)} cells are"
-            if len(cells) > 1
-            else "Only one cell is"
-            if cells
-            else "No cell is"
-        )
-        notes.append(f"{left} left to run. --grid can add levels.{among}")
+        left = {0: "No cell is", 1: "Only one cell is"}.get(len(cells), f"Only {len(cells)} cells are")
+        notes.append(f"{left} left to run. --grid can add levels.")
+        if planned and not given.among_planned:
+            notes[-1] += f" --among-planned ranks the {planned:,} planned rows."
     notes += [next_runs.advice(min(len(cells), 100), job.bounds)] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)
@@ -97,17 +103,3 @@ def _json_line(names: Sequence[str], row: Sequence[str]) -> str:
     values = (text if _JSON_LITERAL.fullmatch(text) else json.dumps(text) for text in row)
     pairs = (f"{json.dumps(name)}: {text}" for name, text in zip(names, values, strict=True) if text != '""')
     return f"{{{', '.join(pairs)}}}\n"
-
-
-COMMAND = Command(
-    _suggest,
-    [
-        *table_flags.OPTIONS,
-        Option("--count=N", "how many cells", int, 8),
-        Option("--format=FORMAT", "of the output", default="csv", choices=("csv", "jsonl")),
-        Option("--explain", "add each row's prediction, interval and reason to the output"),
-        Option("--out=FILE", "also write a copy of the table, with these rows added", Path),
-        Option("--strategy=NAME", "what to seek: a cell or a map", default="best", choices=("best", "map")),
-        Option("--among-planned", "choose among the rows that have no score yet"),
-    ],
-)

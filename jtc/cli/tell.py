@@ -2,16 +2,25 @@
 
 import functools
 import sys
+from argparse import ArgumentParser, Namespace
 
 from jtc.cli import study_flags
-from jtc.cli.command import Command, Given, Option
 from jtc.errors import InputError
 from jtc.io.text import printable
 from jtc.trials.study.store import SharedStore
 from jtc.tune import results
 
 
-def _tell(given: Given) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dir", metavar="DIR", help="the study's folder")
+    add("values", metavar="NAME=VALUE", nargs="*", default=[], help="what was measured")
+    add("--trial", metavar="N", type=int, required=True, help="its number, from `jtc ask`")
+    add("--failed", metavar="REASON", help="record a failure")
+    add("--force", action="store_true", help="replace the result that the trial has")
+
+
+def run(given: Namespace) -> None:
     """Records the result of a trial that `jtc ask` gave out. A value that was not measured is nan."""
     texts = study_flags.assignments(given.values, "NAME=VALUE")
     if blank := [name for name, text in texts.items() if not text.strip()]:
@@ -22,15 +31,3 @@ def _tell(given: Given) -> None:
         trial = store.tell(given.trial, ending, replace=given.force)
     note = f" {printable(trial.note)}" if trial.note else ""
     print(f"Trial {given.trial} is recorded as {trial.state}.{note}", file=sys.stderr)
-
-
-COMMAND = Command(
-    _tell,
-    [
-        study_flags.FOLDER,
-        Option("--trial=N", "its number, from `jtc ask`", int, required=True),
-        Option("--failed=REASON", "record a failure"),
-        Option("--force", "replace the result that the trial has"),
-        Option("VALUES", "what was measured, each as NAME=VALUE", repeatable=True),
-    ],
-)

@@ -4,9 +4,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tqdm import tqdm
-
 from jtc.io.files import Closing
+from jtc.io.progress import Bar, say
 from jtc.io.text import printable
 from jtc.trials.study.store import SharedStore
 from jtc.trials.study.table import spelt
@@ -19,7 +18,7 @@ class Progress(Closing):
     def __init__(self, store: SharedStore, budget: int | None = None) -> None:
         self._store = store
         self._shown = {trial.number for trial in store.all_trials() if trial.has_ended}
-        self._bar = tqdm(total=budget, initial=len(self._shown), unit="trial", disable=None, leave=False)
+        self._bar = Bar("Trials", budget, len(self._shown), shown=sys.stderr.isatty(), leave=False)
         self._best: str | None = None
 
     def show(self, trials: Sequence[Trial]) -> None:
@@ -30,16 +29,16 @@ class Progress(Closing):
             result = pairs({name: trial.values[name] for name in goal.names if name in trial.values})
             result = ". ".join(filter(None, [result * (trial.state == "done"), printable(trial.note or "")]))
             self.say(f"Trial {trial.number} {trial.state} ({pairs(trial.params)}): {result}")
-        if self._bar.disable:
+        if not self._bar.is_drawn:
             return
         if ended or self._best is None:
             best = goal.ranked(trial for trial in trials if trial.cell)
             self._best = f", best {pairs({goal.first: best[0].values[goal.first]})}" if best else ""
-        self._bar.update(len(ended))
-        self._bar.set_postfix_str(f"{sum(trial.state == 'running' for trial in trials)} running{self._best}")
+        running = sum(trial.state == "running" for trial in trials)
+        self._bar.update(len(ended), f"{running} running{self._best}")
 
     def say(self, line: str) -> None:
-        tqdm.write(line, file=sys.stderr)
+        say(line)
 
     def close(self) -> None:
         self._bar.close()

@@ -119,6 +119,7 @@ def test_reconstruction_agrees_with_tensorly(tmp_path):
         "--config.seeds=1",
     )
     values = datasets.load("nas_digits").values
+    assert {row["rank"] for row in rows} == {"1", "3"}
     for row in rows:
         peer = tensorly.cp_to_tensor(tensorly.decomposition.parafac(values, int(row["rank"]), n_iter_max=300))
         assert float(row["relative_error"]) == pytest.approx(
@@ -142,7 +143,7 @@ def test_every_config_plans(config, tmp_path, monkeypatch, data_dir):
         ('"window": 3, ', "--config.model.window=5"),
         ('"batch_size": null, ', "--config.training.batch_size=8"),
         ('"score_on": "hidden", ', "--config.score_on=all"),
-        (', "show_members": true', "--noconfig.ensemble.show_members"),
+        (', "show_members": true', "--config.ensemble.show_members=False"),
     ],
 )
 def test_a_journal_from_before_a_field_resumes_only_at_its_default(tmp_path, field, flag):
@@ -199,7 +200,7 @@ def test_a_broken_config_is_named(tmp_path, source, message):
         ("--config=nas_cpd", "Did you mean nas_cpds"),
         ("--config=missing.py", "no config file"),
         ("--wrkdir=x", "wrkdir"),
-        ("stray", "Unexpected argument"),
+        ("stray", "unrecognized arguments: stray"),
     ],
 )
 def test_mistakes_get_a_short_message_and_write_nothing(tmp_path, flag, message):

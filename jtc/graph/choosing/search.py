@@ -1,12 +1,10 @@
 """Changes one setting at a time, and keeps a change that ranks held-out links clearly better."""
 
 import dataclasses
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from jtc.graph import patterns
 from jtc.graph.batching import fit_many
@@ -19,6 +17,7 @@ from jtc.graph.matcher import Matcher
 from jtc.graph.names import short
 from jtc.graph.settings import GRADIENT_ONLY, Settings
 from jtc.graph.solvers import negatives
+from jtc.io.progress import say
 
 _NEGLIGIBLE_SHARE = 0.01  # In a very large graph, leaving so few links out is better than a second long fit.
 
@@ -116,7 +115,7 @@ class Search:
             trials.append(Candidate(named, settings, matchers, contests, weights, ranks))
             self._tried.append((described(settings, self._graph), float(ranks.mean())))
             if self._progress:
-                tqdm.write("Tried {}: MRR {:.3f}".format(*self._tried[-1]), file=sys.stderr)
+                say("Tried {}: MRR {:.3f}".format(*self._tried[-1]))
         return trials
 
     def _weights(self, matcher: Matcher, contests: blending.Contests) -> np.ndarray:
