@@ -1,1 +1,1 @@
-"""What release 88ff741 promised: its public surface, and the files that it stored."""
+"""What the last release promised: the programs that its docs show, and the files that it stored."""

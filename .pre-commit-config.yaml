@@ -1,0 +1,26 @@
+# The checks of .ci/run that take seconds. They use the tools of the active environment, and fetch nothing.
+repos:
+  - repo: local
+    hooks:
+      - id: ruff-check
+        name: ruff check
+        entry: ruff check --force-exclude
+        language: system
+        types: [python]
+      - id: ruff-format
+        name: ruff format
+        entry: ruff format --force-exclude
+        language: system
+        types_or: [python, markdown]
+      - id: mypy
+        name: mypy
+        entry: mypy
+        language: system
+        files: ^(jtc/.*\.py|run\.py|pyproject\.toml)$
+        pass_filenames: false
+      - id: lint-imports
+        name: lint-imports
+        entry: lint-imports
+        language: system
+        files: ^(jtc/.*\.py|pyproject\.toml)$
+        pass_filenames: false
