@@ -2,12 +2,11 @@ site_name: jtc
 site_description: Tensor completion and Bayesian optimisation, in JAX
 
 theme:
-  name: material
-  font: false # Otherwise each page fetches its fonts from another host.
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false # It would be fetched from another host. Pygments colours the code instead.
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences
   - toc: {permalink: true}
 
@@ -22,6 +21,7 @@ plugins:
             filters: ["!^_"]
             heading_level: 3
             members_order: source
+            docstring_section_style: list
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
