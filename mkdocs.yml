@@ -5,8 +5,11 @@ theme:
   name: readthedocs
   highlightjs: false # It would be fetched from another host. Pygments colours the code instead.
 
+extra_css: [style.css]
+
 markdown_extensions:
   - pymdownx.highlight: {noclasses: true}
+  - pycon # Shows the >>> lines of a docstring as code.
   - pymdownx.superfences
   - toc: {permalink: true}
 

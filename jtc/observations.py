@@ -9,6 +9,8 @@ import numpy as np
 
 from jtc.errors import InputError, check_count, check_number
 
+__all__ = ["Observations", "sample_stack", "stack", "unstack"]
+
 
 class NoObservations(InputError):
     """No cell has a value."""

@@ -70,10 +70,10 @@ def test_the_reference_has_every_public_name_once_and_no_other():
 
 
 def public_members(owner):
-    """The methods and properties that jtc's own classes give `owner`."""
+    """The methods and properties of `owner`, but for those that another library's base class defines."""
     for name in dir(owner):
         member = inspect.getattr_static(owner, name)
-        is_ours = any(name in vars(base) for base in owner.__mro__ if base.__module__.startswith("jtc"))
+        is_ours = all(base.__module__.startswith("jtc") for base in owner.__mro__ if name in vars(base))
         kinds = property | cached_property | classmethod | staticmethod
         if is_ours and name[0] != "_" and (isinstance(member, kinds) or inspect.isfunction(member)):
             yield name, getattr(owner, name)
