@@ -9,7 +9,6 @@ extra_css: [style.css]
 
 markdown_extensions:
   - pymdownx.highlight: {noclasses: true}
-  - pycon # Shows the >>> lines of a docstring as code.
   - pymdownx.superfences
   - toc: {permalink: true}
 

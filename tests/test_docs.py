@@ -99,3 +99,7 @@ def test_a_public_name_and_its_methods_explain_every_argument(name):
     found = pkgutil.resolve_name(name)
     parts = [(name, found), *(public_members(found) if inspect.isclass(found) else ())]
     assert not {part: missing for part, each in parts if (missing := undocumented(each))}
+
+
+def test_examples_have_the_heading_that_the_site_shows_as_code():
+    assert not modules_with(" Example:\n"), 'Write "Examples:".'
