@@ -20,6 +20,8 @@ plugins:
           paths: [.]
           options:
             docstring_style: google
+            # A model becomes a dataclass only when it is imported, so its arguments cannot be seen from here.
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             filters: ["!^_"]
             heading_level: 3
             members_order: source
