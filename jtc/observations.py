@@ -10,6 +10,8 @@ import numpy as np
 from jtc.errors import InputError, check_count, check_number
 from jtc.grid.bounds import Bounds, limits
 
+__all__ = ["Observations", "sample_stack", "stack", "unstack"]
+
 
 class NoObservations(InputError):
     """No cell has a value."""
