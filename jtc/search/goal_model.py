@@ -11,8 +11,8 @@ import numpy as np
 from jtc.bayes.gp import priors
 from jtc.grid import Grid
 from jtc.search import acquisition
-from jtc.trials.goal import Goal
 from jtc.search.surrogate import Outcome, Surrogate
+from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial
 
 MAX_FANTASIES = 100  # Pending or failed cells. The cost is cubic in them.

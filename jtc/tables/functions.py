@@ -28,8 +28,10 @@ def links(columns: Sequence[Column], factors: Sequence[Column]) -> dict[Column, 
     # Beside a label, its parts would seem to describe it. Of two that match, the less telling or later goes.
     later_first = columns[::-1]
     for column in sorted(later_first, key=lambda x: (-x.size, _plainness(x), not x.is_coded, x.hint)):
+        # Nothing follows from a column that has been explained already, so links form no cycle.
         others = [x for x in factors if x is not column and x not in found]
-        options = [*_of_levels(column, others, used), *_of_numbers(column, columns)]
+        unexplained = [x for x in columns if x not in found]
+        options = [*_of_levels(column, others, used), *_of_numbers(column, unexplained)]
         if options:
             found[column] = max(options, key=lambda link: link.is_proven)
     for column, (sources, is_proven) in found.items():
