@@ -9,7 +9,7 @@ def experiment() -> ConfigDict:
     Returns:
       A new `ConfigDict`. Give a field of its `model`, `peers` or `training` a tuple to run each value.
 
-    Example:
+    Examples:
       >>> import jtc
       >>> config = jtc.config.experiment()
       >>> config.model = {"name": "cpds", "rank": (1, 3, 5)}

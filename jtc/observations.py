@@ -27,7 +27,7 @@ class Observations:
       weight: (cells,). A cell of weight 0 takes no part in a fit.
       shape: of the whole tensor.
 
-    Example:
+    Examples:
       >>> Observations.from_array([[1.0, np.nan], [np.nan, 4.0]]).index.tolist()
       [[0, 0], [1, 1]]
     """

@@ -82,7 +82,7 @@ def fit(
     Returns:
       The parameters after the last step.
 
-    Example:
+    Examples:
       >>> from jtc.models import CPD
       >>> cells = jnp.array([[0, 0], [0, 1], [1, 0]]), jnp.array([0.2, 0.4, 0.3]), jnp.ones(3)
       >>> model, key, adam = CPD(rank=1), jax.random.key(0), optax.adam(0.02)

@@ -100,7 +100,7 @@ def learn(log: Any, source: Any = None, *, seed: int = 0) -> LogModel:
     Returns:
       The model. Its `summary` says which queries were skipped, and why.
 
-    Example:
+    Examples:
       >>> from jtc import cardinality
       >>> log = [("SELECT * FROM staff", 120), ("age >= 40", 52), ("age < 30", 25)]
       >>> cardinality.learn(log).estimate("age < 30 AND age > 50")

@@ -60,7 +60,7 @@ def complete(
     Returns:
       The completed tensor, with its intervals, best cells and effects.
 
-    Example:
+    Examples:
       >>> import jtc
       >>> values = [[1, 2, 3], [2, 4, float("nan")], [3, 6, 9]]
       >>> result = jtc.complete(values, "cpd", grid={"width": [1, 2, 3], "depth": [1, 2, 3]})

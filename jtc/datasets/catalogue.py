@@ -68,7 +68,7 @@ def load(
     Returns:
       The tensor, with NaN in its unknown cells.
 
-    Example:
+    Examples:
       >>> from jtc import datasets
       >>> datasets.load("qc_shop").values.shape
       (10, 10, 10)

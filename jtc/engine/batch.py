@@ -37,7 +37,7 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
     Returns:
       A fit for each run.
 
-    Example:
+    Examples:
       >>> from jtc import Observations, models
       >>> observed = Observations.from_array([[1, 2], [3, np.nan]])
       >>> fits = fit_many([Run(models.CPD(rank=1), observed, seed) for seed in range(3)])

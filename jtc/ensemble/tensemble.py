@@ -31,7 +31,7 @@ class Ensemble:
         a learned aggregator trains on out-of-fold predictions, for which each member is fitted once a fold.
       finetune: train the members further, together with a learned aggregator.
 
-    Example:
+    Examples:
       >>> Ensemble(["cpd", "tucker"], "mean")
       Ensemble([CPD(rank=3), TuckER(rank=3)], 'mean')
     """

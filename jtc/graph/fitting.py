@@ -46,7 +46,7 @@ def fit(
     Returns:
       The matcher. It comes with a warning if it does not beat popularity on the held-out links.
 
-    Example:
+    Examples:
       >>> import jtc
       >>> graph = jtc.graph.read("synthetic_awards", merge_names=True)
       >>> len(jtc.graph.fit(graph, 16, "gradient").top("C001", "supplier", k=3))

@@ -42,7 +42,7 @@ class Grid:
       names: the names of the axes, of which there are at most 32.
       shape: the number of levels of each axis, and so the shape of a tensor on this grid.
 
-    Example:
+    Examples:
       >>> grid = Grid({"depth": [2, 4, None], "lr": [0.01, 0.1]}, ordered=["lr"])
       >>> grid.shape, grid.index({"depth": None, "lr": 0.1}), grid.params((0, 1))
       ((3, 2), (2, 1), {'depth': 2, 'lr': 0.1})

@@ -150,7 +150,7 @@ class Float(Range):
       log: search on a log scale. `low` must then be above 0.
       step: if given, the values are `low` plus whole steps.
 
-    Example:
+    Examples:
       >>> space = {"lr": Float(1e-5, 0.1, log=True), "dropout": Float(0, 0.5, step=0.1)}
     """
 

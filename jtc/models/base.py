@@ -48,7 +48,7 @@ class Model:
       learns: false for a baseline that `init` alone completes.
       least_order: the fewest axes that a tensor may have.
 
-    Example:
+    Examples:
       >>> class Constant(Model):
       ...     def init(self, key, shape, context):
       ...         return context.mean

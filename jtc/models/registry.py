@@ -43,7 +43,7 @@ def create(name: str, **fields: Any) -> Model:
     Returns:
       The model.
 
-    Example:
+    Examples:
       >>> create("cpds", rank=5)
       CPDS(rank=5)
     """

@@ -35,7 +35,7 @@ class CompletionSampler(BaseSampler):
       fallback: samples the parameters that the search does not: those outside `search_space`, by default at
         random, or without one those beyond the first 32, by default with TPE.
 
-    Example:
+    Examples:
       >>> import optuna
       >>> from jtc.optuna import CompletionSampler
       >>> study = optuna.create_study(sampler=CompletionSampler({"x": [-2, 1, 3]}))

@@ -61,7 +61,7 @@ class Search(Closing):
         another space. It guides the search as `history` does.
       store: keeps the trials in place of a journal. `space` must then be its `grid`.
 
-    Example:
+    Examples:
       >>> import jtc
       >>> search = jtc.Search({"depth": [2, 4, 8]}, maximize=False)
       >>> for params in search.ask(3):

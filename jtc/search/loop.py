@@ -47,7 +47,7 @@ def optimize(
     Returns:
       The closed `Search`.
 
-    Example:
+    Examples:
       >>> import jtc
       >>> jtc.optimize(lambda params: -params["x"] ** 2, {"x": [-2, 1, 3]}, 3, progress=False).best_params
       {'x': 1}

@@ -51,7 +51,7 @@ class CompletionSearchCV(BudgetedSearchCV):
       batch_size: the candidates in each round after the first. Raise it to occupy more workers than folds.
       journal: a file that keeps every finished candidate. The same fit resumes from it.
 
-    Example:
+    Examples:
       >>> from sklearn import datasets, svm
       >>> search = CompletionSearchCV(svm.SVC(), {"C": [0.1, 1, 10, 100, 1000]}, n_iter=4, random_state=0)
       >>> search.fit(*datasets.load_iris(return_X_y=True)).best_score_.round(1).item()

@@ -62,7 +62,7 @@ def generate(
     Returns:
       The tensor, with NaN in the cells that failed or were left out.
 
-    Example:
+    Examples:
       >>> from jtc.tasks import EstimatorTask, generate
       >>> task = EstimatorTask(dataset="iris", model="knn", axes={"n_neighbors": [1, 5], "p": [1, 2]})
       >>> generate(task, fraction=0.5)

@@ -48,7 +48,7 @@ class QueryTask(Closing, Task):
       filled: each axis's rows that are not NULL.
       unsorted: the axes whose text the database does not sort by code point.
 
-    Example:
+    Examples:
       >>> from jtc.tasks import QueryTask
       >>> with QueryTask(source="synthetic_shop", tables="customers", where="age AND city") as task:
       ...     task.count({"age": ("<=", 30), "city": ("=", "Cork")})
