@@ -5,14 +5,14 @@ docstring heads the help, or else `ACTIONS`, with such a pair for each, as for `
 """
 
 import contextlib
-import importlib.metadata
+import importlib
 import inspect
 import io
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 
-from jtc import doubts
+from jtc import __version__, doubts
 from jtc.cli import compile_cache, questions
 from jtc.cli.arguments import HELP, Parser, split
 from jtc.errors import InputError
@@ -37,7 +37,7 @@ _COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["--version"]:
-        return print(f"jtc {importlib.metadata.version('jtc')}")
+        return print(f"jtc {__version__}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A level may lie outside the output's encoding.
     compile_cache.enable()

@@ -31,7 +31,9 @@ def sheets(path: Path) -> dict[str, list[Row]]:
         with _opened(existing(path)) as file, python_calamine.CalamineWorkbook.from_filelike(file) as book:
             visible = python_calamine.SheetVisibleEnum.Visible
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-            found = {name: list(_rows(book.get_sheet_by_name(name))) for name in names}
+            found = {
+                name: list(_rows(book.get_sheet_by_name(name, load_merged_cells=True))) for name in names
+            }
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is damaged, locked with a password, or no workbook: {error}") from error
     return {name: rows for name, rows in found.items() if rows}

@@ -178,6 +178,8 @@ class Column:
         if self.is_whole and len(values) > 5 and np.abs(values).max() < 2**53:  # Some multiples of 16, say.
             unit = np.gcd.reduce(values.astype(np.int64))
             is_lattice = is_lattice or (unit >= 4 and np.ptp(values) < 4 * unit * len(values))
+        if len(values) == 5 and self.recurs:  # A central composite design's lie evenly about its centre.
+            is_lattice = is_lattice or np.ptp(values + values[::-1]) < 2e-3 * np.ptp(values)
         share = np.mean([*map(is_round, values[:: len(values) // _EXAMINED + 1].tolist())])
         return "round" if is_lattice or share >= 0.75 else "irregular"
 
@@ -197,11 +199,14 @@ class Column:
 
     @property
     def is_serial(self) -> bool:
+        return self.size == len(self.codes) and self.is_numbered
+
+    @property
+    def is_numbered(self) -> bool:
         """Whether it holds names such as run1, run2, run3."""
         matches = [re.fullmatch(r"\D*(\d{1,9})\D*", level[:300]) for level in self.levels[:_EXAMINED]]
         numbers = [int(match[1]) for match in matches if match]
-        is_numbered = len(numbers) == len(matches) and self.size == len(self.codes)
-        return is_numbered and bool(np.ptp(numbers) < 1.5 * self.size)
+        return len(numbers) == len(matches) and bool(np.ptp(numbers) < 1.5 * self.size)
 
 
 def is_round(number: float) -> bool:

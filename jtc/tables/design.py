@@ -97,6 +97,11 @@ class Design:
 
     def roles(self) -> dict[str, Role]:
         roles = {column: role or self._role(column) for column, role in self.plain.items()}
+        # A name such as commit or tag does not outweigh the design.
+        remarks = (
+            x for x, role in self.plain.items() if role == LABEL and x.name and names.is_remark(x.name)
+        )
+        roles |= {column: _doubt(column, True) for column in remarks if self._is_needed(column)}
         if CHOSEN not in roles.values():
             roles |= self._last_resort(roles)
         by_name = {column.name: role for column, role in roles.items()}
@@ -169,10 +174,8 @@ class Design:
             return MEASURED
         if column in self.swept:
             return CHOSEN
-        is_beyond, is_dependent = (
-            self._is_beyond_results(column, self.factors or self.first),
-            self._echoes(column),
-        )
+        earliest = self.factors or self.first or [x for x in self.open if x.names_rows]
+        is_beyond, is_dependent = self._is_beyond_results(column, earliest), self._echoes(column)
         evenness, cells = evidence.evenness(column), evidence.cell_count(self.factors)
         is_drawn = self._is_drawn(column) and not (is_beyond or is_dependent)
         is_noisy = 4 * (evidence.cell_count([*self.factors, column]) - cells) >= self.rows - cells

@@ -48,9 +48,13 @@ def _of_levels(column: Column, others: Sequence[Column], used: np.ndarray) -> It
     if not column.repeats:
         return
     parts = [other for other in coarser if _follows(other, [column])]
+    parts = [x for n, x in enumerate(parts) if not any(_follows(x, [earlier]) for earlier in parts[:n])]
     is_telling = column.size < len(used) or not column.is_numeric  # Or it would determine every column.
     if len(parts) > 1 and is_telling and _follows(column, parts) and evidence.fill(parts) >= 0.5:
         yield Link(parts, True)
+    typed = [part for part in parts if not part.is_odd] if not column.is_numeric else []
+    if len(typed) > 1 and column.is_numbered and evidence.cell_count(typed) > 0.75 * column.size:
+        yield Link(typed, True)  # A well or a sample stands for its settings.
     # Words never follow from a number, nor round numbers from odd ones: an optimiser is still chosen where
     # each has its own rates.
     singles = (x for x in others if x.size >= column.size and _plainness(x) >= _plainness(column))

@@ -156,7 +156,7 @@ def replicate_kind(name: str) -> Literal["always", "if numbered"] | None:
 
 def is_remark(name: str) -> bool:
     """Whether it is never a parameter. Trackers start their own columns with a point or an underscore."""
-    said = words(name)
+    said = () if name in ("PtType", "CenterPt") else words(name)  # Minitab's kinds of design point.
     return not said or name[0] in "._" or said[-1] in _REMARKS or said[0] in ("unnamed", "tag", "datetime")
 
 

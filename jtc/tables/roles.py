@@ -68,7 +68,8 @@ def _plain_role(column: Column, mark: bool | None) -> Role | None:
         return Role("replicate") if column.recurs or "seed" in names.words(column.name) else LABEL
     if mark is not None:
         return CHOSEN if mark else unchosen(column)
-    return LABEL if names.is_remark(column.name) else None
+    is_index_of_names = not column.name and column.names_rows  # As pandas saves one.
+    return LABEL if names.is_remark(column.name) and not is_index_of_names else None
 
 
 def _beside(axes: Sequence[Column], columns: Sequence[Column]) -> dict[str, Role]:
@@ -78,7 +79,7 @@ def _beside(axes: Sequence[Column], columns: Sequence[Column]) -> dict[str, Role
         sources, is_proven = links.get(column, ((), False))
         if column in axes:
             roles[column.name] = CHOSEN
-        elif is_proven and len(sources) == 1:
+        elif is_proven and len(sources) == 1 and sources[0] in axes:
             roles[column.name] = _plain_role(column, None) or Role("descriptor", (sources[0].name,))
         else:
             roles[column.name] = _plain_role(column, None) or unchosen(column)

@@ -85,6 +85,7 @@ def _status(name: str, cells: Sequence[str]) -> Status | None:
     if is_named and known > (counts.total() / 2 if said.endswith("state") else 0):
         return Status(name, meanings, True)
     if names.is_remark(name):  # Such as "crashed" beside a 0. Most notes say nothing of the end.
-        return Status(name, {x: "failed" for x in counts if meanings[x] == "failed" and len(x) > 2}, False)
+        meanings = {x: "failed" for x in counts if meanings[x] == "failed" and len(x) > 2}
+        return Status(name, meanings, False) if meanings or name else None
     is_status = known > counts.total() / 2 and {"done", "failed"} <= {*meanings.values()}
     return Status(name, meanings, False) if is_status else None

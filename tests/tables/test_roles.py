@@ -88,3 +88,40 @@ def test_a_factor_that_the_design_needs_is_one_whatever_its_name(name):
     frame = full(**{"site": [*"abc"], name: [1, 2, 4], "heat": [20, 40]})
     frame.insert(3, "trainer/global_step", np.random.default_rng(0).choice([500, 1000, 1500], 18))
     assert varied(tables.read(frame, "y")) == ["site", name, "heat"]
+
+
+def test_a_well_or_a_sample_does_not_stand_in_for_its_settings():
+    frame = full(heat=[60, 90], ligand=["P", "X", "S", "Ru"], base=["K", "Cs", "Na"], solvent=["a", "b"])
+    wells = [f"{row}{column}" for row in "ABCD" for column in range(1, 7)] * 2
+    frame = frame.assign(well=wells, code=frame.ligand.map({"P": "6-3", "X": "5-6", "S": "6-5", "Ru": "7-8"}))
+    assert varied(tables.read(frame, "y")) == ["heat", "ligand", "base", "solvent"]
+
+    some = full(heat=[100, 120, 140], spin=[3000, 4000, 5000], wash=["EA", "CB", "To"], salt=[0, 10, 20, 30])
+    some = some.sample(24, random_state=0).assign(batch=[f"P{number:02}" for number in range(24)])
+    frame = pd.concat([some.assign(rep=rep, y=some.y + rep / 71) for rep in (1, 2, 3)])
+    assert varied(tables.read(frame, "y")) == ["heat", "spin", "wash", "salt"]
+
+
+def test_a_remarks_name_does_not_hide_a_column_that_tells_the_runs_apart():
+    with pytest.raises(InputError, match="Did you set synchronous_commit"):
+        tables.read(full(synchronous_commit=["on", "off"], clients=[1, 4, 16], buffers=[128, 1024]), "y")
+
+
+def test_the_axial_points_of_a_central_composite_design_are_settings():
+    axial = 1.682 * np.vstack([np.eye(3), -np.eye(3)])
+    coded = np.vstack([[*itertools.product([-1, 1], repeat=3)], axial, np.zeros((6, 3))])
+    frame = pd.DataFrame((coded * [10, 15, 15] + [60, 45, 55]).round(2), columns=["heat", "time", "ethanol"])
+    frame = frame.assign(PtType=[1] * 8 + [-1] * 6 + [0] * 6, y=np.random.default_rng(0).random(20).round(4))
+    assert varied(tables.read(frame, "y")) == ["heat", "time", "ethanol"]
+
+
+def test_results_that_follow_from_one_another_describe_no_named_axis():
+    frame = full(a=[1, 2, 3], b=[1, 2, 4])
+    gain = np.random.default_rng(1).random(9)
+    table = tables.read(frame.assign(gain=gain, share=gain / 3), "y", axes=["a", "b"])
+    assert table.roles["share"] == "result"
+
+
+def test_columns_that_follow_from_one_another_end_in_a_reading():
+    frame = full(a=[1, 2, 3], b=[1, 2, 4], c=["x", "y"]).assign(loss=lambda x: x.a + x.b / 3)
+    assert varied(tables.read(frame.assign(drop=frame.loss / 3), "y")) == ["a", "b", "c"]
