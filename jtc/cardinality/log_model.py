@@ -18,6 +18,7 @@ class LogModel:
     """A model of a log, from `learn` or `load`. It answers with no database and no JAX."""
 
     def __init__(self, fitted: Fitted, history: History) -> None:
+        """`fitted` answers queries, and `history` is the log that it was learnt from."""
         self._fitted, self._history = fitted, history
 
     @property

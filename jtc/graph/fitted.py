@@ -27,7 +27,7 @@ class Fitted:
     choice: Choice | None = None
 
     def scores_at(self, given: np.ndarray, relation: int, end: int, among: np.ndarray) -> np.ndarray:
-        """By position: a row for each `given` entity, with the scores of those `among` at this end."""
+        """By position: for each `given` entity, the scores of those `among` at `end` of `relation`."""
         scores = ranking.of_candidates(self.factors, given, relation, end, among)
         if self.blend is not None:
             of_factors, *of_patterns = self.blend.weights[kind_of(relation, end)]
@@ -38,6 +38,7 @@ class Fitted:
 
     @functools.cached_property
     def patterns(self) -> Patterns:
+        """What the known links say of a missing one directly."""
         graph, settings, count = self.graph, self.settings, len(self.graph.entities)
         is_used = weighting.relation_weights(graph, settings)[graph.links[:, RELATION]] > 0
         terms = self.vocabulary.matrix(graph, settings, range(count)) * bool(settings.term_weight)
@@ -46,8 +47,10 @@ class Fitted:
 
     @functools.cached_property
     def constraints(self) -> Constraints:
+        """Which entities the types and rules allow."""
         return Constraints(self.graph, self.settings)
 
     @property
     def diverged(self) -> bool:
+        """Whether a loss or a factor is not finite."""
         return not all(np.isfinite(array).all() for array in (self.losses, *self.factors))

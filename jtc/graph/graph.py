@@ -37,6 +37,8 @@ class Graph:
       links: rows of positions (subject, relation, object), sorted by relation, subject and object.
       weights: one for each link.
       dates: likewise, in days since 1970, or NaN.
+      literals: rows of an entity's position, an attribute and a value.
+      types: each type's entities. `domains` and `ranges` have the types at each end of a relation.
     """
 
     entities: Names
@@ -45,8 +47,8 @@ class Graph:
     weights: np.ndarray
     dates: np.ndarray
     literals: Sequence[Literal] = ()
-    types: Mapping[str, Sequence[int]] = dataclasses.field(default_factory=dict)  # A type's entities.
-    domains: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)  # A relation's types.
+    types: Mapping[str, Sequence[int]] = dataclasses.field(default_factory=dict)
+    domains: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     ranges: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -92,7 +94,7 @@ class Graph:
     def from_arrays(
         cls, entities: Iterable, relations: Iterable, links: Any, weights: Any = None, dates: Any = None
     ) -> Self:
-        """A graph from arrays like its attributes, in any order of links. Quick for millions of them."""
+        """From `entities`, `relations` and `links` in any order, with `weights` and `dates`. Quick."""
         entity_names, relation_names = Names("entity", entities), Names("relation", relations)
         links = np.asarray(links)
         if links.size == 0:
@@ -128,7 +130,7 @@ class Graph:
 
     @property
     def merges(self) -> list[tuple[str, str]]:
-        """(spelling, the name that it was merged into), for a graph read with `merge_names`."""
+        """Each spelling and the name that it was merged into, for a graph read with `merge_names`."""
         return [*self.entities.aliases.items(), *self.relations.aliases.items()]
 
     def triples(self) -> Iterator[Triple]:
@@ -148,7 +150,7 @@ class Graph:
         return self.links[bisect.bisect_left(column, relation) : bisect.bisect_right(column, relation)]
 
     def locate(self, triples: Iterable[Sequence[str]]) -> np.ndarray:
-        """Rows of positions for rows of names."""
+        """Rows of positions for `triples` of names."""
         rows = []
         for row in triples:
             if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 3:

@@ -28,6 +28,8 @@ class Matcher(Fitted):
       settings: those of the fit, with the defaults filled in.
       factors: A as `entities`, and R as `relations`.
       losses: the objective after each iteration.
+      vocabulary: the terms of the literals.
+      blend: the weights of the factors' score and of the patterns, if it uses those.
       choice: what `fit` chose, and how that ranks held-out links. None if a solver was named.
     """
 
@@ -91,7 +93,7 @@ class Matcher(Fitted):
         among: Iterable[str] | None = None,
         exclude_known: bool = False,
     ) -> Matches:
-        """As `top`, for the subjects of an object."""
+        """The best subjects of `relation` for `object`. `k`, `among` and `exclude_known` are as in `top`."""
         return self._top(object, relation, SUBJECT, k, among, exclude_known)
 
     def fold_in(

@@ -214,6 +214,8 @@ class Grid:
             levels, positions = map(decode, axis["levels"]), axis["positions"]
             kind: Kind = "ordered" if positions else "categorical" if axis["categorical"] else "unknown"
             listed = Axis.of(axis["name"], levels, kind, positions, None, axis.get("descriptors"))
+            if any(max(x) >= len(listed.levels) for x in entries if not isinstance(x, Range)):
+                raise ValueError(f"a part of the space has a level that {listed.name!r} lacks")
             spans = dict.fromkeys(entry for entry in entries if isinstance(entry, Range))
             modes.append(dataclasses.replace(listed, ranges=tuple(spans)))
         return cls.from_modes(modes, [*zip(*by_axis, strict=True)])

@@ -124,6 +124,9 @@ class Design:
         sources, is_proven = self.links.get(column, ((), False))
         if column in self.crossed:
             return CHOSEN
+        is_varied = column.size > 5 and any(other is not column for other in self.factors)
+        if is_varied and any(evidence.is_conversion(column, target) for target in self.targets):
+            return MEASURED
         if is_proven or (sources and column in self.factors and not self._is_spare(column, _PROVEN)):
             kind = "descriptor" if len(sources) == 1 else unchosen(column).kind
             return Role(kind, tuple(source.name for source in sources), not is_proven)

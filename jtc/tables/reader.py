@@ -64,6 +64,7 @@ def read(
     Where anything is in doubt, it raises an `InputError` with the likeliest reading and the options for that.
 
     Args:
+      source: any of those.
       target: the column of scores. A study, a matrix, or an export with one score needs none.
       axes: the parameters' columns, in place of those that it finds.
       grid: the whole space, with levels not tried yet: as for `jtc.Grid`, or a JSON or CSV file.

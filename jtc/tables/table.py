@@ -44,23 +44,32 @@ class Details(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """For `jtc.complete(table.observations, grid=table.grid)`. Print it to see how it was read."""
+    """For `jtc.complete(table.observations, grid=table.grid)`. Print it to see how it was read.
+
+    Attributes:
+      target: the column of the scores.
+      failed: the cells of the rows that failed or were pruned, as indices. `running` is alike.
+      written: (observations, axes), the text of each observation's row.
+      row_numbers: of each observation, as a spreadsheet shows them.
+      maximize: whether higher is better, or None if the table does not say.
+      roles: by column.
+    """
 
     grid: Grid
     observations: Observations
     target: str
-    failed: list[Cell]  # The cells of the rows that failed or were pruned, as indices.
+    failed: list[Cell]
     running: list[Cell]
-    written: np.ndarray  # (observations, axes): the text of each observation's row.
+    written: np.ndarray
     _account: list[str]
-    row_numbers: Sequence[int] = ()  # Of each observation, as a spreadsheet shows them.
-    maximize: bool | None = None  # None if the table does not say.
-    roles: Mapping[str, str] = dataclasses.field(default_factory=dict)  # By column.
+    row_numbers: Sequence[int] = ()
+    maximize: bool | None = None
+    roles: Mapping[str, str] = dataclasses.field(default_factory=dict)
     _runs: Sequence[Trial] = ()
 
     @property
     def results(self) -> list[tuple[dict[str, Any], float | None]]:
-        """(params, score) pairs, as a search takes them: exact in a range, and with None for a failure."""
+        """Pairs of params and score, as a search takes them: exact in a range, with None for a failure."""
         return [
             (
                 dict(_params(self.grid, run.cell)),

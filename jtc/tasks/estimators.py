@@ -100,10 +100,11 @@ class EstimatorTask(Task):
         }
 
     def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
+        """Evaluates the `cells` on `n_jobs` of joblib's workers."""
         return evaluate(self.score, self.grid, cells, n_jobs)
 
     def score(self, params: Mapping[str, Any]) -> float:
-        """The mean over the folds, at one level of each axis."""
+        """The mean over the folds, at `params`, which has one level of each axis."""
         features, target, scorer = self._samples.features, self._samples.target, get_scorer(self._scoring)
         pipeline, scores = self._pipeline({**self._fixed, **params}), []
         # Too few iterations is a level like any other.

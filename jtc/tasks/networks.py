@@ -79,7 +79,7 @@ class NetworkTask(Task):
         self.job = {"fixed": fixed, "data": data, "folds": folds, "seed": seed}
 
     def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
-        """Cells that differ only in learning rate and epochs are trained, and so recorded, together."""
+        """`cells` that differ only in learning rate and epochs train as a batch, so `n_jobs` is unused."""
         groups: dict[tuple[Any, ...], dict[Cell, dict[str, Any]]] = collections.defaultdict(dict)
         for cell in sorted(cells):
             settings = self._fixed | self.grid.params(cell)

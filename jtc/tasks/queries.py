@@ -102,7 +102,7 @@ class QueryTask(Closing, Task):
         }
 
     def count(self, params: Mapping[str, tuple[str, Any]]) -> int:
-        """Runs one query, given each axis's (comparison, threshold). They need not be the grid's."""
+        """Runs one query, where `params` has each axis's (comparison, threshold), on the grid or not."""
         values: list[Any] = []
 
         def condition(name: str) -> str:
@@ -117,7 +117,7 @@ class QueryTask(Closing, Task):
         return int(self._session.select(f"SELECT COUNT({self._counted}) {rows}", values)[0][0])
 
     def extent(self, name: str) -> tuple[Any, Any]:
-        """Thresholds beyond which an axis's column has no value, or None where that is not certain."""
+        """Thresholds beyond which the column of the axis `name` has no value, or None if not certain."""
         (low, high), kind, type_ = self.ranges[name], self.predicates[name].kind, self._columns[name].type
         if kind == "text":
             return (None, None) if _own_order(type_) else (low, high)
@@ -132,7 +132,7 @@ class QueryTask(Closing, Task):
         return low, high
 
     def results(self, cells: Sequence[Cell], n_jobs: int | None) -> Iterator[Trial]:
-        """One at a time: a connection cannot be shared, and a database spreads a query over cores itself."""
+        """Counts the `cells` one at a time, whatever `n_jobs` is: a connection cannot be shared."""
         return evaluate(self.count, self.grid, cells, n_jobs=1)
 
     def close(self) -> None:

@@ -147,7 +147,7 @@ def test_one_blown_up_loss_leaves_the_importance(tmp_path, capsys):
     ("flags", "message"),
     [
         (["--target=loss_drop"], "Is a higher loss_drop better"),
-        (["--target=y"], "It rises with loss"),
+        (["--target=y"], "Is a higher y better"),
         (["--target=loss", "--bounds=0,2"], "Row 2 has the loss 3.17, outside --bounds"),
         (["--target=loss", "--bounds=low"], "Cannot read --bounds"),
         (["--target=loss", "--out=t.csv"], "is an input"),

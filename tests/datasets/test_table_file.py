@@ -48,7 +48,7 @@ def test_a_plain_path_reads_a_shuffled_and_incomplete_table(saved, options):
     [
         (frame().assign(cost=np.arange(24) ** 1.5), "COLUMN is one of: yield, cost"),
         (pd.concat([frame()] * 3).assign(cost=np.arange(72) ** 1.5), "COLUMN is one of: yield, cost"),
-        (frame().assign(passed=YIELDS.ravel() > 50)[[*AXES, "passed", "yield"]], "one of: passed, yield"),
+        (frame().assign(passed=YIELDS.ravel() > 50)[[*AXES, "passed", "yield"]], "its passed is 'False'"),
         (frame()[["yield", *AXES]], '"target": "yield", "axes": ."solvent", "heat", "stirred".'),
     ],
 )

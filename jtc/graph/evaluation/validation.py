@@ -116,7 +116,7 @@ def cross_validate(
     seed: int = 0,
     **settings: Any,
 ) -> dict[str, Measures]:
-    """What `evaluate` gives, averaged over the folds of `split`. The other arguments are theirs.
+    """What `evaluate` gives, with its `k`, averaged over the `folds` of `split`, with `by_time` and `seed`.
 
     Args:
       new_subjects: also keep the test's subjects from the fit, and fold them in.
@@ -136,7 +136,7 @@ def cell_auc_pr(
 ) -> dict[str, float]:
     """The mean AUC-PR of "rescal" and "popularity" over folds of every cell of a small graph's tensor.
 
-    This is the protocol of Nickel et al. 2011: a fold's cells are zero in the fit.
+    This is the protocol of Nickel et al. 2011: a fold's cells are zero in the fit. `seed` deals them out.
 
     Args:
       normalise: scale the scores of each pair of entities to length one across the relations.
