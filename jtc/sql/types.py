@@ -135,7 +135,9 @@ class Type(NamedTuple):
 
     def _number(self, number: Any, is_quoted: bool, held: Sequence[Any]) -> Any:
         is_floating = isinstance(number, float | np.float32)
-        if is_floating and (self.name.startswith("long") or (self.name, self.engine) == ("real", "duckdb")):
+        # Beside a real, DuckDB rounds any narrower column to one too.
+        is_narrowed = self.name == "real" or (isinstance(number, np.float32) and self.name != "double")
+        if is_floating and (self.name.startswith("long") or (is_narrowed and self.engine == "duckdb")):
             raise UnsupportedError(f"a floating-point constant for a column of the type {self.name}")
         is_real = self.name == "real" and (is_quoted or self.engine != "postgres")
         value: Any = _rounded(number, is_real)

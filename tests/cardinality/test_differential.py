@@ -204,3 +204,12 @@ def test_every_proven_bound_holds_the_engines_count(source, monkeypatch):
     assert not wrong, "\n".join(wrong[:40])
     assert tally["certain"] > 0.4 * CASES
     assert certain == {kind for kind, *_ in kinds}
+
+
+def test_duckdb_rounds_a_whole_column_beside_a_real_so_that_is_refused():
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE t AS SELECT 16777217 AS a")
+        assert connection.execute("SELECT COUNT(*) FROM t WHERE a = 16777216::real").fetchall() == [(1,)]
+        known = workload.schema_of(connection, [shapes.parse("SELECT * FROM t")])
+    with pytest.raises(InputError, match="floating-point constant"):
+        known.bind(shapes.parse("a = 16777216::real"))
