@@ -1,6 +1,8 @@
 import atexit
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,6 +16,12 @@ from jtc.trials.store import Store
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp()
     os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # With a size, JAX locks the cache.
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+    # Compiling takes most of the tests' time. XLA aborts on a flag that it has dropped, so try them first.
+    quick = {"XLA_FLAGS": "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"}
+    probe = [sys.executable, "-c", "import jax; jax.devices()"]
+    if not subprocess.run(probe, env=quick | os.environ, capture_output=True).returncode:
+        os.environ.update(quick | os.environ)
     atexit.register(shutil.rmtree, os.environ["JAX_COMPILATION_CACHE_DIR"], ignore_errors=True)
 
 # Two devices, so that every batch in the tests is also split and gathered.
