@@ -137,7 +137,8 @@ def accuracy(options: argparse.Namespace) -> None:
     ratios = {name: ours[name]["error"] / min(peers[name].values()) for name in names}
     lines = [[name, f"{ratios[name]:.2f}", f"{ours[name]['coverage']:.2f}"] for name in names]
     print(markdown(["Grid", "Error over the best peer", "Coverage"], lines))
-    for title, group in (("all", names), ("kept back", names[3::4])):
+    first, more = fields_data.names("fields"), fields_data.names("more_fields")
+    for title, group in (("fields", first), ("kept back", first[3::4]), ("more_fields", more)):
         logs, worst = np.log([ratios[name] for name in group]), max(group, key=ratios.get)
         mean, error = np.exp(logs.mean()), logs.std(ddof=1) / len(logs) ** 0.5
         print(

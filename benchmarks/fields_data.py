@@ -1,4 +1,4 @@
-"""The measured grids in `$JTC_DATA_DIR/fields`, and which of their cells a seed observes."""
+"""The measured grids in `fields` and `more_fields` of `$JTC_DATA_DIR`, and the cells that a seed observes."""
 
 import csv
 import dataclasses
@@ -40,14 +40,22 @@ class Field:
 
     def descriptors(self) -> dict[str, dict]:
         return {
-            axis: {row[0]: [*map(float, row[1:])] for row in _rows(Path("descriptors", name))[1:]}
+            axis: {row[0]: [*map(float, row[1:])] for row in _rows(Path("fields/descriptors", name))[1:]}
             for axis, name in self.descriptor_files.items()
         }
 
 
 @functools.cache
 def manifest() -> dict[str, dict]:
-    return {entry["name"]: entry for entry in json.loads((_folder() / "manifest.json").read_text("utf-8"))}
+    return {
+        entry["name"]: {**entry, "folder": folder}
+        for folder in ("fields", "more_fields")
+        for entry in json.loads((_data() / folder / "manifest.json").read_text("utf-8"))
+    }
+
+
+def names(folder: str) -> list[str]:
+    return [name for name, entry in manifest().items() if entry["folder"] == folder]
 
 
 @functools.cache
@@ -69,16 +77,24 @@ def load(name: str) -> Field:
 
 
 def columns(name: str) -> dict[str, np.ndarray]:
-    header, *rows = _rows(Path(f"{name}.csv"))
-    return dict(zip(header, map(_numbers_or_text, zip(*rows, strict=True)), strict=True))
+    """With one row for each cell, and the replicates averaged."""
+    entry = manifest()[name]
+    header, *rows = _rows(Path(entry["folder"], f"{name}.csv"))
+    table = dict(zip(header, map(_numbers_or_text, zip(*rows, strict=True)), strict=True))
+    if "replicate" not in entry:
+        return table
+    codes = np.stack([np.unique(table[axis], return_inverse=True)[1] for axis in entry["axes"]], axis=1)
+    _, first, cell = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+    means = np.bincount(cell, table[entry["target"]]) / np.bincount(cell)
+    return {**{axis: table[axis][first] for axis in entry["axes"]}, entry["target"]: means}
 
 
-def _folder() -> Path:
-    return Path(os.environ["JTC_DATA_DIR"], "fields")
+def _data() -> Path:
+    return Path(os.environ["JTC_DATA_DIR"])
 
 
 def _rows(path: Path) -> list[list[str]]:
-    with (_folder() / path).open(encoding="utf-8", newline="") as file:
+    with (_data() / path).open(encoding="utf-8", newline="") as file:
         return list(csv.reader(file))
 
 

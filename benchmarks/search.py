@@ -34,12 +34,14 @@ class Suite(NamedTuple):
 SUITES = {
     "grids": Suite(search_problems.GRIDS),
     "grids_kept_back": Suite(search_problems.KEPT_BACK),
+    "more_fields": Suite(search_problems.MORE_FIELDS),
     "ranges": Suite(tuple(search_functions.DEVELOPMENT)),
     "ranges_kept_back": Suite(tuple(search_functions.KEPT_BACK)),
     "two_objectives": Suite(search_problems.TWO_OBJECTIVES, "front"),
     "limit": Suite(search_problems.TWO_OBJECTIVES[:6], "limit"),
 }
 TITLES = {"random": "Random", "tpe": "TPESampler", "gp": "GPSampler", "smac": "SMAC", "jtc": "jtc"}
+TITLES["plain"] = "Plain process"
 PROBLEM_FILES = ("search_problems.py", "search_functions.py", "fields_data.py", "protocol.py")
 
 
@@ -72,7 +74,7 @@ def searched(method: str, suite: Suite, seeds: range, folder: Path) -> dict[str,
 
         code = resuming.code_hash((*PROBLEM_FILES, "search_smac.py"))
     elif method != "jtc":
-        code = resuming.code_hash((*PROBLEM_FILES, "search_peers.py"))
+        code = resuming.code_hash((*PROBLEM_FILES, "search_peers.py", "search_plain.py"))
     found = {name: [] for name in suite.names}
     for name in suite.names:
         with resuming.journal(

@@ -5,6 +5,7 @@ A failed cell is reported to them as the worst cell, since Optuna's samplers lea
 
 import numpy as np
 import optuna
+import search_plain
 from search_problems import Problem
 
 import jtc
@@ -67,4 +68,6 @@ def at_random(problem: Problem, seed: int, budget: int) -> list:
 def run(method: str, problem: Problem, task: str, seed: int, budget: int, workers: int = 1) -> list:
     if method == "random":
         return at_random(problem, seed, budget)
+    if method == "plain":
+        return search_plain.run(problem, seed, budget)
     return with_sampler(SAMPLERS[method](seed=seed), problem, task, budget, workers)

@@ -25,6 +25,10 @@ KEPT_BACK = (
     *("distributed_training_rnn", "llm_tensorrt_nvidia", "cotton_factorial", "soybean_trial"),
     "nasbench201_imagenet16_120",
 )
+MORE_FIELDS = (  # The last four were kept back.
+    *("crossed_barrel", "lipids_hela", "trna_domingo", "syr2k_sm", "ppo_variants_ant", "few_shot_agnews"),
+    *("crispr_pairs_epcam", "antibody_cr6261", "promoters_core", "ppo_variants_hopper"),
+)
 TWO_OBJECTIVES = (
     *("direct_arylation", "storm_wordcount_6d", "distributed_training_cnn", "mnist_training"),
     *("storm_rolling_sort", "llm_vllm_accelerators", "unet_training", "soybean_trial"),
@@ -53,6 +57,7 @@ class Problem:
     outcomes: list[Outcome]
     evaluate: Callable[[dict], Mapping[str, float] | None]
     sample: Mapping[str, np.ndarray]
+    index: np.ndarray | None = None  # On a grid, the levels of each cell of `sample`.
     cost: str | None = None
     fidelity: str | None = None
 
@@ -107,9 +112,9 @@ def _table(axes: dict, measured: dict, outcomes: list[Outcome]) -> Problem:
         row = row_of.get(tuple(params[axis] for axis in axes))
         return None if row is None else {title: float(column[row]) for title, column in measured.items()}
 
-    return Problem(
-        {axis: np.unique(levels).tolist() for axis, levels in axes.items()}, outcomes, evaluate, measured
-    )
+    space = {axis: np.unique(levels).tolist() for axis, levels in axes.items()}
+    index = np.stack([np.unique(levels, return_inverse=True)[1] for levels in axes.values()], axis=1)
+    return Problem(space, outcomes, evaluate, measured, index)
 
 
 def _function(space, function) -> Problem:
