@@ -35,7 +35,7 @@ UNLEARNED = {
 
 
 def prior_with(means: dict[tuple[str, str], float]) -> priors.Prior:
-    shipped = priors.COMPLETION
+    shipped = priors.DEFAULT
     groups = {"shared": shipped.shared, "scales": shipped.scales, **shipped.by_nature}
     moved = {
         group: {

@@ -10,6 +10,7 @@ from jtc.grid.axis import Geometry
 from jtc.grid.bounds import OPEN, Bounds, limits
 
 CHAINS = 4  # Also the folds: each chain burns in without one, and predicts it.
+_LEAST_TO_STAND_OUT = 10
 _LEAST_PILE = 2  # Values on a bound, from which they count as cut off there.
 
 
@@ -42,13 +43,27 @@ class Data:
             is_outlying &= (far < 2) | (2 * far <= every)
         return is_outlying
 
+    def stands_alone(self) -> np.ndarray:
+        """Whether each value lies over two ranges beyond all the others, as after a slipped decimal point."""
+        if len(self.target) < _LEAST_TO_STAND_OUT:
+            return np.zeros(len(self.target), bool)
+        low, high = np.sort(self.target)[[1, -2]]
+        return (np.maximum(self.target - high, low - self.target) > 2 * (high - low)) & (high > low)
+
     def training(self) -> np.ndarray:
         """(chains, cells): the cells that each chain sees while its fold is held out."""
         return self.fold[None] != np.arange(CHAINS)[:, None]
 
 
-def sign_of(values: np.ndarray, bounds: Bounds) -> int:
-    """target = sign * value. It is -1 if there is only a ceiling or, with no bound, a long upper tail."""
+def turned(values: np.ndarray, bounds: Bounds, scale: str) -> tuple[int, Scales]:
+    """The sign that makes a target of the values, and that target's scales."""
+    sign, ceiling = _sign_of(values, bounds), bounds[1]
+    bounds = bounds if sign > 0 else (None if ceiling is None else -ceiling, None)
+    return sign, Scales.of(sign * values, bounds, scale)
+
+
+def _sign_of(values: np.ndarray, bounds: Bounds) -> int:
+    """It is -1 if there is only a ceiling or, with no bound, a long upper tail."""
     if bounds != OPEN:
         return -1 if bounds[0] is None else 1
     shares = (values - values.min()) / np.ptp(values)

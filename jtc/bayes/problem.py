@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jtc.bayes.data import CHAINS, Data, piles, sign_of
-from jtc.bayes.scales import Scales
+from jtc.bayes.data import CHAINS, Data, piles, turned
 from jtc.errors import InputError
 from jtc.grid import Grid
 from jtc.grid.bounds import Bounds, limits
@@ -69,9 +68,6 @@ class Problem(NamedTuple):
         precision = np.ones(len(values))
         precision[: len(measured)] = measured.weight / measured.weight.mean()
         fold = Observations(index, values, precision, grid.shape).folds(CHAINS, self.seed)
-        sign, ceiling = sign_of(values, self.bounds), self.bounds[1]
-        bounds = self.bounds if sign > 0 else (None if ceiling is None else -ceiling, None)
-        target, axes = sign * values, [axis.geometry for axis in grid.modes]
-        scales = Scales.of(target, bounds, self.scale)
-        data = Data(axes, index, target, side * sign, precision, fold, scales)
+        (sign, scales), axes = turned(values, self.bounds, self.scale), [axis.geometry for axis in grid.modes]
+        data = Data(axes, index, sign * values, side * sign, precision, fold, scales)
         return View(data, sign, is_stacked, random.spawn(2))

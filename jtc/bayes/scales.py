@@ -15,7 +15,7 @@ NAMES = (
     "log from the top",  # Of the distance from the ceiling: scores near 100%.
     *("low end", "very low end", "high end", "very high end"),  # Each stretches an end where scores pile up.
 )
-_ALLOWED = {"auto": NAMES, "log": ("log",), "linear": (NAMES[0], *NAMES[4:])}
+_ALLOWED = {"auto": NAMES, "log": ("log",), "linear": (NAMES[0], *NAMES[4:]), "none": NAMES[:1]}
 _MARGINS = (0.15, 0.02)  # From the observed range to the poles of those stretches, as shares of it.
 _RECIPROCAL_RATIO = 1e3  # Over a wider range, the reciprocal would see only the least value.
 _KNOTS = 200
@@ -50,12 +50,10 @@ class Scales:
     bulk: np.ndarray
 
     @classmethod
-    def of(
-        cls, values: np.ndarray, bounds: Bounds, scale: str = "auto", outlier_share: float = _OUTLIER_SHARE
-    ) -> Self:
-        """`values` must lie within `bounds`, and must not all be equal. A share of them may be outliers."""
+    def of(cls, values: np.ndarray, bounds: Bounds, scale: str = "auto") -> Self:
+        """`values` must lie within `bounds`, and must not all be equal."""
         floor, ceiling = limits(bounds)
-        low, high = _bulk_range(values, floor, ceiling, outlier_share)
+        low, high = _bulk_range(values, floor, ceiling, _OUTLIER_SHARE * (scale != "none"))
         bulk = values[(low <= values) & (values <= high)]
         # A value on a bound is taken to lie half as far from the pole as from the nearest other value.
         below = 0.0 if scale == "log" else floor - (low == floor) * (bulk[bulk > low].min() - low) / 2

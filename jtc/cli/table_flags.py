@@ -6,8 +6,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from jtc import doubts
 from jtc.cli import target_flags
 from jtc.errors import InputError, check_seed
@@ -82,8 +80,8 @@ def _job(given: Namespace, target: Sequence[str], **options: Any) -> Job:
     maximize = {name: bool(way.maximize) for name, way in ways.items()}
     bounds, lines = dict(_bounds(given, details)), [str(table)]
     for name, scores in details.targets.items():
-        is_assumed = name not in bounds and (top := _full_marks(name, scores.limits)) is not None
-        if is_assumed:
+        top = names.full_marks(name, scores.limits.min(), scores.limits.max())
+        if is_assumed := name not in bounds and top is not None:
             bounds[name] = (0, top)
         _check_scores(details, name, bounds.get(name, (None, None)), given.scale)
         scale = "learnt from the scores" if given.scale == "auto" else given.scale
@@ -118,13 +116,6 @@ def _bounds(given: Namespace, details: Details) -> Iterator[tuple[str, Bounds]]:
         if is_percent and "%" not in pair and (high or 0) > 1:  # Such scores are read as fractions.
             low, high = (end and end / 100 for end in (low, high))
         yield target, (low, high)
-
-
-def _full_marks(name: str, scores: np.ndarray) -> float | None:
-    """Of a share such as an accuracy, if its scores show whether it is a fraction or a percentage."""
-    if not names.is_share(name) or scores.min() < 0:
-        return None
-    return 1 if scores.max() <= 1 else 100 if 10 <= scores.max() <= 100 else None
 
 
 def _check_scores(details: Details, name: str, bounds: Bounds, scale: str) -> None:

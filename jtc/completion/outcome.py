@@ -40,14 +40,13 @@ def checked(
     return stated
 
 
-def assumed_bounds(known: Sequence[Observations], stated: Bounds | None, scale: str) -> Bounds:
+def assumed_bounds(values: np.ndarray, stated: Bounds | None = None, scale: str = "auto") -> Bounds:
     """If none were stated, values keep their sign, and a pile at 1 or 100 is full marks."""
     if scale == "log":
         floor, ceiling = stated or OPEN
         return max(floor or 0.0, 0.0), ceiling
     if stated is not None or scale == "linear":
         return stated or OPEN
-    values = np.concatenate([cells.value for cells in known])
     low, high = float(values.min()), float(values.max())
     if low < 0 or high == 0:
         return (None, 0.0) if low < 0 and high <= 0 else OPEN

@@ -108,6 +108,22 @@ class NextRuns:
         index = self._index([trial.cell for trial in self._search.store.results()])
         return [set(levels.tolist()) for levels in index.T]
 
+    def _change(self, index: np.ndarray) -> str:
+        """How a cell differs from the nearest run of the Pareto front."""
+        front = self.goal.front(self._search.store.trials())
+        if not front:
+            return ""
+        theirs = self._index([trial.cell for trial in front])
+        nearest = (theirs != index).sum(axis=1).argmin()
+        changes = [
+            f"{axis.name} {'up' if new > old else 'down'}"
+            if axis.ranges
+            else f"{axis.name} from {axis.labels[old] or 'blank'} to {axis.labels[new] or 'blank'}"
+            for axis, old, new in zip(self._grid.modes, theirs[nearest], index, strict=True)
+            if old != new
+        ]
+        return f" Beside row {front[nearest].number}, it moves {listing(changes, 6) or 'only slightly'}."
+
     def _reason(self, index: np.ndarray, predictions: Mapping[str, Prediction]) -> str:
         untried = [
             f"{axis.name} = {axis.labels[level] or 'blank'}"
@@ -119,7 +135,7 @@ class NextRuns:
             return f"Spreads the runs, which are too few for a model to choose.{news}"
         if self._strategy == "map":
             return f"Lowers the error over the whole grid.{news}"
-        signs = self.goal.signs
+        signs, news = self.goal.signs, self._change(index) + news
         scores = np.array([sign * np.array(predictions[name]) for name, sign in signs.items()])
         aim = "beat the best so far" if len(signs) == 1 else "extend the Pareto front"
         if not (self._front >= scores[:, 0]).all(axis=1).any():

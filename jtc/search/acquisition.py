@@ -14,7 +14,7 @@ from jtc.trials.goal import undominated
 
 _MOST_BOXES = 256
 _FAR = 1e3  # In deviations of the warped target.
-_PENALTY_RADIUS = 0.05  # Of a range.
+_PENALTY_RADIUS, _COPY_RADIUS = 0.05, 0.004  # Of a range.
 _OUTCOMES = ndtri((np.arange(32) + 0.5) / 32)[::-1]  # Of a partial run, in its deviations, best first.
 
 
@@ -47,16 +47,24 @@ def log_local_penalty(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.nd
 
     A surrogate's noise is independent from cell to cell, so two all but equal runs would count as two.
     """
+    return np.log(1e-12 - np.expm1(-((_distance(grid, cells, taken) / _PENALTY_RADIUS) ** 4)))
+
+
+def is_near_copy(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    return _distance(grid, cells, taken) < _COPY_RADIUS
+
+
+def _distance(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """From each cell to the nearest that is `taken`, in shares of the ranges."""
 
     def places(axis: Axis, coordinates: np.ndarray) -> np.ndarray:
         apart = 2 + axis.nearest(coordinates)  # A listed level lies out of reach of all else.
         return np.where(np.isnan(shares := axis.shares(coordinates)), apart, shares) if axis.ranges else apart
 
     if not grid.has_ranges or not len(taken):
-        return np.zeros(len(cells))
+        return np.full(len(cells), np.inf)
     ours, theirs = (np.stack([*map(places, grid.modes, rows.T)], axis=1) for rows in (cells, taken))
-    nearest = cdist(ours, theirs, "sqeuclidean").min(axis=1)
-    return np.log(1e-12 - np.expm1(-((nearest / _PENALTY_RADIUS**2) ** 2)))
+    return cdist(ours, theirs).min(axis=1)
 
 
 class Boxes(NamedTuple):

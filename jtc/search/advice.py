@@ -2,27 +2,30 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from jtc.errors import InputError, check_count, check_number
 from jtc.grid.bounds import Bounds, limits
+from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_number
 from jtc.grid.ranges import Range
 from jtc.grid.region import Region, distinct
-from jtc.search import acquisition, candidates
+from jtc.search import candidates
 from jtc.search.batch import Batch
 from jtc.search.goal_model import GoalModel, GoalPosterior
 from jtc.trials.trial import Trial
 
-_SCORED_CELLS, _DRAWN_CELLS, _SAMPLES, _MOST_MORE = 20_000, 600, 192, 10_000
+_DRAWN_CELLS, _ALLOWED_CELLS, _DRAWS_EACH, _MOST_MORE = 12_000, 2400, 32, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.
-_EDGE = 0.02  # Of a range.
-_LEAST_RESULTS = 4
-# The search's process is stiff, and so too sure of itself. Its deviations are widened by this, give or take
-# this many e-folds. `benchmarks/search_advice.py` measures the outcome.
-_WIDENING, _WIDENING_SPREAD = 1.25, 0.4
+_EDGE, _INSIDE = 0.02, 0.1  # Shares of a range.
+_LEAST_RESULTS, _PROMISING_CELLS = 4, 600
+# Outcomes often level off where the model expects them to go on rising. So it is given this chance that they
+# do, and a lucky gain counts by its logarithm beyond this share of the lead of the best over the median.
+# `benchmarks/search_advice.py` measures both.
+LEVELS_OFF, _LUCK = 0.2, 0.04
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +36,9 @@ class Advice:
       expected_gain: by how much `more` evaluations are expected to improve the best. Infinite while
         there are too few results to tell.
       chance: that no cell beats the best found by more than `tolerance`.
-      edges: "low" or "high", for each range or list of numbers at whose end the best found lies.
+      edges: "low" or "high", for each range or list of numbers at whose end the best found lies, and still
+        improves.
+      outliers: the (params, value) pairs that the model takes for faults. The best found is none of them.
     """
 
     more: int
@@ -41,19 +46,21 @@ class Advice:
     tolerance: float
     chance: float
     edges: Mapping[str, str]
+    outliers: Sequence[tuple[dict[str, Any], float]] = ()
 
     def __str__(self) -> str:
         if math.isinf(self.expected_gain):
             return "There are too few good results to tell what more evaluations would gain. Go on."
         # Above 95%, the figure is finer than its calibration bears out.
-        chance = "under 1%" if self.chance < 0.01 else f"{self.chance:.0%}"
-        chance = "over 95%" if self.chance > 0.95 else chance
+        chance = "over 95%" if self.chance > 0.95 else f"{self.chance:.0%}"
         lines = [
             f"{self.more:,} more evaluations are expected to improve the best by {self.expected_gain:.2g}.",
             f"The chance that it is within {self.tolerance:.2g} of the best possible is {chance}.",
         ]
         for name, end in self.edges.items():
             lines.append(f"It lies at the {end} edge of {name!r}: look beyond it if you can.")
+        for params, value in self.outliers[:5]:
+            lines.append(f"Passed over as an outlier, so check it or run it again: {value:g} at {params}.")
         return "\n".join(lines)
 
 
@@ -68,69 +75,57 @@ def advise(
     check_count("more", more, most=_MOST_MORE)
     if tolerance is not None:
         check_number("tolerance", tolerance, least=0)
-    goal, ranked = batch.goal, batch.goal.ranked(batch.results)
+    grid, goal, ranked = batch.grid, batch.goal, batch.goal.ranked(batch.results)
     region = batch.region.holding({goal.fidelity.axis: goal.fidelity.full}) if goal.fidelity else batch.region
     untried = _untried(batch, region, random)
-    edges = _edges(batch, ranked[0]) if ranked else {}
-    if ranked and not len(untried):
-        return Advice(more, 0.0, tolerance or 0.0, 1.0, edges)
     done = [trial.values for trial in batch.results if trial.state == "done"]
     seen = [values[goal.first] for values in done if goal.first in values]
     if not ranked or len(seen) < _LEAST_RESULTS or len(set(seen)) == 1:
-        return Advice(more, math.inf, tolerance or 0.0, 0.0, edges)
+        is_over = bool(ranked) and not len(untried)
+        return Advice(more, 0.0 if is_over else math.inf, tolerance or 0.0, float(is_over), {})
 
     first_only = dataclasses.replace(goal, signs={goal.first: goal.signs[goal.first]}, cost=None)
-    posterior = GoalModel(batch.grid, first_only, history, random).posterior(batch.results)
-    best = goal.scores(ranked[0])[0]
+    posterior = GoalModel(grid, first_only, history, random, True, bounds).posterior(batch.results)
+    [surrogate] = posterior.objectives
+    faults = {
+        trial.cell: (grid.params_of(trial.cell), trial.values[goal.first]) for trial in surrogate.outliers
+    }
+    leader = next((trial for trial in ranked if trial.cell not in faults), ranked[0])
+    best, ceiling = goal.scores(leader)[0], limits(surrogate.bounds)[1]
     if tolerance is None:
-        typical = np.median(posterior.objectives[0].unwarped(posterior.typical))
-        tolerance = _TOLERANCE * max(float(best - typical), 0.0)
-    ceiling = max(goal.signs[goal.first] * end for end in limits(bounds))
-    gains = np.maximum(np.minimum(_sampled(posterior, untried, random), ceiling) - best, 0)
-    chance = float(np.mean(gains.max(axis=1) <= tolerance))
-    return Advice(more, _gain_of_batch(gains, more), tolerance, chance, edges)
+        tolerance = _TOLERANCE * max(float(best - np.median(surrogate.unwarped(posterior.typical))), 0.0)
+    edges = dict(_rising_edges(posterior, leader.cell, tolerance)) if ceiling - best > tolerance else {}
+    if not len(untried):
+        return Advice(more, 0.0, tolerance, 1.0, edges, [*faults.values()])
+
+    draws = surrogate.joint_draws(untried, _DRAWS_EACH, random)
+    works = np.log(random.random(draws.shape)) < posterior.log_feasibility(untried)
+    gains = random.permutation(np.maximum(np.minimum(draws, ceiling) - best, 0) * works)
+    chance = LEVELS_OFF + (1 - LEVELS_OFF) * float(np.mean(gains.max(axis=1) <= tolerance))
+    likely = np.minimum(gains, np.median(gains, axis=0))
+    luck = _LUCK * (abs(best - goal.signs[goal.first] * np.median(seen)) or np.ptp(seen))
+    gain = _gain_of_batch(likely + luck * np.log1p((gains - likely) / luck), more)
+    return Advice(more, gain, tolerance, chance, edges, [*faults.values()])
 
 
 def _untried(batch: Batch, region: Region, random: np.random.Generator) -> np.ndarray:
     """All the free cells or, of many, a sample and those near the best results."""
-    if region.size <= _SCORED_CELLS:
+    if region.size <= _DRAWN_CELLS:
         return batch.free(region.cells())
     near = region.neighbours(batch.best_cells(8, random), random)
-    count = 4 * _DRAWN_CELLS if batch.where else _SCORED_CELLS // 2
     try:
-        spread = candidates.sample(batch, region, count, random)
+        spread = candidates.sample(
+            batch, region, _ALLOWED_CELLS if batch.where else _DRAWN_CELLS // 2, random
+        )
     except InputError:  # `where` allows no other cell that can be found.
         spread = near
     return batch.free(distinct(np.concatenate([near, spread])))
 
 
-def _sampled(posterior: GoalPosterior, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(samples, cells): the objective in the likeliest cells, and -inf where one fails or breaks a limit."""
-    [surrogate], best = posterior.objectives, posterior.incumbent(cells[:1])
-
-    def promise(part: np.ndarray) -> np.ndarray:
-        draws = surrogate.posterior(part)
-        wide = draws._replace(deviation=_WIDENING * math.exp(_WIDENING_SPREAD) * draws.deviation)
-        return acquisition.log_expected_improvement(wide, best) + posterior.log_feasibility(part)
-
-    scores = np.concatenate([*map(promise, np.array_split(cells, len(cells) // 2048 + 1))])
-    cells = cells[np.argsort(-scores - random.gumbel(size=len(cells)))[:_DRAWN_CELLS]]
-    draws = surrogate.posterior(cells, joint=True)
-    assert draws.covariance is not None
-    factors = np.linalg.cholesky(draws.covariance + 1e-8 * np.eye(len(cells)))
-    e_folds = _WIDENING_SPREAD * random.normal(size=(len(factors), _SAMPLES, 1)).clip(-2.5, 2.5)
-    widening = _WIDENING * np.exp(e_folds)
-    noise = widening * random.normal(size=(len(factors), _SAMPLES, len(cells))) @ factors.transpose(0, 2, 1)
-    values = surrogate.unwarped(draws.mean[:, None] + noise).reshape(-1, len(cells))
-    works = np.log(random.random(values.shape)) < posterior.log_feasibility(cells)
-    return random.permutation(np.where(works, values, -np.inf))
-
-
 def _gain_of_batch(gains: np.ndarray, count: int) -> float:
-    """Of the cells that half of the samples choose greedily, on the other half."""
-    # A far tail in logarithms would swamp the mean.
-    gains = np.minimum(gains, np.quantile(gains.max(axis=1), 0.98))
-    choosing, judging = np.split(gains, 2)
+    """Of the cells that half of the draws choose greedily, on the other half."""
+    promising = np.argsort(-gains[: len(gains) // 2].sum(axis=0))[: _PROMISING_CELLS + count]
+    choosing, judging = np.split(gains[:, promising], 2)
     chosen, gained = [], np.zeros((len(choosing), 1))
     for _ in range(min(count, gains.shape[1])):
         worth = np.maximum(choosing - gained, 0).sum(axis=0)
@@ -141,20 +136,28 @@ def _gain_of_batch(gains: np.ndarray, count: int) -> float:
     return float(judging[:, chosen].max(axis=1).mean())
 
 
-def _edges(batch: Batch, best: Trial) -> dict[str, str]:
-    grid, fidelity, edges = batch.grid, batch.goal.fidelity, dict[str, str]()
-    part = grid.parts[grid.part_of(best.cell) or 0]
-    for number, (axis, entry, coordinate) in enumerate(zip(grid.modes, part, best.cell, strict=True)):
-        is_listed = not axis.ranges and axis.kind != "categorical"
-        levels = [axis.levels[index] for index in entry] if is_listed else []
-        if fidelity and number == fidelity.axis:
-            continue
+def _rising_edges(posterior: GoalPosterior, best: Cell, tolerance: float) -> Iterator[tuple[str, str]]:
+    """The edges towards which the last step gains more than the tolerance, under most kernels."""
+    grid, fidelity, [surrogate] = posterior.grid, posterior.goal.fidelity, posterior.objectives
+    for number, end, inside in _edges(grid, best):
+        pair = grid.as_rows([best, (*best[:number], inside, *best[number + 1 :])])
+        at_edge, before = surrogate.unwarped(surrogate.means(pair)).T
+        if np.quantile(at_edge - before, 0.25) > tolerance and not (fidelity and number == fidelity.axis):
+            yield grid.names[number], end
+
+
+def _edges(grid: Grid, cell: Cell) -> Iterator[tuple[int, str, float]]:
+    """Each axis at whose end the cell lies, that end, and the coordinate one step inside it."""
+    part = grid.parts[grid.part_of(cell) or 0]
+    for number, (axis, entry, coordinate) in enumerate(zip(grid.modes, part, cell, strict=True)):
         if isinstance(entry, Range) and entry.count > 2:
             share = entry.shares(coordinate) / entry.shares(entry.nearest(entry.high))
+            step = max(_INSIDE, 1 / (entry.count - 1))
             if not _EDGE < share < 1 - _EDGE:
-                edges[axis.name] = "low" if share <= _EDGE else "high"
-        elif len(levels) > 2 and all(map(is_number, levels)):
-            ends = {min(levels): "low", max(levels): "high"}
-            if end := ends.get(axis.levels[coordinate]):
-                edges[axis.name] = end
-    return edges
+                end, inside = ("low", step) if share <= _EDGE else ("high", 1 - step)
+                yield number, end, float(entry.nearest(entry.from_shares(inside)))
+        elif not axis.ranges and axis.kind != "categorical":
+            numbers = [index for index in entry.tolist() if is_number(axis.levels[index])]
+            rising = sorted(numbers, key=axis.levels.__getitem__)
+            if len(rising) == len(entry) > 2 and coordinate in (rising[0], rising[-1]):
+                yield (number, "low", rising[1]) if coordinate == rising[0] else (number, "high", rising[-2])

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from jtc.bayes.gp import priors
 from jtc.grid import Grid
+from jtc.grid.bounds import OPEN, Bounds
 from jtc.search import acquisition
 from jtc.search.surrogate import Outcome, Surrogate
 from jtc.trials.goal import Goal
@@ -25,6 +25,7 @@ _CAUTION = 4.0  # A power of the chance of success: a failure teaches nothing of
 # Near the end of a search, only cells that fail still promise a gain, and no such power outweighs it. So
 # below this share of the chance of the cells that worked, the power is far higher.
 _RISKY, _SHUNNING = 0.5, 100.0
+_NEVER = 1e9  # Finite, so that a range with no room left still ranks its cells.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -81,6 +82,7 @@ class GoalPosterior:
 
     def _log_acquisition(self, cells: np.ndarray) -> np.ndarray:
         gain = self._log_improvement(cells) + acquisition.log_local_penalty(self.grid, cells, self.avoided)
+        gain -= _NEVER * acquisition.is_near_copy(self.grid, cells, np.vstack([self.worked, self.avoided]))
         success = self._log_success(cells)
         risk = _CAUTION * success + _SHUNNING * np.minimum(success - self._log_risky, 0)
         return gain + risk + self._log_within_limits(cells) - _COST_POWER * self.log_cost(cells)
@@ -112,11 +114,18 @@ class GoalPosterior:
 
 
 class GoalModel:
-    """Keeps the surrogates from ask to ask."""
+    """Keeps the surrogates from ask to ask. `bounds` are those of the first objective."""
 
     def __init__(
-        self, grid: Grid, goal: Goal, history: Sequence[Sequence[Trial]], random: np.random.Generator
+        self,
+        grid: Grid,
+        goal: Goal,
+        history: Sequence[Sequence[Trial]],
+        random: np.random.Generator,
+        is_thorough: bool = False,
+        bounds: Bounds = OPEN,
     ) -> None:
+        self._is_thorough, self._bounds = is_thorough, {goal.first: bounds}
         self._grid, self._goal, self._history, self._random = grid, goal, history, random
         self._surrogates: dict[tuple[str, str], Surrogate] = {}
         full = {goal.fidelity.axis: goal.fidelity.full} if goal.fidelity else {}
@@ -130,7 +139,8 @@ class GoalModel:
             if all(math.isnan(outcome.read(trial)) for trial in results):
                 return None
             if (role, name) not in self._surrogates:
-                self._surrogates[role, name] = Surrogate(self._grid, outcome, self._history, self._random)
+                given = self._grid, outcome, self._history, self._random, self._is_thorough
+                self._surrogates[role, name] = Surrogate(*given)
             self._surrogates[role, name].condition(results)
             return self._surrogates[role, name]
 
@@ -142,28 +152,27 @@ class GoalModel:
 
         failed = self._grid.as_rows(trial.cell for trial in results if fails(trial))
         failed = self._random.permutation(failed)[:MAX_FANTASIES]
-        objectives, front, found, worst = [], goal.front(results), [], []
-        # A front and a fidelity need the whole span of the values. Otherwise only the good end matters, and
-        # logarithms make a narrow spike of a loss that nears 0.
-        spans = len(goal.signs) > 1 or goal.fidelity is not None
-        for name, sign in goal.signs.items():
-            read = functools.partial(_measured, name, sign)
-            surrogate = learnt("objective", name, Outcome(read, priors.SEARCH, True, may_take_logs=spans))
+        objectives, reads = [], [functools.partial(_measured, *each) for each in goal.signs.items()]
+        for read, (name, sign) in zip(reads, goal.signs.items(), strict=True):
+            surrogate = learnt("objective", name, Outcome(read, name, sign, self._bounds.get(name, OPEN)))
             assert surrogate is not None
             # Or else a region that fails would stay unknown, and so promising, for ever.
             objectives.append(surrogate.fantasize(failed) if len(failed) else surrogate)
+        outliers = {trial.cell for surrogate in objectives for trial in surrogate.outliers}
+        front, found, worst = goal.front(trial for trial in results if trial.cell not in outliers), [], []
+        for read, surrogate in zip(reads, objectives, strict=True):
             found.append(surrogate.warped(np.array([*map(read, front)])))
             worst.append(surrogate.warped(np.nanmin([*map(read, results)], keepdims=True))[:, 0] - 0.1)
         limits = []
         for name, ends in goal.limits.items():
             read = functools.partial(_measured, name, 1)
-            if surrogate := learnt("limit", name, Outcome(read, priors.SEARCH_AUXILIARY)):
+            if surrogate := learnt("limit", name, Outcome(read, name)):
                 limits.append((surrogate, np.where(np.isinf(ends), ends, surrogate.warped(np.array(ends)))))
-        works = Outcome(lambda trial: float(not fails(trial)), priors.SEARCH_AUXILIARY)
+        works = Outcome(lambda trial: float(not fails(trial)))
         success = learnt("success", "", works) if len(failed) else None
         costs = [trial.values.get(goal.cost or "", 0) for trial in results]
         least = min((cost for cost in costs if cost > 0), default=1) / 2
-        cost = learnt("cost", "", Outcome(functools.partial(_log_rate, goal, least), priors.SEARCH_AUXILIARY))
+        cost = learnt("cost", "", Outcome(functools.partial(_log_rate, goal, least)))
         lowest = np.stack(worst, axis=1)
         medians = [np.median(surrogate.means(self._sample), axis=1) for surrogate in objectives]
         typical, points = np.maximum(np.stack(medians, axis=1), lowest), np.stack(found, axis=2)

@@ -17,6 +17,8 @@ class Slots:
 
     def __init__(self, axis: Axis, most: int) -> None:
         self._axis, geometry = axis, axis.geometry
+        if axis.likely_kind == "ordered":  # A search has too few cells to find that out.
+            geometry = geometry._replace(nature="ordered")
         place, count, loose = geometry.place, min(len(axis.levels), most), np.flatnonzero(~axis.is_placed)
         self._follows_results = count < len(place) and 2 * len(loose) > count
         self.of_level = place.copy()

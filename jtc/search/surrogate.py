@@ -6,22 +6,28 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jtc.bayes.data import CHAINS, Data
+from jtc.bayes.data import CHAINS, Data, piles, turned
 from jtc.bayes.gp import priors
 from jtc.bayes.gp.chains import Chains, advance
 from jtc.bayes.gp.process import GaussianProcess
-from jtc.bayes.scales import Scales
+from jtc.bayes.gp.sampler import outlier_chance
+from jtc.bayes.scales import winsorised
+from jtc.completion.outcome import assumed_bounds
+from jtc.completion.surfaces import of_process
 from jtc.grid import Grid
 from jtc.grid.axis import Axis
-from jtc.grid.bounds import OPEN
+from jtc.grid.bounds import OPEN, Bounds, limits
 from jtc.observations import in_slice
 from jtc.search.knots import Knots
 from jtc.search.slots import Slots
-from jtc.search.target import Target
+from jtc.tables import names
 from jtc.trials.trial import Trial
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128  # These bound the cost of an ask.
-_BURN_IN_STEPS, _STEPS_PER_RESULT = 100, 15
+_BURN_IN_STEPS, _STEPS_PER_RESULT, _ROUND_STEPS, _THOROUGH_ROUNDS = 100, 15, 30, 4
+# Of each chain. Warmer ones would spend a search on ruling out unlikely kernels.
+_TEMPERATURES = (0.02, 0.1, 0.1, 0.5)
+_LARGEST = 1e150
 _PRUNED_PRECISION = 0.2  # Its value is a guess from a part of the run.
 _FEW_VALUES = 12  # A range with no more is a list of levels.
 
@@ -49,28 +55,46 @@ class Outcome(NamedTuple):
     """What a surrogate models."""
 
     read: Callable[[Trial], float]  # NaN where a trial says nothing of it.
-    prior: priors.Prior
-    is_objective: bool = False  # If so, high values matter most.
-    may_take_logs: bool = True
+    name: str = ""  # Of a measured value. Anything else is modelled as it is, with no warp and no outliers.
+    sign: int = 1  # `read` gives the measured value times this.
+    stated: Bounds = OPEN
 
-    def target(self, values: np.ndarray) -> Target:
-        return Target.of(values, self.is_objective, self.may_take_logs)
+    def bounds(self, read: np.ndarray) -> Bounds:
+        """As a completion of a table takes them, but of what is `read`."""
+        values = self.sign * read
+        top = names.full_marks(self.name, values.min(), values.max())
+        stated = self.stated if self.stated != OPEN else (0, top) if top else None
+        low, high = (
+            None if x is None else self.sign * x for x in assumed_bounds(values, stated)[:: self.sign]
+        )
+        return (low, high) if self.name else OPEN
 
 
 class Surrogate:
-    """`history` has the trials on other data sets, which join as a dataset mode."""
+    """`history` has the trials on other data sets, which join as a dataset mode.
+
+    Attributes:
+      outliers: the results that most chains pass over.
+      bounds: those that the outcome is taken to keep within.
+    """
 
     def __init__(
-        self, grid: Grid, outcome: Outcome, history: Sequence[Sequence[Trial]], random: np.random.Generator
+        self,
+        grid: Grid,
+        outcome: Outcome,
+        history: Sequence[Sequence[Trial]],
+        random: np.random.Generator,
+        is_thorough: bool = False,
     ) -> None:
-        self._grid, self._outcome, self._random = grid, outcome, random
+        """If it `is_thorough`, it has a completion's posterior, and else one that suits choosing cells."""
+        self._grid, self._outcome, self._random, self._is_thorough = grid, outcome, random, is_thorough
         self._history: list[tuple[np.ndarray, np.ndarray]] = []
         for past in history:
             known, values = self._known(past)
             if known and np.ptp(values):  # A constant says nothing of a cell.
-                kept = self._kept(values, max(_MAX_CELLS // len(history), 4))
+                kept, values = self._kept(values, max(_MAX_CELLS // len(history), 4)), winsorised(values)
                 cells = in_slice(grid.as_rows(known[row].cell for row in kept), 1 + len(self._history))
-                self._history.append((cells, outcome.target(values).apply(values[kept])))
+                self._history.append((cells, (values[kept] - values.min()) / np.ptp(values)))
         stacked = grid.with_dataset_mode(1 + len(self._history)) if self._history else grid
         longest = max(n for n in range(1, _MAX_LEVELS) if np.minimum(stacked.shape, n).sum() <= _MAX_LEVELS)
         self._layouts = [_layout(axis, longest) for axis in stacked.modes]
@@ -82,40 +106,47 @@ class Surrogate:
         known, values = self._known(trials)
         if len(known) == self._results:
             return
-        kept, self._target = self._kept(values, _MAX_CELLS), self._outcome.target(values)
-        rows = self._grid.as_rows(known[row].cell for row in kept)
-        latest = self._in_stack(rows), self._target.apply(values[kept])
-        cells, target = map(np.concatenate, zip(latest, *self._history, strict=True))
-        is_history = np.arange(len(target)) >= len(kept)
-        for layout, tried in zip(self._layouts, cells[np.lexsort([-target, is_history])].T, strict=True):
-            layout.update(tried)
-        precision = np.ones(len(target))
-        precision[: len(kept)][[known[row].state == "pruned" for row in kept]] = _PRUNED_PRECISION
-        axes, zeros = [layout.geometry for layout in self._layouts], np.zeros(len(target), int)
-        scales = Scales.of(target if np.ptp(target) else np.arange(2.0), OPEN, "linear", outlier_share=0)
-        data = Data(axes, self._places(cells), target, zeros, precision, zeros, scales)
-
-        steps = _STEPS_PER_RESULT * abs(len(known) - self._results) if self._chains else _BURN_IN_STEPS
-        self._chains = self._chains or Chains(data, self._random, self._outcome.prior, 1, _CELLS_PER_STEP)
+        kept = self._kept(values, _MAX_CELLS)
+        data = self._data([known[row] for row in kept], values[kept])
         # History must not crowd this data set's cells out of the subset on which a chain moves.
-        priority = self._random.random((CHAINS, len(target))) + is_history
+        priority = self._random.random((CHAINS, len(data.target))) + (
+            np.arange(len(data.target)) >= len(kept)
+        )
         seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
+        steps = min(_STEPS_PER_RESULT * abs(len(known) - self._results), _BURN_IN_STEPS)
+        if self._chains is None:
+            prior = priors.DEFAULT if self._is_thorough else priors.CHOOSING
+            temperatures = (1,) * CHAINS if self._is_thorough else _TEMPERATURES
+            self._chains = Chains(data, self._random, prior, temperatures, 1, _CELLS_PER_STEP)
+            advance([self._chains], [seen], _BURN_IN_STEPS - _ROUND_STEPS, least_stride=0.1)
+            steps = _ROUND_STEPS
         self._chains.take(data)
-        advance([self._chains], [seen], min(steps, _BURN_IN_STEPS))
-        self._processes = self._chains.processes()
-        self._results = len(known)
+        self._processes, self._results = [], len(known)
+        # A search looks for surprises, so it doubts only a value that lies far beyond the rest.
+        may_doubt = bool(self._outcome.name and (self._is_thorough or self._chains.noise_class.any()))
+        for _ in range(_THOROUGH_ROUNDS if self._is_thorough else 1):
+            # The last kernel judges a new result before it has bent to fit it.
+            self._chains.redraw_cells(self._chains.processes(), with_noise=may_doubt)
+            advance([self._chains], [seen], steps)
+            self._processes += self._chains.processes()
+        self.outliers = [known[row] for row in kept[outlier_chance(self._processes)[: len(kept)] > 0.5]]
 
     def posterior(self, candidates: np.ndarray, *, joint: bool = False) -> Draws:
         """With the covariance of the candidates if `joint`."""
         index = self._places(self._in_stack(candidates))
         moments = (x.joint(index) if joint else x.latent(index, True) for x in self._processes)
         mean, spread = map(np.array, zip(*moments, strict=True))
-        return Draws.of_joint(mean, spread) if joint else Draws(mean, spread)
+        return Draws.of_joint(self._sign * mean, spread) if joint else Draws(self._sign * mean, spread)
 
     def means(self, candidates: np.ndarray) -> np.ndarray:
         """`posterior(candidates).mean`, for less."""
         index = self._places(self._in_stack(candidates))
-        return np.array([process.latent(index, False)[0] for process in self._processes])
+        return self._sign * np.array([process.latent(index, False)[0] for process in self._processes])
+
+    def joint_draws(self, cells: np.ndarray, each: int, random: np.random.Generator) -> np.ndarray:
+        """(`each` times the processes, cells): what measuring all these cells might give."""
+        index = self._places(self._in_stack(cells))
+        return self._sign * np.concatenate([of_process(x, index, each, random) for x in self._processes])
 
     def fantasize(self, cells: np.ndarray) -> Self:
         """This model, had those cells been measured at their means: a kriging believer's fantasies."""
@@ -125,14 +156,32 @@ class Surrogate:
 
     def warped(self, values: np.ndarray) -> np.ndarray:
         """(draws, values): the outcome's `values` on each draw's scale, which rises with them."""
-        return np.array([process.warp.apply(self._target.apply(values)) for process in self._processes])
+        return self._sign * np.array([x.warp.apply(self._sign * values) for x in self._processes])
 
     def unwarped(self, warped: np.ndarray) -> np.ndarray:
-        targets = [process.warp.invert(row) for process, row in zip(self._processes, warped, strict=True)]
-        return self._target.invert(np.array(targets))
+        rows = zip(self._processes, self._sign * warped, strict=True)
+        return self._sign * np.array([process.warp.invert(row) for process, row in rows])
+
+    def _data(self, trials: Sequence[Trial], own: np.ndarray) -> Data:
+        self.bounds = self._outcome.bounds(own)
+        own = own.clip(*limits(self.bounds))
+        own = own if np.ptp(own) > 1e-12 * np.abs(own).max() else np.full(len(own), own[0])
+        low, high = np.quantile(winsorised(own), [0, 1]) if np.ptp(own) else _around(own[0], self.bounds)
+        earlier = ((cells, low + shares * (high - low)) for cells, shares in self._history)
+        rows = self._in_stack(self._grid.as_rows(trial.cell for trial in trials))
+        cells, values = map(np.concatenate, zip((rows, own), *earlier, strict=True))
+        is_history = np.arange(len(values)) >= len(own)
+        for layout, tried in zip(self._layouts, cells[np.lexsort([-values, is_history])].T, strict=True):
+            layout.update(tried)
+        precision = np.ones(len(values))
+        precision[: len(own)][[trial.state == "pruned" for trial in trials]] = _PRUNED_PRECISION
+        spread = values if np.ptp(own) else np.append(values, [low, high])
+        self._sign, scales = turned(spread, self.bounds, "auto" if self._outcome.name else "none")
+        axes, sides = [layout.geometry for layout in self._layouts], self._sign * piles(values, self.bounds)
+        return Data(axes, self._places(cells), self._sign * values, sides, precision, 0 * sides, scales)
 
     def _known(self, trials: Sequence[Trial]) -> tuple[list[Trial], np.ndarray]:
-        values = np.array([*map(self._outcome.read, trials)], float)
+        values = np.array([*map(self._outcome.read, trials)], float).clip(-_LARGEST, _LARGEST)
         rows = np.flatnonzero(~np.isnan(values))
         return [trials[row] for row in rows.tolist()], values[rows]
 
@@ -143,10 +192,15 @@ class Surrogate:
         return np.stack([x.places(column) for x, column in zip(self._layouts, cells.T, strict=True)], 1)
 
     def _kept(self, values: np.ndarray, most: int) -> np.ndarray:
-        """The cost is cubic, so of many results only a random part counts, with an objective's best."""
-        order, best = np.argsort(-values, kind="stable"), most // 4 * self._outcome.is_objective
+        """The cost is cubic, so of many results only a random part counts, with the highest."""
+        order, best = np.argsort(-values, kind="stable"), most // 4 * bool(self._outcome.name)
         return np.sort(np.concatenate([order[:best], self._random.permutation(order[best:])])[:most])
 
 
 def _layout(axis: Axis, most: int) -> Knots | Slots:
     return Knots(axis, most) if any(span.count > _FEW_VALUES for span in axis.ranges) else Slots(axis, most)
+
+
+def _around(value: float, bounds: Bounds) -> list[float]:
+    """A range in which to place history beside results that are all equal."""
+    return np.clip(value + np.array([-0.5, 0.5]) * (abs(value) or 1), *limits(bounds)).tolist()

@@ -11,6 +11,7 @@ def vocabulary(text: str) -> frozenset[str]:
 
 
 SHARES = vocabulary("acc accuracy auc auroc auprc precision recall f1 iou miou dice ndcg mrr")
+_PORTIONS = vocabulary("yield conversion selectivity purity")
 SPLITS = vocabulary("train training val valid validation test eval holdout cv oob dev")
 _METRICS = SHARES | vocabulary(
     """
@@ -183,6 +184,12 @@ def groups_parameters(name: str) -> bool:
     return bool(_PARAMETER_GROUPS.intersection(words(name)))
 
 
-def is_share(name: str) -> bool:
-    """Whether it is a metric that runs from nothing to full marks."""
-    return bool(SHARES.intersection(words(name)[-1:]))
+def full_marks(name: str, least: float, most: float) -> float | None:
+    """Of a share such as an accuracy, if its scores show whether it is a fraction or a percentage."""
+    said = [word for word in words(name) if word not in ("pct", "percent")]
+    # A yield may be in tonnes.
+    is_percent = "%" in name or len(said) < len(words(name))
+    is_portion = (is_percent or most <= 1) and not _PORTIONS.isdisjoint(said[-1:])
+    if least < 0 or not (is_portion or SHARES.intersection(said[-1:])):
+        return None
+    return 1 if most <= 1 else 100 if 10 <= most <= 100 else None

@@ -25,7 +25,7 @@ def data(smooth_tensor):
 
 
 def layout_of(data):
-    noisier = priors.COMPLETION._replace(shared=priors.COMPLETION.shared | {"noise": (-1.5, 0.5)})
+    noisier = priors.DEFAULT._replace(shared=priors.DEFAULT.shared | {"noise": (-1.5, 0.5)})
     return kernel.layout(data.axes, noisier, data.scales.applies, sum(data.shape))
 
 

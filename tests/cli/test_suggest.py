@@ -75,6 +75,7 @@ def test_each_row_has_its_prediction_interval_and_reason(suggest, tmp_path):
         low, value, high = (float(row[f"loss_{part}"]) for part in ("low", "predicted", "high"))
         assert 1 <= low <= value <= high and "best so far" in row["reason"]
         assert value == pytest.approx(loss(row["kind"], float(row["rate"]), int(row["batch"])), abs=0.3)
+    assert len({row["reason"] for row in rows}) == len(rows)
     assert "Bounds: 1 to no limit" in account and "More runs are" in account
 
 

@@ -6,7 +6,6 @@ import pytest
 from jtc.bayes.gp.process import one_hot
 from jtc.search import acquisition
 from jtc.search.surrogate import Draws
-from jtc.search.target import Target
 from jtc.trials.goal import undominated
 
 
@@ -59,14 +58,3 @@ def test_the_front_is_what_comparing_every_pair_gives():
 def test_weights_between_levels_reproduce_a_quadratic():
     places = np.random.default_rng(0).uniform(1, 6, (50, 1))
     assert one_hot(places, [8]) @ (np.arange(8) - 2.3) ** 2 == pytest.approx((places[:, 0] - 2.3) ** 2)
-
-
-@pytest.mark.parametrize("has_bad_end", [True, False])
-def test_a_target_rises_and_can_be_inverted(has_bad_end):
-    random = np.random.default_rng(0)
-    skewed = np.exp(3 * random.normal(size=30))
-    for values in map(np.sort, (random.normal(size=30), skewed, -skewed, np.array([-1e30, 1, 2, 3, 4]))):
-        target = Target.of(values, has_bad_end)
-        scaled = target.apply(values)
-        assert scaled[[0, -1]] == pytest.approx([0, 1]) and (np.diff(scaled) >= 0).all()
-        assert target.invert(scaled) == pytest.approx(values, rel=1e-6) or not has_bad_end

@@ -24,35 +24,40 @@ class Chains:
         data: Data,
         random: np.random.Generator,
         prior: priors.Prior,
+        temperatures: Sequence[float] = (1,) * CHAINS,
         size_bits: int = 2,
         cells_per_step: int = _CELLS_PER_STEP,
     ) -> None:
-        self._random, self._temperatures = random, np.resize(np.array(prior.temperature, "f"), CHAINS)
+        """A temperature of 1 samples the posterior, and a lower one stays near its mode."""
+        self._random, self._temperatures = random, np.array(temperatures, "f")
         self._size_bits = size_bits  # Fewer bits mean more padding, and fewer programs to compile.
-        self._cells_per_step, levels = cells_per_step, sum(data.shape)
-        levels = padded_length(max(levels, 32), bits=2 if levels < 128 else 4)  # A step costs levels².
-        self.layout = kernel.layout(data.axes, prior, data.scales.applies, levels)
-        self.states = [langevin.start(len(self.layout.mean), random) for _ in range(CHAINS)]
+        self._prior, self._cells_per_step = prior, cells_per_step
         starts = np.cumsum((0, *data.shape[:-1]))
         self._places = np.concatenate([axis.place for axis in data.axes]) + np.repeat(starts, data.shape)
         self._kernels: list[kernel.Kernel] = []
         self.take(data)
+        self.states = [langevin.start(len(self.layout.mean), random) for _ in range(CHAINS)]
 
     def take(self, data: Data) -> None:
         """Goes on with these cells, on the same axes."""
+        levels = sum(data.shape)
+        levels = padded_length(max(levels, 32), bits=2 if levels < 128 else 4)  # A step costs levels².
+        self.layout = kernel.layout(data.axes, self._prior, data.scales.applies, levels)
         self.data, (self._scales, slopes) = data, data.scales.evaluate(data.target)
         self._slopes = slopes * (data.side == 0)[:, None]
         padded_shape = (*data.shape[:-1], len(self.layout.first) - sum(data.shape[:-1]))
         self._levels = one_hot(data.places(), padded_shape)
         # What lies far beyond the rest starts as an outlier, and may yet be explained.
-        self.noise_class = np.tile(data.is_outlying() * cells.OUTLIER_CLASS, (CHAINS, 1))
+        self.noise_class = np.tile(
+            (data.is_outlying() | data.stands_alone()) * cells.OUTLIER_CLASS, (CHAINS, 1)
+        )
         self.excess = np.zeros(self.noise_class.shape)
 
     def processes(self) -> list[GaussianProcess]:
         """Each chain's latest kernel, conditioned on all the cells."""
         observed = self.data.shape, self.data.index, self.data.target
         return [
-            GaussianProcess(drawn, *observed, *self._noise(chain), self.excess[chain].copy())
+            GaussianProcess(self._plain(drawn), *observed, *self._noise(chain), self.excess[chain].copy())
             for chain, drawn in enumerate(self._kernels)
         ]
 
@@ -76,7 +81,7 @@ class Chains:
         return packed
 
     def unpack(self, moved: Sequence[tuple[langevin.State, kernel.Kernel]]) -> None:
-        self.states, self._kernels = [state for state, _ in moved], [self._plain(drawn) for _, drawn in moved]
+        self.states, self._kernels = [state for state, _ in moved], [drawn for _, drawn in moved]
 
     def _plain(self, padded: kernel.Kernel) -> kernel.Kernel:
         """Without padding, in double precision, and with the levels in the grid's own order."""

@@ -16,8 +16,8 @@ from jtc.bayes.gp import priors
 from jtc.grid.axis import Geometry
 from jtc.grid.descriptors import MAX_FEATURES
 
-_SHARED = (*priors.COMPLETION.shared, *scales.NAMES)
-_BY_AXIS = tuple(priors.COMPLETION.by_nature["ordered"])
+_SHARED = (*priors.DEFAULT.shared, *scales.NAMES)
+_BY_AXIS = tuple(priors.DEFAULT.by_nature["ordered"])
 _BY_LEVEL = ("gap", "x", "y", "apart", "amplitude", "noise")
 _NEVER = (-40.0, 0.0)
 

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 Normal = tuple[float, float]  # A mean and a deviation, of a logarithm unless it says otherwise.
 _OFF = (-20.0, 0.0)
@@ -46,17 +46,27 @@ _ORDERED: dict[str, Normal] = {
     "amplitude": (-0.5, 0.5),  # The part of the amplitudes that is each level's own.
     "amplitude trend": (0.0, 2.0),  # Not a log: the part that grows along the line, as a count does.
 }
-_UNORDERED = _ORDERED | {"plane": (-1.3, 1.2), "apart": (-2.0, 1.2), "additive": (-1.0, 1.0)}
+# The order in which they are listed says nothing. Near the mode, a smaller `apart` would make them all alike.
+_UNORDERED = _ORDERED | {"plane": (-1.6, 1.2), "apart": (-1.0, 0.7), "additive": (-1.0, 1.0)}
+_UNORDERED |= {"line": _OFF, "trend": _OFF, "amplitude trend": (0.0, 0.0)}
+# A range seldom has its best at an end, where trends and amplitudes would keep sending a search. Between its
+# knots, a plane would only add ripples.
+_PLAIN = {
+    "line": (0.6, 0.7),
+    "gaps": (-1.2, 0.0),
+    "additive distance": (0.0, 0.0),
+    "amplitude trend": (0.0, 0.0),
+}
+_PLAIN |= dict.fromkeys(("plane", "apart", "trend", "amplitude"), _OFF)
 _BY_NATURE = {
     "ordered": _ORDERED,
     "numbers": _ORDERED,
-    "range": _ORDERED | {"plane": _OFF, "apart": _OFF},  # Between knots, either would only add ripples.
+    "range": _ORDERED | _PLAIN,
     # They may leave the line, so that a wrong order costs little.
     "indices": _ORDERED
     | {"plane": (-2.3, 1.3), "apart": (-2.6, 1.3), "gaps": (-0.1, 0.5), "trend": (-1.2, 1.0)},
-    "words": _UNORDERED
-    | {"line": (-1.5, 1.2), "trend": (-2.0, 1.0)},  # Their listed order may mean a little.
-    "categorical": _UNORDERED | {"line": _OFF, "trend": _OFF, "amplitude trend": (0.0, 0.0)},
+    "words": _UNORDERED,
+    "categorical": _UNORDERED,
 }
 # Descriptors of unordered levels take the free plane's part. They seldom tell all, so levels stay well apart.
 DESCRIBED: dict[str, Normal] = {"plane": (-2.0, 1.0), "apart": (-1.2, 0.7)}
@@ -72,24 +82,13 @@ class Prior(NamedTuple):
     shared: Mapping[str, Normal]
     scales: Mapping[str, Normal]
     by_nature: Mapping[str, Mapping[str, Normal]]
-    temperature: Any  # 1 samples the posterior, and less stays near its mode. A tuple has one for each chain.
 
 
-COMPLETION = Prior(_SHARED, _SCALES, _BY_NATURE, temperature=1)
+DEFAULT = Prior(_SHARED, _SCALES, _BY_NATURE)
 
-# A stiff process near its mode follows trends to the edges of the grid, where narrow optima often lie.
-# A flexible one would spend a search's evaluations on ruling out its many alternatives.
+# Only for choosing a search's cells: the same prior, with no trends or amplitudes. With them, a search spends
+# its evaluations on the extremes that they make possible, and has about a seventh more regret.
 _STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "additive": (-1.5, 1.0)}
-_EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF}
-_EVEN |= {"all distances": (0.0, 0.0), "all additive": (0.0, 0.0)}
-SEARCH = Prior(
-    _EVEN | {"product": (0.0, 0.7), "constant": (0.0, 1.0), "noise": (-2.3, 1.0), "smoothness": (0.0, 0.0)},
-    {name: (0.0, 0.0) if name == "linear" else (-2.0, 1.5) for name in _SCALES},
-    # With too few cells to find out that numbers are ordered, it starts from that belief.
-    {nature: _BY_NATURE["ordered" if nature == "indices" else nature] | _STIFF for nature in _BY_NATURE},
-    temperature=(0.02, 0.1, 0.1, 0.5),
-)
-# For a search's limits, costs and failures. What matters of them is seldom at an end of their values.
-SEARCH_AUXILIARY = SEARCH._replace(
-    scales={name: (0.0 if name == "linear" else -40.0, 0.0) for name in _SCALES}
-)
+_EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF, "product": (0.0, 0.7), "constant": (0.0, 1.0)}
+_EVEN |= {"noise": (-2.3, 1.0)} | dict.fromkeys(("all distances", "all additive", "smoothness"), (0.0, 0.0))
+CHOOSING = Prior(_EVEN, _SCALES, {nature: normals | _STIFF for nature, normals in _BY_NATURE.items()})

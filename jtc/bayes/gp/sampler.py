@@ -33,7 +33,7 @@ def suits(data: Data) -> bool:
 def sample(
     problems: Sequence[tuple[Data, np.random.Generator]],
     progress: Callable[[], object],
-    prior: priors.Prior = priors.COMPLETION,
+    prior: priors.Prior = priors.DEFAULT,
 ) -> list[Sampled]:
     """`progress` is called after each of the `ROUNDS`."""
     every = [Chains(data, random, prior) for data, random in problems]
@@ -57,10 +57,10 @@ def sample(
                 predictions.append(by_chain[data.fold, np.arange(len(data.fold))])
         progress()
     return [
-        Sampled(KernelSamples(kept), np.array(predictions), _outlier_chance(kept), chains)
+        Sampled(KernelSamples(kept), np.array(predictions), outlier_chance(kept), chains)
         for chains, predictions, kept in zip(every, held_out, final, strict=True)
     ]
 
 
-def _outlier_chance(processes: Sequence[GaussianProcess]) -> np.ndarray:
+def outlier_chance(processes: Sequence[GaussianProcess]) -> np.ndarray:
     return np.mean([process.outlier_variance for process in processes], axis=0) / priors.OUTLIER_VARIANCE
