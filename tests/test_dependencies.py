@@ -53,6 +53,7 @@ def test_every_imported_package_is_listed(repository):
     assert {name for name in imported if listed.isdisjoint(map(normalised, homes[name]))} == set()
 
 
+@pytest.mark.slow
 def test_the_main_commands_need_no_extra(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["depth", "width", "loss"])

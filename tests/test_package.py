@@ -3,6 +3,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 
 def test_import_and_help_load_nothing_heavy():
     program = "import sys, jtc, jtc.cli; jtc.cli.main(['--help']); print(*sys.modules)"
@@ -11,6 +13,7 @@ def test_import_and_help_load_nothing_heavy():
     assert not loaded & {"jax", "matplotlib", "sklearn"}
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_a_bundled_config_from_any_folder(repository, tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(build, cwd=repository, check=True, capture_output=True)

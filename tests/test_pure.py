@@ -48,6 +48,7 @@ def test_the_engine_takes_the_same_steps(data):
 
 
 @pytest.mark.parametrize("name", ["cpd", "cpds", "tucker", "tensor_train", "neat", "costco", "fork"])
+@pytest.mark.slow
 def test_gradients_through_a_fit_match_finite_differences(name, data, repository):
     model = create(f"{repository}/examples/curved_cpd.py:CurvedCPD" if name == "fork" else name)
     floats = {field: value for field, value in model.fields().items() if isinstance(value, float)}

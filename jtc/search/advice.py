@@ -25,7 +25,7 @@ _LEAST_RESULTS, _PROMISING_CELLS = 4, 600
 # Outcomes often level off where the model expects them to go on rising. So it is given this chance that they
 # do, and a lucky gain counts by its logarithm beyond this share of the lead of the best over the median.
 # `benchmarks/search_advice.py` measures both.
-LEVELS_OFF, _LUCK = 0.2, 0.04
+LEVELS_OFF, _LUCK = 0.15, 0.04
 
 
 @dataclasses.dataclass(frozen=True)

@@ -29,6 +29,7 @@ def names(text):
     return [row["name"] for row in csv.DictReader(io.StringIO(text))]
 
 
+@pytest.mark.slow
 def test_the_example_in_the_help_runs(capsys):
     commands = [
         line.removeprefix("  jtc ") for line in match.__doc__.splitlines() if line.startswith("  jtc ")

@@ -60,6 +60,7 @@ def test_results_are_never_overwritten(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("runs/*/results.csv"))) == 2
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_to_the_same_results(repository, tmp_path):
     flags = ["--config=nas_cpds", "--config.seeds=600", "--config.training.steps=20"]
     command = [sys.executable, repository / "run.py", *flags]
@@ -92,6 +93,7 @@ def test_a_copied_model_runs_by_path_and_its_new_field_is_swept(repository, tmp_
     assert errors["50"] > 1.5 * errors["0"]
 
 
+@pytest.mark.slow
 def test_history_timing_and_mixed_ensembles(tmp_path, smooth_tensor):
     for name, factor in (("new", 1.0), ("old", 0.9)):
         np.save(tmp_path / f"{name}.npy", factor * smooth_tensor)

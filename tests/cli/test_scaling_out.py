@@ -44,6 +44,7 @@ def errors(workdir):
         return {(row["rank"], row["seed"]): float(row["mae"]) for row in csv.DictReader(file)}
 
 
+@pytest.mark.slow
 def test_four_devices_and_two_processes_agree_with_one_device_and_a_kill_loses_nothing(start, tmp_path):
     def pair():
         with socket.socket() as probe:
@@ -79,6 +80,7 @@ def test_four_devices_and_two_processes_agree_with_one_device_and_a_kill_loses_n
     assert errors(journal.parent) == pytest.approx(errors(tmp_path / "1"), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_second_run_compiles_nothing(start, tmp_path):
     flags = ["--config=nas_cpds", "--config.seeds=1", "--config.training.steps=2", "--config.peers={}"]
     cache = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache"), "JAX_EXPLAIN_CACHE_MISSES": "1"}

@@ -69,6 +69,7 @@ def test_sharded_links_give_the_same_fit(random_graph, random_matcher):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_sharded_gradient_training_gives_the_same_fit(random_graph):
     settings = {"relation_loss": 0.5, "negatives": 5}
     alone, sharded = (

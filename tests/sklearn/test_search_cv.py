@@ -166,6 +166,7 @@ def test_the_notebook_view_fits_no_completion(monkeypatch):
     assert hasattr(search, "completion_") and len(completed) == 1
 
 
+@pytest.mark.slow
 def test_folds_run_on_a_dask_cluster():
     from distributed import Client, LocalCluster
 

@@ -63,6 +63,7 @@ def seen():
     return json.loads(Path("seen.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_trial_on_dask_is_not_silently_limited_to_one_thread(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Dask's documentation, "Worker": a nanny sets these to 1, by distributed.nanny.pre-spawn-environ.
