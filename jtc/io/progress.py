@@ -24,8 +24,8 @@ class Bar(Closing):
 
     def update(self, count: int = 1, note: str = "") -> None:
         self.done, self._note = self.done + count, note
-        self._bar.set_postfix_str(note, refresh=bool(note))
         self._bar.update(count)
+        self._bar.set_postfix_str(note, refresh=bool(note))  # This draws the new count too, however soon.
         if (seconds := monotonic() - self._start) >= self._due:
             self._due = 2 * seconds
             self._log()
