@@ -16,6 +16,7 @@ from jtc.tables import table
 from jtc.tables.table import Details
 from jtc.trials.goal import one_per_cell
 from jtc.trials.store import Store
+from jtc.trials.trial import Trial
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
 
@@ -99,9 +100,8 @@ class NextRuns:
         return self._grid.nearest(self._grid.as_rows(cells))
 
     @functools.cached_property
-    def _front(self) -> np.ndarray:
-        front = self.goal.front(self._search.store.trials())
-        return np.array([*map(self.goal.scores, front)]).reshape(-1, len(self.goal.signs))
+    def _front(self) -> list[Trial]:
+        return self.goal.front(self._search.store.trials())
 
     @functools.cached_property
     def _tried(self) -> list[set[int]]:
@@ -110,8 +110,7 @@ class NextRuns:
 
     def _change(self, index: np.ndarray) -> str:
         """How a cell differs from the nearest run of the Pareto front."""
-        front = self.goal.front(self._search.store.trials())
-        if not front:
+        if not (front := self._front):
             return ""
         theirs = self._index([trial.cell for trial in front])
         nearest = (theirs != index).sum(axis=1).argmin()
@@ -138,9 +137,10 @@ class NextRuns:
         signs, news = self.goal.signs, self._change(index) + news
         scores = np.array([sign * np.array(predictions[name]) for name, sign in signs.items()])
         aim = "beat the best so far" if len(signs) == 1 else "extend the Pareto front"
-        if not (self._front >= scores[:, 0]).all(axis=1).any():
+        front = np.array([*map(self.goal.scores, self._front)]).reshape(-1, len(signs))
+        if not (front >= scores[:, 0]).all(axis=1).any():
             return f"Predicted to {aim}.{news}"
-        if not (self._front >= scores.max(axis=1)).all(axis=1).any():
+        if not (front >= scores.max(axis=1)).all(axis=1).any():
             return f"Uncertain enough that it may {aim}.{news}"
         return f"Unlikely to {aim}, but among the best chances left.{news}"
 

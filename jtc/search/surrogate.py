@@ -109,9 +109,8 @@ class Surrogate:
         kept = self._kept(values, _MAX_CELLS)
         data = self._data([known[row] for row in kept], values[kept])
         # History must not crowd this data set's cells out of the subset on which a chain moves.
-        priority = self._random.random((CHAINS, len(data.target))) + (
-            np.arange(len(data.target)) >= len(kept)
-        )
+        is_history = np.arange(len(data.target)) >= len(kept)
+        priority = self._random.random((CHAINS, len(is_history))) + is_history
         seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
         steps = min(_STEPS_PER_RESULT * abs(len(known) - self._results), _BURN_IN_STEPS)
         if self._chains is None:
@@ -120,7 +119,8 @@ class Surrogate:
             self._chains = Chains(data, self._random, prior, temperatures, 1, _CELLS_PER_STEP)
             advance([self._chains], [seen], _BURN_IN_STEPS - _ROUND_STEPS, least_stride=0.1)
             steps = _ROUND_STEPS
-        self._chains.take(data)
+        else:
+            self._chains.take(data)
         self._processes, self._results = [], len(known)
         # A search looks for surprises, so it doubts only a value that lies far beyond the rest.
         may_doubt = bool(self._outcome.name and (self._is_thorough or self._chains.noise_class.any()))
