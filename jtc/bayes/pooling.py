@@ -1,16 +1,18 @@
-"""Runs both samplers, and weighs them by how well each predicts cells that it has not seen."""
+"""Runs the samplers that suit a problem, and weighs them by their cross-validated errors."""
 
 import itertools
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import threadpoolctl
 
 from jtc.bayes.data import CHAINS, Data
+from jtc.bayes.gp import priors
 from jtc.bayes.gp import sampler as gp
+from jtc.bayes.gp.chains import CELLS_PER_STEP
 from jtc.bayes.low_rank import sampler as low_rank
 from jtc.bayes.low_rank.targets import Targets, most_additive_warps
 from jtc.bayes.posterior import CENTRES, Component, Posterior
@@ -24,7 +26,9 @@ _EVIDENCE = 4.0
 # An outlier is missed by this many usual ranges, and lies this many whole ranges beyond the other values.
 _OUTLIER_MISS, _OUTLIER_GAP = 2.0, 1.5
 _FEW_CELLS = 2.5  # Intervals widen by this over the count, as a t distribution's do over a normal's.
-_LOW_RANK_ODDS = 0.7  # The Gaussian process is usually the better of the two.
+_PLAIN_ODDS = 0.7  # The default prior is usually the better of the two.
+# With fewer cells the low-rank sampler adds under 1% to the two processes, and doubles the time to compile.
+_MANY_CELLS, _MOST_PLAIN_CELLS = 200, 1000
 
 
 class Pooled(NamedTuple):
@@ -37,8 +41,9 @@ class Pooled(NamedTuple):
 class _Sampled(NamedTuple):
     view: View
     targets: Targets
-    factors: low_rank.Sampled
+    factors: low_rank.Sampled | None
     process: gp.Sampled | None
+    plain: gp.Sampled | None
 
 
 def fit(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Pooled]:
@@ -58,25 +63,40 @@ def fit(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Poo
 
 
 def _fit_once(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Pooled]:
-    if not problems:
-        return []
     by_problem = [problem.views() for problem in problems]
     views = [*itertools.chain(*by_problem)]
+    factored = [view for view in views if _suits_low_rank(view.data)]
+
+    def kernels(suits: Callable[[Data], bool], stream: int, *settings: Any) -> dict[View, gp.Sampled]:
+        suited = [view for view in views if suits(view.data)]
+        drawn = gp.sample([(view.data, view.randoms[stream]) for view in suited], *settings)
+        return dict(zip(suited, drawn, strict=True))
+
     # The matrices are small: BLAS threads would only fight the samplers' own.
     with threadpoolctl.threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as background:
-        compiling = [background.submit(low_rank.compile_for, view.data) for view in views[:1]]
-        suited = [(view.data, view.randoms[0]) for view in views if gp.suits(view.data)]
-        drawn = iter(gp.sample(suited, progress))
-        processes = [next(drawn) if gp.suits(view.data) else None for view in views]
-        targets = [_targets(view.data, process) for view, process in zip(views, processes, strict=True)]
+        compiling = [background.submit(low_rank.compile_for, view.data) for view in factored[:1]]
+        full = kernels(gp.suits, 0, progress, priors.DEFAULT)
+        plain = kernels(_suits_plain, 2, lambda: None, priors.PLAIN, True)
+        targets = {view: _targets(view.data, full.get(view)) for view in views}
         for future in compiling:
             future.result()
-        inputs = [(view.data, target, view.randoms[1]) for view, target in zip(views, targets, strict=True)]
-        sampled = map(_Sampled, views, targets, low_rank.sample(inputs, progress), processes)
+        inputs = [(view.data, targets[view], view.randoms[1]) for view in factored]
+        factors = dict(zip(factored, low_rank.sample(inputs, progress), strict=True))
     return [
-        _pool(problem, [next(sampled) for _ in its_views])
-        for problem, its_views in zip(problems, by_problem, strict=True)
+        _pool(problem, [_Sampled(x, targets[x], factors.get(x), full.get(x), plain.get(x)) for x in its])
+        for problem, its in zip(problems, by_problem, strict=True)
     ]
+
+
+def _suits_plain(data: Data) -> bool:
+    natures, cells = {axis.nature for axis in data.axes}, len(data.target)
+    # Many cells show the true order of mere indices, which the plain kernel cannot follow.
+    is_ordered = bool(natures & {"ordered", "numbers"}) or ("indices" in natures and cells < _MANY_CELLS)
+    return is_ordered and cells <= _MOST_PLAIN_CELLS and gp.suits(data)
+
+
+def _suits_low_rank(data: Data) -> bool:
+    return len(data.target) >= _MANY_CELLS or not gp.suits(data)
 
 
 def _targets(data: Data, process: gp.Sampled | None) -> Targets:
@@ -99,19 +119,24 @@ def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
         limit = f"{gp.MAX_CELLS:,} observed cells or {gp.MAX_LEVELS} levels in all"
         warnings.warn(f"The descriptors are not used above {limit}.", stacklevel=2)
     components, held_out, odds = [], [], []
-    for view, _, factors, process in results:
+    for view, _, factors, process, plain in results:
         # Only the Gaussian process can tell from descriptors what a level never observed is like.
         needs_descriptors = process is not None and any(
             axis.features.size and len(np.unique(levels)) < len(axis.place)
             for axis, levels in zip(view.data.axes, view.data.index.T, strict=True)
         )
-        for sampled, prior in ((factors, _LOW_RANK_ODDS * (not needs_descriptors)), (process, 1.0)):
+        seen = min(CELLS_PER_STEP / len(view.data.target), 1)  # The share from which a kernel is learned.
+        for sampled, prior in (
+            (factors, not needs_descriptors),
+            (process, seen),
+            (plain, _PLAIN_ODDS * seen),
+        ):
             if sampled is not None and prior:
                 components.append(Component(sampled.samples, view.sign, 0.0, view.stacked))
                 held_out.append(view.sign * sampled.held_out[:, :count])
                 odds.append(prior * (problem.odds if view.stacked else 1))
 
-    view, targets, _, process = results[0]
+    view, targets, _, process, _ = results[0]
     typical = np.mean([warp.warped for warp in targets.warps], axis=0)
     warp = Warp(view.sign * view.data.scales.knots[:: view.sign], view.sign * typical[:: view.sign])
     medians = np.clip([np.median(predicted, axis=0) for predicted in held_out], values.min(), values.max())

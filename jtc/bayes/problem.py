@@ -1,5 +1,6 @@
 """A job for the default model, and the data that its samplers are given."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ from jtc.observations import Observations, in_slice
 MAX_CELLS = 500_000
 
 
-class View(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class View:
     """A problem as the samplers see it, with or without its history."""
 
     data: Data
     sign: int
     stacked: bool
-    randoms: list[np.random.Generator]  # One for each sampler.
+    randoms: list[np.random.Generator]  # For the two samplers, and for the plain kernel.
 
 
 class Problem(NamedTuple):
@@ -70,4 +72,4 @@ class Problem(NamedTuple):
         fold = Observations(index, values, precision, grid.shape).folds(CHAINS, self.seed)
         (sign, scales), axes = turned(values, self.bounds, self.scale), [axis.geometry for axis in grid.modes]
         data = Data(axes, index, sign * values, side * sign, precision, fold, scales)
-        return View(data, sign, is_stacked, random.spawn(2))
+        return View(data, sign, is_stacked, random.spawn(3))

@@ -36,19 +36,18 @@ def run(given: Namespace) -> None:
 
     from jtc.report import page
     from jtc.report.findings import Findings
-    from jtc.report.next_runs import NextRuns
     from jtc.report.summary import Summary
 
     outcomes = job.outcomes(given, given.model)
     print("Choosing the next runs and writing the report...", file=sys.stderr)
-    next_runs = NextRuns(job.table.grid, job.details, job.maximize, given.seed)
+    next_runs = job.next_runs(given)
     findings = Findings(
         f"{', '.join(job.maximize)} in {Path(given.file).resolve().name}",
         next_runs.goal,
         outcomes,
         job.details.runs,
         next_runs.explained(next_runs.choose(_SUGGESTED), outcomes),
-        next_runs.advice(_SUGGESTED, job.bounds),
+        next_runs.advice(_SUGGESTED),
         job.account,
         job.details.retired,
     )

@@ -43,8 +43,6 @@ def run(given: Namespace) -> None:
     job = table_flags.read(given, may_range=not given.among_planned)
     print(job.account, file=sys.stderr)
 
-    from jtc.report.next_runs import NextRuns
-
     grid, details = job.table.grid, job.details
     planned = sum(run.state == "planned" and bool(run.index) for run in details.runs)
     if given.among_planned and (given.out or not planned):
@@ -54,7 +52,7 @@ def run(given: Namespace) -> None:
         copies.check_destination(Path(given.file), given.out, details)
         given.out.parent.mkdir(parents=True, exist_ok=True)
 
-    next_runs = NextRuns(grid, details, job.maximize, given.seed, given.strategy, given.among_planned)
+    next_runs = job.next_runs(given, given.strategy, given.among_planned)
     cells = next_runs.choose(given.count)
     suggestions = next_runs.explained(cells, job.outcomes(given) if cells else [])
     if given.out:
@@ -82,7 +80,7 @@ def run(given: Namespace) -> None:
         notes.append(f"{left} left to run. --grid can add levels.")
         if planned and not given.among_planned:
             notes[-1] += f" --among-planned ranks the {planned:,} planned rows."
-    notes += [next_runs.advice(min(len(cells), 100), job.bounds)] if cells else []
+    notes += [next_runs.advice(min(len(cells), 100))] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)
 

@@ -20,6 +20,7 @@ from jtc.tables.table import Details, Table
 
 if TYPE_CHECKING:
     from jtc.report.findings import Outcome
+    from jtc.report.next_runs import NextRuns
 _LISTS = ("axes", "ignore", "descriptors", "failed", "skip", "keep")
 
 
@@ -37,6 +38,12 @@ class Job(NamedTuple):
         return predictions.outcomes(
             grid, self.details, self.maximize, self.bounds, given.scale, model, given.seed
         )
+
+    def next_runs(self, given: Namespace, *manner: Any) -> "NextRuns":
+        from jtc.report.next_runs import NextRuns
+
+        grid = self.table.grid
+        return NextRuns(grid, self.details, self.maximize, self.bounds, given.scale, given.seed, *manner)
 
 
 def add_arguments(parser: ArgumentParser) -> None:

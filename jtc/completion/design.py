@@ -22,7 +22,7 @@ _CHANCE = 2.0  # Standard errors of a shift in newness that a random sample may 
 _LEAST_SHIFT, _FULL_SHIFT = 0.02, 0.05  # Beyond chance: where the allowance begins, and is whole.
 # A cell that is wholly new in one of the two ways may differ by this many times the values' usual size, or
 # by this many e-folds on a log scale. The observed range is no guide: around a good baseline it is tiny.
-_RARITY_WEIGHT, _UNSEEN_WEIGHT = 1.5, 2.2
+_RARITY_WEIGHT, _UNSEEN_WEIGHT = 0.75, 1.1
 # Scores between 0 and 1 do collapse. Other values far from 0, such as kelvins, stay within a few ranges.
 _MOST_RANGES = 5
 
@@ -32,7 +32,9 @@ Predictor = Posterior | Calibrated
 class Design:
     """`unobserved` is a fixed random sample of up to `sample` possible cells that were not observed."""
 
-    def __init__(self, grid: Grid, observed: Observations, is_outlier: np.ndarray, sample: int) -> None:
+    def __init__(
+        self, grid: Grid, observed: Observations, is_outlier: np.ndarray, sample: int, allowance: float
+    ) -> None:
         self._observed, self._sound = observed, observed.value[~is_outlier]
         self._modes = [mode for mode, length in enumerate(grid.shape) if length > 1] or [0]
         pairs = itertools.combinations_with_replacement(self._modes, 2)
@@ -52,7 +54,9 @@ class Design:
                 untested = measure(self.unobserved)
                 chance = _CHANCE * (tested.var() / len(tested) + untested.var() / len(untested)) ** 0.5
                 if (shift := untested.mean() - tested.mean() - chance) > _LEAST_SHIFT:
-                    self._ways.append((measure, tested.mean(), weight * min(shift / _FULL_SHIFT, 1)))
+                    self._ways.append(
+                        (measure, tested.mean(), allowance * weight * min(shift / _FULL_SHIFT, 1))
+                    )
         self.is_biased = bool(self._ways)
 
     def quantiles(self, model: Predictor, index: np.ndarray, shares: np.ndarray, point: Any) -> np.ndarray:

@@ -49,6 +49,7 @@ class Completion:
     _above: Observations | None
     _maximize: bool = True
     _design_sample: int = 1000  # How many unobserved cells the observed ones are compared with.
+    _allowance: float = 1.0  # A factor on the widening after a design that is not random.
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -199,7 +200,7 @@ class Completion:
 
     @functools.cached_property
     def _design(self) -> Design:
-        return Design(self.grid, self.observed, self._outliers, self._design_sample)
+        return Design(self.grid, self.observed, self._outliers, self._design_sample, self._allowance)
 
     def _cell(self, index: np.ndarray) -> Cell:
         return self.grid.params(index) if self._named else tuple(index.tolist())

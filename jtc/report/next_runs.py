@@ -29,6 +29,8 @@ class NextRuns:
         grid: Grid,
         details: Details,
         maximize: Mapping[str, bool],
+        bounds: Mapping[str, Bounds],
+        scale: str,
         seed: int,
         strategy: str = "best",
         among_planned: bool = False,
@@ -45,6 +47,8 @@ class NextRuns:
         pending = [run.replace(state="running") if run.state == "planned" else run for run in runs]
         self._search = Search(
             grid,
+            bounds=bounds.get(self.goal.first),
+            scale=scale,
             seed=seed,
             strategy=strategy,
             where=functools.partial(table.allows, grid, details.retired) if any(details.retired) else None,
@@ -88,10 +92,10 @@ class NextRuns:
             for cell, levels, predictions in zip(cells, index, predicted, strict=True)
         ]
 
-    def advice(self, more: int, bounds: Mapping[str, Bounds]) -> str:
+    def advice(self, more: int) -> str:
         """Whether more runs are worth it."""
         first = self.goal.first
-        advice = self._search.advice(max(more, 1), bounds=bounds.get(first))
+        advice = self._search.advice(max(more, 1))
         is_worth = advice.expected_gain > advice.tolerance or advice.chance < 0.5
         verdict = "More runs are worth it" if is_worth else "More runs are unlikely to gain much"
         return f"{verdict}{f' for {first}' * (len(self.goal.signs) > 1)}. {advice}"

@@ -50,6 +50,12 @@ def log_local_penalty(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.nd
     return np.log(1e-12 - np.expm1(-((_distance(grid, cells, taken) / _PENALTY_RADIUS) ** 4)))
 
 
+def untried_levels(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """How many of each cell's listed levels no cell that is `taken` has."""
+    listed = (number for number, axis in enumerate(grid.modes) if not axis.ranges)
+    return sum((~np.isin(cells[:, number], taken[:, number]) for number in listed), np.zeros(len(cells)))
+
+
 def is_near_copy(grid: Grid, cells: np.ndarray, taken: np.ndarray) -> np.ndarray:
     return _distance(grid, cells, taken) < _COPY_RADIUS
 

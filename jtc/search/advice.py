@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from jtc.errors import InputError, check_count, check_number
-from jtc.grid.bounds import Bounds, limits
+from jtc.grid.bounds import limits
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_number
 from jtc.grid.ranges import Range
@@ -16,7 +16,7 @@ from jtc.grid.region import Region, distinct
 from jtc.search import candidates
 from jtc.search.batch import Batch
 from jtc.search.goal_model import GoalModel, GoalPosterior
-from jtc.trials.trial import Trial
+from jtc.trials.goal import Goal
 
 _DRAWN_CELLS, _ALLOWED_CELLS, _DRAWS_EACH, _MOST_MORE = 12_000, 2400, 32, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.
@@ -66,10 +66,9 @@ class Advice:
 
 def advise(
     batch: Batch,
-    history: Sequence[Sequence[Trial]],
+    model: Callable[[Goal], GoalModel],
     more: int,
     tolerance: float | None,
-    bounds: Bounds,
     random: np.random.Generator,
 ) -> Advice:
     check_count("more", more, most=_MOST_MORE)
@@ -84,8 +83,7 @@ def advise(
         is_over = bool(ranked) and not len(untried)
         return Advice(more, 0.0 if is_over else math.inf, tolerance or 0.0, float(is_over), {})
 
-    first_only = dataclasses.replace(goal, signs={goal.first: goal.signs[goal.first]}, cost=None)
-    posterior = GoalModel(grid, first_only, history, random, True, bounds).posterior(batch.results)
+    posterior = model(dataclasses.replace(goal.only(goal.first), cost=None)).posterior(batch.results)
     [surrogate] = posterior.objectives
     faults = {
         trial.cell: (grid.params_of(trial.cell), trial.values[goal.first]) for trial in surrogate.outliers

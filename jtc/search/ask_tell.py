@@ -15,7 +15,8 @@ from jtc.backend import usual_float_errors
 from jtc.completion import Completion, complete, notebook, transfer
 from jtc.completion.result import directed
 from jtc.errors import InputError, check_choice, check_count, check_seed
-from jtc.grid.bounds import checked_bounds
+from jtc.grid.bounds import OPEN, checked_bounds
+from jtc.grid.bounds import limits as ends_of
 from jtc.grid.grid import Axes, Grid
 from jtc.grid.levels import is_number
 from jtc.io.files import Closing
@@ -47,6 +48,8 @@ class Search(Closing):
       limits: (low, high) for outcomes that the best must keep within, with None for an open end.
       cost: the outcome that says what an evaluation cost. Cheap cells are then preferred.
       fidelity: an axis whose highest level is the real thing, and whose others are cheaper previews.
+      bounds: the least and the greatest value that the first objective can take, as for `jtc.complete`.
+      scale: that objective's, likewise.
       seed: with the same results, the same seed gives the same cells.
       journal: a file that keeps every result. The same program resumes from it, and is first offered the
         cells that were interrupted.
@@ -79,6 +82,8 @@ class Search(Closing):
         limits: Mapping[str, tuple[float | None, float | None]] | None = None,
         cost: str | None = None,
         fidelity: str | None = None,
+        bounds: tuple[float | None, float | None] | None = None,
+        scale: str = "auto",
         seed: int = 0,
         journal: str | os.PathLike[str] | None = None,
         study: str | os.PathLike[str] | None = None,
@@ -92,6 +97,8 @@ class Search(Closing):
     ) -> None:
         check_seed(seed)
         check_choice("strategy", strategy, (*_STRATEGIES, "paper"))
+        check_choice("scale", scale, ("auto", "log", "linear"))
+        self._bounds, self._scale = None if bounds is None else checked_bounds(bounds), scale
         self.grid = as_grid(space)
         self.goal = goal = Goal.of(self.grid, objectives, limits, cost, fidelity, maximize)
         if strategy != "best" and (len(goal.names) > 1 or goal.fidelity):
@@ -116,7 +123,7 @@ class Search(Closing):
         self._favourites = (
             goal.ranked(self._earlier[-1])[:1] if len(self._earlier) > len(self._history) else []
         )
-        told = [goal.trial(self.grid.cell(params), result) for params, result in results]
+        told = [self._trial(params, result) for params, result in results]
 
         job = None if goal.is_plain else {"outcomes": sorted(goal.names)}
         store = store if study is None else SharedStore(study, Definition(self.grid, goal))
@@ -179,7 +186,7 @@ class Search(Closing):
             infinity is a failed evaluation.
         """
         with self._lock:
-            self.store.finish(self.goal.trial(self.grid.cell(params), value))
+            self.store.finish(self._trial(params, value))
 
     @property
     def results(self) -> list[tuple[Params, Any]]:
@@ -215,9 +222,8 @@ class Search(Closing):
                     observed = self._observed(results)
                 except NoObservations:
                     raise InputError("There is no successful result to complete from yet.") from None
-                completed = complete(
-                    observed, grid=self.grid, seed=self._seed, history=self._history + history
-                )
+                stated: Any = {"bounds": self._bounds, "scale": self._scale, "seed": self._seed}
+                completed = complete(observed, grid=self.grid, history=self._history + history, **stated)
                 self._completion = len(results), directed(completed, self.goal.signs[self.goal.first] > 0)
             return self._completion[1]
 
@@ -229,7 +235,7 @@ class Search(Closing):
           more: a number of further evaluations.
           tolerance: a gap that does not matter, in the first objective's units. By default, 5% of that
             between the best and a typical cell.
-          bounds: the least and the greatest value that the first objective can take.
+          bounds: in place of the search's own.
 
         Returns:
           Their `expected_gain`, and the `chance` that the best found is within `tolerance`. Print it.
@@ -238,7 +244,12 @@ class Search(Closing):
             ended = self.goal.valued(self.store.results())
             offer = Batch(self.grid, self.goal, self._region, self._where, ended)
             random = np.random.default_rng([self._seed, len(ended)])
-            return advice.advise(offer, self._earlier, more, tolerance, checked_bounds(bounds), random)
+            given = self._earlier, random, self._bounds if bounds is None else checked_bounds(bounds)
+
+            def model(goal: Goal) -> GoalModel:
+                return GoalModel(self.grid, goal, *given, self._scale, is_thorough=True)
+
+            return advice.advise(offer, model, more, tolerance, random)
 
     def close(self) -> None:
         """Lets another writer open the journal, and frees a study's unfinished trials."""
@@ -257,7 +268,14 @@ class Search(Closing):
 
     @functools.cached_property
     def _model(self) -> GoalModel:
-        return GoalModel(self.grid, self.goal, self._earlier, self._random)
+        return GoalModel(self.grid, self.goal, self._earlier, self._random, self._bounds, self._scale)
+
+    def _trial(self, params: Mapping[str, Any], result: Any) -> Trial:
+        trial, (low, high) = self.goal.trial(self.grid.cell(params), result), ends_of(self._bounds or OPEN)
+        value = trial.values.get(self.goal.first, math.nan)
+        if value < low or value > high or (self._scale == "log" and value <= 0):
+            raise InputError(f"{value:g}, at {dict(params)}, lies outside the search's bounds or scale.")
+        return trial
 
     def _from_earlier(self, offer: Batch, count: int) -> None:
         """Interrupted trials, oldest first, and then a warm start's best."""

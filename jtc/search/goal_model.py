@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from jtc.grid import Grid
-from jtc.grid.bounds import OPEN, Bounds
+from jtc.grid.bounds import Bounds
 from jtc.search import acquisition
 from jtc.search.surrogate import Outcome, Surrogate
 from jtc.trials.goal import Goal
@@ -25,6 +25,8 @@ _CAUTION = 4.0  # A power of the chance of success: a failure teaches nothing of
 # Near the end of a search, only cells that fail still promise a gain, and no such power outweighs it. So
 # below this share of the chance of the cells that worked, the power is far higher.
 _RISKY, _SHUNNING = 0.5, 100.0
+# One level is often far better than a Gaussian prior expects, so each untried one doubles a cell's worth.
+_NOVELTY = 0.7
 _NEVER = 1e9  # Finite, so that a range with no room left still ranks its cells.
 
 
@@ -82,7 +84,9 @@ class GoalPosterior:
 
     def _log_acquisition(self, cells: np.ndarray) -> np.ndarray:
         gain = self._log_improvement(cells) + acquisition.log_local_penalty(self.grid, cells, self.avoided)
-        gain -= _NEVER * acquisition.is_near_copy(self.grid, cells, np.vstack([self.worked, self.avoided]))
+        taken = np.vstack([self.worked, self.avoided])
+        gain += _NOVELTY * acquisition.untried_levels(self.grid, cells, taken)
+        gain -= _NEVER * acquisition.is_near_copy(self.grid, cells, taken)
         success = self._log_success(cells)
         risk = _CAUTION * success + _SHUNNING * np.minimum(success - self._log_risky, 0)
         return gain + risk + self._log_within_limits(cells) - _COST_POWER * self.log_cost(cells)
@@ -114,7 +118,7 @@ class GoalPosterior:
 
 
 class GoalModel:
-    """Keeps the surrogates from ask to ask. `bounds` are those of the first objective."""
+    """Keeps the surrogates from ask to ask. `bounds` and `scale` are those of the first objective."""
 
     def __init__(
         self,
@@ -122,10 +126,11 @@ class GoalModel:
         goal: Goal,
         history: Sequence[Sequence[Trial]],
         random: np.random.Generator,
+        bounds: Bounds | None,
+        scale: str,
         is_thorough: bool = False,
-        bounds: Bounds = OPEN,
     ) -> None:
-        self._is_thorough, self._bounds = is_thorough, {goal.first: bounds}
+        self._is_thorough, self._stated = is_thorough, {goal.first: (bounds, scale)}
         self._grid, self._goal, self._history, self._random = grid, goal, history, random
         self._surrogates: dict[tuple[str, str], Surrogate] = {}
         full = {goal.fidelity.axis: goal.fidelity.full} if goal.fidelity else {}
@@ -154,7 +159,7 @@ class GoalModel:
         failed = self._random.permutation(failed)[:MAX_FANTASIES]
         objectives, reads = [], [functools.partial(_measured, *each) for each in goal.signs.items()]
         for read, (name, sign) in zip(reads, goal.signs.items(), strict=True):
-            surrogate = learnt("objective", name, Outcome(read, name, sign, self._bounds.get(name, OPEN)))
+            surrogate = learnt("objective", name, Outcome(read, name, sign, *self._stated.get(name, ())))
             assert surrogate is not None
             # Or else a region that fails would stay unknown, and so promising, for ever.
             objectives.append(surrogate.fantasize(failed) if len(failed) else surrogate)

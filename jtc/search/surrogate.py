@@ -57,17 +57,15 @@ class Outcome(NamedTuple):
     read: Callable[[Trial], float]  # NaN where a trial says nothing of it.
     name: str = ""  # Of a measured value. Anything else is modelled as it is, with no warp and no outliers.
     sign: int = 1  # `read` gives the measured value times this.
-    stated: Bounds = OPEN
+    stated: Bounds | None = None
+    scale: str = "auto"
 
     def bounds(self, read: np.ndarray) -> Bounds:
         """As a completion of a table takes them, but of what is `read`."""
         values = self.sign * read
         top = names.full_marks(self.name, values.min(), values.max())
-        stated = self.stated if self.stated != OPEN else (0, top) if top else None
-        low, high = (
-            None if x is None else self.sign * x for x in assumed_bounds(values, stated)[:: self.sign]
-        )
-        return (low, high) if self.name else OPEN
+        bounds = assumed_bounds(values, self.stated or ((0, top) if top else None), self.scale)
+        return _signed(bounds, self.sign) if self.name else OPEN
 
 
 class Surrogate:
@@ -176,7 +174,10 @@ class Surrogate:
         precision = np.ones(len(values))
         precision[: len(own)][[trial.state == "pruned" for trial in trials]] = _PRUNED_PRECISION
         spread = values if np.ptp(own) else np.append(values, [low, high])
-        self._sign, scales = turned(spread, self.bounds, "auto" if self._outcome.name else "none")
+        # The scales are of the measured values, so that a log is of positive ones.
+        sign, scale = self._outcome.sign, self._outcome.scale if self._outcome.name else "none"
+        turn, scales = turned(sign * spread, _signed(self.bounds, sign), scale)
+        self._sign = sign * turn
         axes, sides = [layout.geometry for layout in self._layouts], self._sign * piles(values, self.bounds)
         return Data(axes, self._places(cells), self._sign * values, sides, precision, 0 * sides, scales)
 
@@ -199,6 +200,11 @@ class Surrogate:
 
 def _layout(axis: Axis, most: int) -> Knots | Slots:
     return Knots(axis, most) if any(span.count > _FEW_VALUES for span in axis.ranges) else Slots(axis, most)
+
+
+def _signed(bounds: Bounds, sign: int) -> Bounds:
+    low, high = (None if end is None else sign * end for end in bounds[::sign])
+    return low, high
 
 
 def _around(value: float, bounds: Bounds) -> list[float]:

@@ -13,7 +13,7 @@ from jtc.bayes.gp.process import GaussianProcess, dense, one_hot
 from jtc.engine.batch import pad, padded_length
 
 # A chain moves on a random subset of at most this many cells. Predictions use them all.
-_CELLS_PER_STEP = 256
+CELLS_PER_STEP = 256
 
 
 class Chains:
@@ -26,7 +26,7 @@ class Chains:
         prior: priors.Prior,
         temperatures: Sequence[float] = (1,) * CHAINS,
         size_bits: int = 2,
-        cells_per_step: int = _CELLS_PER_STEP,
+        cells_per_step: int = CELLS_PER_STEP,
     ) -> None:
         """A temperature of 1 samples the posterior, and a lower one stays near its mode."""
         self._random, self._temperatures = random, np.array(temperatures, "f")

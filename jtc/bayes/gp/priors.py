@@ -92,3 +92,16 @@ _STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "
 _EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF, "product": (0.0, 0.7), "constant": (0.0, 1.0)}
 _EVEN |= {"noise": (-2.3, 1.0)} | dict.fromkeys(("all distances", "all additive", "smoothness"), (0.0, 0.0))
 CHOOSING = Prior(_EVEN, _SCALES, {nature: normals | _STIFF for nature, normals in _BY_NATURE.items()})
+
+# A textbook kernel: evenly spaced levels, one length for each axis, and no amplitudes. From a few cells, the
+# chains of the default prior seldom find that a smooth outcome needs none of its freedom.
+_SMOOTH = {"uneven amplitude": _OFF, "uneven noise": _OFF, "smoothness": (1.5, 0.7), "product": (0.3, 0.6)}
+_ON_A_LINE = dict.fromkeys(
+    ("gaps", "linear spacing", "log spacing", "plane", "apart", "additive", "trend"), _OFF
+)
+_ON_A_LINE |= {"line": (0.7, 1.0)}
+PLAIN = Prior(
+    _SHARED | _SMOOTH,
+    _SCALES,
+    _BY_NATURE | dict.fromkeys(("ordered", "numbers", "indices"), _ORDERED | _ON_A_LINE),
+)

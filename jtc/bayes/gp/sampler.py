@@ -16,7 +16,8 @@ _STEPS = 20
 # Each round ends in a sample. A chain's fold is held out of the first rounds, and joins for the last.
 _BURN_IN_STRIDES, _HELD_OUT_ROUNDS, _FINAL_ROUNDS = (0.2, 0.1), 3, 5
 ROUNDS = len(_BURN_IN_STRIDES) + _HELD_OUT_ROUNDS + _FINAL_ROUNDS
-_FEW_CELLS = 1000  # A sample costs cells³, so with more only the last round of each stage is kept.
+_FEW_CELLS = 1000  # A sample costs cells³, so with more only a few rounds end in one.
+_FEW_ROUNDS = (2, ROUNDS - _FINAL_ROUNDS - 1, ROUNDS - 3, ROUNDS - 1)
 
 
 class Sampled(NamedTuple):
@@ -34,18 +35,21 @@ def sample(
     problems: Sequence[tuple[Data, np.random.Generator]],
     progress: Callable[[], object],
     prior: priors.Prior = priors.DEFAULT,
+    is_brief: bool = False,
 ) -> list[Sampled]:
-    """`progress` is called after each of the `ROUNDS`."""
+    """`progress` is called after each of the `ROUNDS`. A brief run suits a prior with few latents."""
     every = [Chains(data, random, prior) for data, random in problems]
     held_out: list[list[np.ndarray]] = [[] for _ in every]
     final: list[list[GaussianProcess]] = [[] for _ in every]
     for number in range(ROUNDS if every else 0):
         is_burn_in, is_final = number < len(_BURN_IN_STRIDES), number >= ROUNDS - _FINAL_ROUNDS
         seen = [chains.data.training() | is_final for chains in every]
-        advance(every, seen, _STEPS, _BURN_IN_STRIDES[number] if is_burn_in else 0.0)
+        advance(
+            every, seen, _STEPS // 2 if is_brief else _STEPS, _BURN_IN_STRIDES[number] if is_burn_in else 0.0
+        )
         for chains, predictions, kept in zip(every, held_out, final, strict=True):
             data = chains.data
-            if len(data.target) > _FEW_CELLS and number not in (2, ROUNDS - _FINAL_ROUNDS - 1, ROUNDS - 1):
+            if (is_brief or len(data.target) > _FEW_CELLS) and number not in _FEW_ROUNDS:
                 continue
             processes = chains.processes()
             # Before the kernel fits, every cell on a cliff would look like an outlier.
