@@ -8,7 +8,7 @@ from pathlib import Path
 from jtc.cli import table_flags
 from jtc.io import files
 
-_SUGGESTED = 5
+_SUGGESTED, _RANKED = 5, 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,6 +46,7 @@ def run(given: Namespace) -> None:
         next_runs.goal,
         outcomes,
         job.details.runs,
+        next_runs.recommended(_RANKED),
         next_runs.explained(next_runs.choose(_SUGGESTED), outcomes),
         next_runs.advice(_SUGGESTED),
         job.account,

@@ -14,18 +14,17 @@ _POLL_SECONDS = 0.5
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("dir", metavar="DIR", help="the study's folder")
-    add("--brief", action="store_true", help="leave out advice and importance, which fit a model")
+    add("--brief", action="store_true", help="leave out all that needs a model")
     add("--watch", action="store_true", help="first follow the trials for as long as a process runs them")
 
 
 def run(given: Namespace) -> None:
-    """Prints a study's counts, best trials and last failures, with advice and each parameter's importance."""
+    """Prints a study's recommendation, best trials and last failures, with advice and importance."""
     study_flags.begin()
     with SharedStore(given.dir) as store:
         if given.watch:
             _watch(store)
-        print(*status.recorded(store), sep="\n", flush=True)
-        for line in () if given.brief else status.modelled(store):
+        for line in status.described(store, recommends=not given.brief, advises=not given.brief):
             print(line, flush=True)
 
 

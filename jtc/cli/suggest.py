@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jtc.cli import table_flags
+from jtc import doubts
+from jtc.cli import first_design, table_flags
 from jtc.errors import InputError, check_count
 from jtc.io import files
 from jtc.io.text import inert, printable
@@ -29,7 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", metavar="FILE", type=Path, help="also write a copy of the table, with these rows added")
     add("--strategy", choices=("best", "map"), default="best", help="seek the best cell (default), or a map")
     add("--among-planned", action="store_true", help="choose among the rows that have no score yet")
-    table_flags.add_arguments(parser)
+    add("--repeats", metavar="N", type=int, help="how often a cell may be run, if runs are noisy")
+    add(
+        "--same",
+        metavar="NAME[=LEVEL][,...]",
+        default="",
+        help="axes on which all these cells have one level",
+    )
+    table_flags.add_arguments(parser, nargs="?")
 
 
 def run(given: Namespace) -> None:
@@ -37,11 +45,18 @@ def run(given: Namespace) -> None:
 
       jtc suggest examples/networks.csv --target=f1 --count=8 --out=next.csv
 
-    Fill in the scores of the copy, and run the command again on it.
+    Fill in the scores of the copy, and run the command again on it. With no table yet, it gives a balanced
+    first design in random order, and --out is a sheet to fill in:
+
+      jtc suggest --grid=examples/xz.yaml --target=bytes:min --count=24 --out=plate.csv
     """
     check_count("--count", given.count)
+    if given.file is None:
+        return _print(*first_design.write(given), given.format)
     job = table_flags.read(given, may_range=not given.among_planned)
     print(job.account, file=sys.stderr)
+
+    from jtc.report.summary import recommendation
 
     grid, details = job.table.grid, job.details
     planned = sum(run.state == "planned" and bool(run.index) for run in details.runs)
@@ -52,8 +67,8 @@ def run(given: Namespace) -> None:
         copies.check_destination(Path(given.file), given.out, details)
         given.out.parent.mkdir(parents=True, exist_ok=True)
 
-    next_runs = job.next_runs(given, given.strategy, given.among_planned)
-    cells = next_runs.choose(given.count)
+    next_runs = job.next_runs(given, given.strategy, given.among_planned, given.repeats)
+    cells = next_runs.choose(given.count, doubts.names(given.same))
     suggestions = next_runs.explained(cells, job.outcomes(given) if cells else [])
     if given.out:
         runs = [
@@ -68,13 +83,10 @@ def run(given: Namespace) -> None:
         for row, (_, predictions, reason) in zip(rows, suggestions, strict=True):
             row += [f"{number:.6g}" for prediction in predictions.values() for number in prediction]
             row.append(reason)
-    if given.format == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in (header, *rows))
-    else:
-        sys.stdout.writelines(_json_line(header, row) for row in rows)
-    sys.stdout.flush()
+    _print(header, rows, given.format)
 
-    notes = [_explanation(number, grid.names, each) for number, each in enumerate(suggestions, start=1)]
+    notes = [*map(printable, recommendation(next_runs.recommended(1), next_runs.goal, details.runs)), ""]
+    notes += [_explanation(number, grid.names, each) for number, each in enumerate(suggestions, start=1)]
     if len(cells) < given.count:
         left = {0: "No cell is", 1: "Only one cell is"}.get(len(cells), f"Only {len(cells)} cells are")
         notes.append(f"{left} left to run. --grid can add levels.")
@@ -83,6 +95,14 @@ def run(given: Namespace) -> None:
     notes += [next_runs.advice(min(len(cells), 100))] if cells else []
     notes += [f"Wrote {given.out}. Fill in its scores, and run this again on it."] if given.out else []
     print("", *notes, sep="\n", file=sys.stderr)
+
+
+def _print(header: Sequence[str], rows: Sequence[Sequence[str]], form: str) -> None:
+    if form == "csv":
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in (header, *rows))
+    else:
+        sys.stdout.writelines(_json_line(header, row) for row in rows)
+    sys.stdout.flush()
 
 
 def _explanation(number: int, names: Sequence[str], suggestion: "Suggestion") -> str:

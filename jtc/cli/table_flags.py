@@ -46,9 +46,10 @@ class Job(NamedTuple):
         return NextRuns(grid, self.details, self.maximize, self.bounds, given.scale, given.seed, *manner)
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: ArgumentParser, **of_file: Any) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="a table, a workbook, JSON or a study's folder, with a row for each run")
+    source = "a table, a workbook, JSON or a study's folder, with a row for each run"
+    add("file", metavar="FILE", help=source, **of_file)
     add("--seed", metavar="N", type=int, default=0, help="of the random draws (default: 0)")
 
     add = target_flags.add_arguments(parser, "the columns of scores, unless the table has only one")
@@ -74,6 +75,7 @@ def read(given: Namespace, may_range: bool = True) -> Job:
     options = {name: getattr(given, name) for name in ("grid", "sheet", "across", "blanks", "spellings")}
     options |= {name: doubts.names(text) for name in _LISTS if (text := getattr(given, name)) is not None}
     options |= {"target": _targets(given), "may_range": may_range}
+    options["over"] = None if given.over is None else target_flags.contexts(given)
     return doubts.settle(lambda answers: _job(given, **{**options, **answers}), lambda job: job.account)
 
 
@@ -85,6 +87,7 @@ def _job(given: Namespace, target: Sequence[str], **options: Any) -> Job:
     found = {name: each.direction for name, each in details.targets.items()}
     ways = target_flags.settled(found, stated.values(), given.maximize)
     maximize = {name: bool(way.maximize) for name, way in ways.items()}
+    details.goal(table.grid, maximize)  # It checks the contexts.
     bounds, lines = dict(_bounds(given, details)), [str(table)]
     for name, scores in details.targets.items():
         top = names.full_marks(name, scores.limits.min(), scores.limits.max())

@@ -1,6 +1,7 @@
-"""The one reader of `--target`, `--minimize` and `--maximize`, for tables and studies alike."""
+"""The one reader of `--target`, `--minimize`, `--maximize` and `--over`, for tables and studies alike."""
 
 import itertools
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Mapping
 
@@ -20,7 +21,14 @@ def add_arguments(parser: ArgumentParser, meaning: str) -> Callable:
     add = group.add_mutually_exclusive_group().add_argument
     add("--minimize", dest="maximize", action="store_const", const=False, help="lower is better")
     add("--maximize", dest="maximize", action="store_const", const=True, help="higher is better")
+    contexts = "axes that are not yours to choose, such as a substrate or a data set"
+    group.add_argument("--over", metavar="NAME[:mean|:worst][,...]", help=contexts)
     return group.add_argument
+
+
+def contexts(given: Namespace) -> dict[str, str]:
+    parts = (re.fullmatch(r"(.*?)(?::(mean|worst))?", x, re.I | re.S) for x in doubts.names(given.over or ""))
+    return {part[1]: (part[2] or "mean").lower() for part in parts if part}
 
 
 def stated(parts: Iterable[str]) -> dict[str, bool | None]:

@@ -45,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--limit", metavar="'NAME<=NUMBER'", action="append", help="or >=; the best must meet it; repeatable")
     add("--cost", metavar="NAME", help="the value that says what a trial cost, such as seconds")
     add("--fidelity", metavar="NAME", help="a parameter whose top level is the real thing, such as epochs")
+    add("--repeats", metavar="N", type=int, help="how often a setting may be run, if runs are noisy")
 
     add = parser.add_argument_group("running trials").add_argument
     add("--workers", metavar="N", type=int, help="how many run at once (default: 1, or a cluster's threads)")
@@ -106,7 +107,7 @@ def run(given: Namespace) -> None:
                 trials = Tuner(store, plan, runner, progress).run()
             if sum(trial.has_ended for trial in trials) < budget:
                 print("Every cell of the space has a trial, so the budget is not spent.", file=sys.stderr)
-        print(*status.recorded(store), sep="\n")
+        print(*status.described(store, recommends=definition.goal.is_averaged), sep="\n")
         following = "status" if template else "ask"
         print(f"\nThe trials are in {Path(given.out, 'trials.csv')}. Next: jtc {following} {given.out}")
 
@@ -125,6 +126,8 @@ def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[st
         notes.append("The program must print its metric: jtc neither reads wandb.log nor sets wandb.config.")
     target = {"limits": _limits(given.limit), "cost": given.cost, "fidelity": given.fidelity}
     target = {name: value for name, value in target.items() if value}
+    sought = {"over": None if given.over is None else target_flags.contexts(given), "repeats": given.repeats}
+    target |= {name: value for name, value in sought.items() if value is not None}
     if given.target is not None:
         target["objectives"] = target_flags.objectives(given)
     elif given.maximize is not None:

@@ -93,8 +93,10 @@ class Job(NamedTuple):
     stated_bounds: Bounds
 
     def completed(self, model: Predictor, held_out: Any, outliers: Any, clip: bool) -> Completion:
-        grid, _, below, above, *_ = self.problem
-        return Completion(grid, self.named, self.observed, held_out, model, clip, outliers, below, above)
+        grid, _, below, above, _, scale, *_ = self.problem
+        return Completion(
+            grid, self.named, self.observed, held_out, model, clip, outliers, below, above, scale
+        )
 
 
 def prepare(

@@ -18,12 +18,13 @@ from jtc.completion.effects import Anova
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_choice, check_count, check_direction, check_number
 from jtc.grid import Grid
+from jtc.grid.contexts import Contexts, Over, aggregate, is_averaged_in_logs
 from jtc.models import Model
 from jtc.observations import Observations
 
 MAX_ARRAY_CELLS = 20_000_000
 MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.
-_SAMPLED_CELLS, _CELLS_PER_BLOCK = 50_000, 2**18
+_SAMPLED_CELLS, _CELLS_PER_BLOCK, _MOST_CONTEXTS = 50_000, 2**18, 5000
 
 Cell = dict[str, Any] | tuple[int, ...]
 
@@ -47,6 +48,7 @@ class Completion:
     _outliers: np.ndarray  # A flag for each distinct observed cell.
     _below: Observations | None
     _above: Observations | None
+    _scale: str  # As the user gave it.
     _maximize: bool = True
     _design_sample: int = 1000  # How many unobserved cells the observed ones are compared with.
     _allowance: float = 1.0  # A factor on the widening after a design that is not random.
@@ -95,6 +97,7 @@ class Completion:
         *,
         fixed: Mapping[str, Any] | None = None,
         where: Callable[[Any], object] | None = None,
+        over: Over = None,
     ) -> list[tuple[Cell, float]]:
         """The best cells. Among more than 250,000 the answer is approximate, and a warning says so.
 
@@ -103,6 +106,7 @@ class Completion:
           maximize: whether higher is better. By default it is, unless the search or the table minimised.
           fixed: the level at which to hold each of some axes.
           where: a function that is false for the cells to rule out.
+          over: context axes, as for `jtc.Search`. The best choices over them are given, without those axes.
 
         Returns:
           (cell, value) pairs, best first.
@@ -110,23 +114,41 @@ class Completion:
         check_count("k", k, least=0)
         check_direction(maximize := self._maximize if maximize is None else maximize)
         held = {name: self.grid.axis(name).index(level) for name, level in (fixed or {}).items()}
-        space = self.grid.discrete.region().holding({self.grid.names.index(x): held[x] for x in held})
+        contexts, sign = Contexts.of(self.grid.discrete, over), 1 if maximize else -1
+        if both := held.keys() & contexts.ways:
+            raise InputError(f"{both.pop()!r} cannot be both `fixed` and a context in `over`.")
+        levels = contexts.levels(_MOST_CONTEXTS, np.random.default_rng(0))
+        anywhere = dict(zip(contexts.axes(), levels[0, 0], strict=True))
+        space = self.grid.discrete.region().holding(
+            {self.grid.names.index(x): held[x] for x in held} | anywhere
+        )
+        in_logs = bool(contexts) and is_averaged_in_logs(self.observed.value, maximize, self._scale)
 
         def score(index: np.ndarray) -> np.ndarray:
-            return self._point(index) if maximize else -self._point(index)
+            if not contexts or not len(index):
+                return sign * self._point(index)
+            values = self.predict(contexts.cells(index, levels))
+            return aggregate(sign * (np.log(values.clip(min=1e-300)) if in_logs else values), levels)
+
+        def named(index: np.ndarray) -> Cell:
+            return (
+                contexts.params(index) if self._named else tuple(np.delete(index, contexts.axes()).tolist())
+            )
 
         def allowed(index: np.ndarray) -> bool:
-            return where is None or bool(where(self._cell(index)))
+            return where is None or bool(where(named(index)))
 
-        if space.size <= MAX_EXACT_CELLS:
+        each = levels.shape[0] * levels.shape[1]
+        if space.size * each <= MAX_EXACT_CELLS:
             best = space.best(score, k, allowed)
         else:
             check_count("On a grid this large, k", k, least=0, most=10_000)
-            warnings.warn(f"Among {space.size:,} cells, the top is approximate.", stacklevel=2)
+            warnings.warn(f"Among {space.size * each:,} cells, the top is approximate.", stacklevel=2)
             random = np.random.default_rng(0)
-            starts = np.concatenate([self.observed.index, space.sample(20_000, random)])
+            starts = np.concatenate([self.observed.index, space.sample(20_000 // each, random)])
             best = space.climb(score, k, allowed, starts, random, beam=min(k, 500) + 48)
-        return list(zip(map(self._cell, best), self.predict(best).tolist(), strict=True))
+        values = sign * score(best) if contexts else self.predict(best)
+        return list(zip(map(named, best), (np.exp(values) if in_logs else values).tolist(), strict=True))
 
     def importance(self) -> dict[str, float]:
         """The share of the tensor's variance that each axis explains alone, largest first."""

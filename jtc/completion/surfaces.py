@@ -37,7 +37,11 @@ def draw(posterior: Posterior, index: np.ndarray, count: int, random: np.random.
 
 
 def of_process(
-    process: GaussianProcess, index: np.ndarray, count: int, random: np.random.Generator
+    process: GaussianProcess,
+    index: np.ndarray,
+    count: int,
+    random: np.random.Generator,
+    with_noise: bool = True,
 ) -> np.ndarray:
     """(count, cells), by Matheron's rule: a draw from the prior, corrected by how it misses the data.
 
@@ -45,7 +49,7 @@ def of_process(
     """
     kernel, known = process.kernel, len(process.index)
     cells = one_hot(np.concatenate([process.index, index]), process.shape)
-    noise = np.concatenate([process.noise() + process.outlier_variance, kernel.variances(cells[known:])[1]])
+    noise = np.concatenate([process.noise() + process.outlier_variance, with_noise * process.noise_at(index)])
     prior = _prior(kernel, cells, process.shape, count, random)
     prior += np.sqrt(noise)[:, None] * random.normal(size=prior.shape)
     residuals = (process.warp.apply(process.target) + process.excess)[:, None] - prior[:known]

@@ -14,7 +14,7 @@ import filelock
 from jtc.errors import InputError, check_format
 from jtc.io import files
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Journal(files.Closing):

@@ -56,7 +56,7 @@ def _completion_3(archive: Archive) -> Archive:
     content["allowance"] = 2.0  # Its intervals after other designs were that much wider.
     no_outliers = np.zeros(len(arrays[content["held_out"]["array"]]), bool)
     content["outliers"] = content.get("outliers") or _added(arrays, no_outliers)
-    content |= {"below": None, "above": None, "maximize": True} | content
+    content |= {"below": None, "above": None, "maximize": True, "scale": "auto"} | content
     content["predictor"]["fields"].setdefault("in_logs", False)
     for name, implied in _IMPLIED.items():
         for record in _records(content["predictor"], name):

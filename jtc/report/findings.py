@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jtc.completion import Completion
 from jtc.grid import Grid
+from jtc.search.recommendation import Recommendation
 from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial
 
@@ -28,12 +29,21 @@ class Suggestion(NamedTuple):
     reason: str
 
 
+class Choice(NamedTuple):
+    written: Mapping[str, str]  # Its level on each axis that is no context, in the table's spelling.
+    recommendation: Recommendation
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name}={level}" for name, level in self.written.items() if level)
+
+
 @dataclasses.dataclass(frozen=True)
 class Findings:
     """Attributes:
     goal: which runs are best.
     outcomes: one for each target, all on one grid. The first leads.
     runs: in the table's order.
+    choices: those that the posterior favours, best first.
     advice: whether more runs are worth it, in a few lines.
     reading: how the table was read, in lines.
     retired: for each axis, the indices of the levels that have scores but may not be recommended.
@@ -43,6 +53,7 @@ class Findings:
     goal: Goal
     outcomes: Sequence[Outcome]
     runs: Sequence[Trial]
+    choices: Sequence[Choice]
     suggestions: Sequence[Suggestion]
     advice: str
     reading: str

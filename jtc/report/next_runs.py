@@ -1,7 +1,9 @@
 """What to run next, given a table: the search's choice, each with its prediction and its reason."""
 
+import collections
 import functools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +11,18 @@ from jtc.errors import listing
 from jtc.grid.axis import Axis
 from jtc.grid.bounds import Bounds
 from jtc.grid.grid import Cell, Grid
+from jtc.grid.levels import INACTIVE
 from jtc.grid.ranges import is_finite_number
-from jtc.report.findings import Outcome, Prediction, Suggestion
+from jtc.report.findings import Choice, Outcome, Prediction, Suggestion
 from jtc.search import Search, design
-from jtc.tables import table
+from jtc.search.recommendation import Recommendation
+from jtc.tables import records, table
 from jtc.tables.table import Details
-from jtc.trials.goal import one_per_cell
 from jtc.trials.store import Store
 from jtc.trials.trial import Trial
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
+_RANKED = 200
 
 
 class NextRuns:
@@ -34,14 +38,16 @@ class NextRuns:
         seed: int,
         strategy: str = "best",
         among_planned: bool = False,
+        repeats: int | None = None,
     ) -> None:
         self._details, self._strategy = details, strategy
         runs = [run for run in details.runs if run.index and not (among_planned and run.state == "planned")]
         if among_planned:
             planned = {run.index: 0 for run in details.runs if run.index and run.state == "planned"}
             grid = Grid.from_modes(grid.modes, [[[level] for level in index] for index in planned])
-        self._grid, self._taken = grid, {run.cell for run in runs}
-        self.goal = details.goal(grid, maximize)
+        self._grid, self._taken = grid, collections.Counter(run.cell for run in runs)
+        self.goal = details.goal(grid, maximize, repeats)
+        self._rows = {run.cell: run.number for run in reversed(runs) if run.state == "done"}
         # A map is of the whole grid, whatever the limits.
         options = self.goal.options if strategy == "best" else {"objectives": self.goal.options["objectives"]}
         pending = [run.replace(state="running") if run.state == "planned" else run for run in runs]
@@ -52,19 +58,23 @@ class NextRuns:
             seed=seed,
             strategy=strategy,
             where=functools.partial(table.allows, grid, details.retired) if any(details.retired) else None,
-            store=Store(grid, one_per_cell(self.goal.valued(pending))),
+            store=Store(grid, (x.replace(number=n) for n, x in enumerate(self.goal.valued(pending)))),
             **options,
         )
 
-    def choose(self, count: int) -> list[Cell]:
-        cells: dict[Cell, None] = {}
-        for _ in range(_ROUNDS):
-            chosen = (
-                tuple(map(_rounded, self._grid.modes, x.cell))
-                for x in self._search.reserve(count - len(cells))
-            )
-            cells |= dict.fromkeys(cell for cell in chosen if cell not in self._taken)
-        return list(cells)
+    def choose(self, count: int, same: Sequence[str] = ()) -> list[Cell]:
+        return rounded_batch(self._search, count, same, self._taken)
+
+    def ranking(self, count: int) -> list[Recommendation]:
+        return self._search.ranking(count)
+
+    def recommended(self, count: int) -> list[Choice]:
+        """The choices that the posterior favours, best first."""
+        shown = [number for number, name in enumerate(self._grid.names) if name not in self.goal.over.ways]
+        ranking = [(self.spelt(choice.cell), choice) for choice in self.ranking(count)]
+        return [
+            Choice({self._grid.names[n]: written[n] for n in shown}, choice) for written, choice in ranking
+        ]
 
     def spelt(self, cell: Cell) -> tuple[str, ...]:
         """As the table writes its levels."""
@@ -125,7 +135,18 @@ class NextRuns:
             for axis, old, new in zip(self._grid.modes, theirs[nearest], index, strict=True)
             if old != new
         ]
-        return f" Beside row {front[nearest].number}, it moves {listing(changes, 6) or 'only slightly'}."
+        return f" Beside row {self._rows.get(front[nearest].cell)}, it moves {listing(changes, 6) or 'only slightly'}."
+
+    def _purpose(self, index: np.ndarray) -> str:
+        """Of a run that is to tell which choice is best, over contexts or noise."""
+        ranking, axes = self.ranking(_RANKED), self.goal.over.axes()
+        is_same = (np.delete(self._index([x.cell for x in ranking]) == index, axes, 1)).all(axis=1)
+        context = listing(self._grid.modes[axis].labels[index[axis]] for axis in axes)
+        where = f" with {context}" * bool(axes)
+        if not is_same.any():
+            return f"Explores a choice that is little known{where}."
+        choice, place = ranking[is_same.argmax()], is_same.argmax() + 1
+        return f"Tests the choice that is ranked {place}{where}. Its runs so far: {choice.runs:,}."
 
     def _reason(self, index: np.ndarray, predictions: Mapping[str, Prediction]) -> str:
         untried = [
@@ -138,6 +159,8 @@ class NextRuns:
             return f"Spreads the runs, which are too few for a model to choose.{news}"
         if self._strategy == "map":
             return f"Lowers the error over the whole grid.{news}"
+        if self.goal.is_averaged:
+            return f"{self._purpose(index)}{news}"
         signs, news = self.goal.signs, self._change(index) + news
         scores = np.array([sign * np.array(predictions[name]) for name, sign in signs.items()])
         aim = "beat the best so far" if len(signs) == 1 else "extend the Pareto front"
@@ -147,6 +170,28 @@ class NextRuns:
         if not (front >= scores.max(axis=1)).all(axis=1).any():
             return f"Uncertain enough that it may {aim}.{news}"
         return f"Unlikely to {aim}, but among the best chances left.{news}"
+
+
+def rounded_batch(
+    search: Search, count: int, same: Sequence[str], taken: collections.Counter[Cell]
+) -> list[Cell]:
+    """With values that a person can set. They share each NAME or NAME=LEVEL of `same`."""
+    grid, cells = search.grid, list[Cell]()
+    fixed = dict(_level(grid, text) for text in same if text not in grid.names)
+    for _ in range(_ROUNDS):
+        for trial in search.reserve(
+            count - len(cells), fixed=fixed, same=[x for x in same if x in grid.names]
+        ):
+            fixed |= {name: trial.params.get(name, INACTIVE) for name in same if name in grid.names}
+            taken[cell := tuple(map(_rounded, grid.modes, trial.cell))] += 1
+            cells += [cell] * (taken[cell] <= search.goal.repeats)
+    return cells
+
+
+def _level(grid: Grid, text: str) -> tuple[str, Any]:
+    name, _, written = text.partition("=")
+    axis = grid.axis(name)
+    return name, axis.levels[axis.labels.index(written)] if written in axis.labels else records.value(written)
 
 
 def _rounded(axis: Axis, coordinate: float) -> float:

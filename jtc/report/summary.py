@@ -18,10 +18,11 @@ from jtc.grid.grid import Cell
 from jtc.grid.levels import is_inactive
 from jtc.io.text import inert, printable
 from jtc.report import effects, outliers, predicted
-from jtc.report.findings import Findings
+from jtc.report.findings import Choice, Findings
 from jtc.report.outliers import Outlier
 from jtc.report.predicted import Answers
 from jtc.report.tables import markdown
+from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial, by_cell
 
 _SHOWN, _FRONT_SHOWN, _TOP_WRITTEN = 5, 12, 1000
@@ -51,7 +52,17 @@ class Summary:
         return bool(self.findings.goal.limits or self.findings.goal.fidelity)
 
     def text(self) -> str:
-        parts = [*map(_as_text, (self.best_measured(), self.best_predicted(), self.front_listing()))]
+        parts = [
+            "\n".join(
+                map(printable, recommendation(self.findings.choices, self.findings.goal, self.findings.runs))
+            )
+        ]
+        others = (
+            [self.best_choices()]
+            if self.findings.goal.over
+            else [self.best_predicted(), self.front_listing()]
+        )
+        parts += map(_as_text, (self.best_measured(), *others))
         for number, outcome in enumerate(self.findings.outcomes):
             parts.append(_as_text(self.importance(number)))
             parts.append("\n".join(map(printable, [f"Trust{self._in(outcome.name)}:", *self.trust(number)])))
@@ -80,6 +91,24 @@ class Summary:
 
     def best_measured(self) -> Listing:
         return self._of_settings("Best measured", self.settings[:_SHOWN])
+
+    def best_choices(self) -> Listing:
+        goal, choices = self.findings.goal, self.findings.choices[: 2 * _SHOWN]
+        others = [name for name in goal.names if name != goal.first]
+        rows = [
+            [
+                *written.values(),
+                self.number(goal.first, x.value),
+                " to ".join(self.number(goal.first, end) for end in (x.low, x.high)),
+                *(f"{x.values.get(name, np.nan):.4g}" for name in others),
+                f"{x.runs:,}",
+            ]
+            for written, x in choices
+        ]
+        names = [name for name in self.findings.grid.names if name not in goal.over.ways]
+        return Listing(
+            f"Best choices {goal.over}", [*names, goal.first, "90% interval", *others, "runs"], rows
+        )
 
     def front_listing(self) -> Listing:
         """Evenly along a long Pareto front, with both its ends."""
@@ -260,6 +289,21 @@ class Summary:
 
     def _in(self, target: str) -> str:
         return f" for {target}" * (len(self.findings.outcomes) > 1)
+
+
+def recommendation(choices: Sequence[Choice], goal: Goal, runs: Sequence[Trial]) -> list[str]:
+    """The first choice in words, and the best measurement if that is another."""
+    if not choices:
+        return ["No setting is yet likely to be within the limits."] * bool(goal.limits)
+    choice = choices[0].recommendation
+    lines = [f"Recommended: {choices[0]}", choice.statement(goal, "{:.4g}".format)]
+    for best in goal.ranked(run for run in runs if run.cell)[:1]:
+        if goal.over or best.cell != choice.cell:
+            levels = ", ".join(f"{name}={level}" for name, level in best.params.items() if level)
+            lines.append(
+                f"The best measurement is {best.values[goal.first]:.4g}, in row {best.number}: {levels}."
+            )
+    return lines
 
 
 def _labels(axis: Axis, rounded: bool) -> list[str]:

@@ -114,6 +114,18 @@ def hypervolume_improvement(by_objective: Sequence[Draws], by_draw: Sequence[Box
     return np.asarray(total) / len(by_draw)
 
 
+def log_knowledge_gradient(means: np.ndarray, sensitivity: np.ndarray) -> np.ndarray:
+    """How much measuring each cell would raise the best of the `means` (draws, choices).
+
+    A result z deviations from its mean moves them by z times `sensitivity` (draws, choices, cells). Each
+    rival's chance of passing the leader is taken alone, which gives a bound that stays exact in the tails.
+    """
+    draws, leader = np.arange(len(means)), means.argmax(axis=1)
+    spread = np.abs(sensitivity - sensitivity[draws, leader][:, None]) + 1e-12
+    gains = log_excess((means - means[draws, leader, None])[..., None], spread, 0.0)
+    return logsumexp(gains.max(axis=1), axis=0)
+
+
 def variance_removed(draws: Draws) -> np.ndarray:
     """How much measuring each cell would lower the others' summed variance."""
     assert draws.covariance is not None

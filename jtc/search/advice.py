@@ -15,8 +15,8 @@ from jtc.grid.ranges import Range
 from jtc.grid.region import Region, distinct
 from jtc.search import candidates
 from jtc.search.batch import Batch
-from jtc.search.goal_model import GoalModel, GoalPosterior
-from jtc.trials.goal import Goal
+from jtc.search.goal_model import GoalPosterior
+from jtc.search.recommendation import Ranking
 
 _DRAWN_CELLS, _ALLOWED_CELLS, _DRAWS_EACH, _MOST_MORE = 12_000, 2400, 32, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.
@@ -66,7 +66,8 @@ class Advice:
 
 def advise(
     batch: Batch,
-    model: Callable[[Goal], GoalModel],
+    posterior_of: Callable[[], GoalPosterior],
+    ranking_of: Callable[[], Ranking],
     more: int,
     tolerance: float | None,
     random: np.random.Generator,
@@ -75,23 +76,27 @@ def advise(
     if tolerance is not None:
         check_number("tolerance", tolerance, least=0)
     grid, goal, ranked = batch.grid, batch.goal, batch.goal.ranked(batch.results)
-    region = batch.region.holding({goal.fidelity.axis: goal.fidelity.full}) if goal.fidelity else batch.region
-    untried = _untried(batch, region, random)
+    untried = _untried(batch, goal.at_full_fidelity(batch.region), random)
     done = [trial.values for trial in batch.results if trial.state == "done"]
     seen = [values[goal.first] for values in done if goal.first in values]
-    if not ranked or len(seen) < _LEAST_RESULTS or len(set(seen)) == 1:
+    if not (ranked or goal.over) or len(seen) < _LEAST_RESULTS or len(set(seen)) == 1:
         is_over = bool(ranked) and not len(untried)
         return Advice(more, 0.0 if is_over else math.inf, tolerance or 0.0, float(is_over), {})
 
-    posterior = model(dataclasses.replace(goal.only(goal.first), cost=None)).posterior(batch.results)
-    [surrogate] = posterior.objectives
+    posterior = posterior_of()
+    surrogate = posterior.objectives[0]
     faults = {
         trial.cell: (grid.params_of(trial.cell), trial.values[goal.first]) for trial in surrogate.outliers
     }
+    if goal.is_averaged:
+        share = more / (more + len(seen)) * bool(len(untried))
+        return _of_choices(ranking_of(), goal.signs[goal.first], more, share, tolerance, [*faults.values()])
     leader = next((trial for trial in ranked if trial.cell not in faults), ranked[0])
     best, ceiling = goal.scores(leader)[0], limits(surrogate.bounds)[1]
     if tolerance is None:
-        tolerance = _TOLERANCE * max(float(best - np.median(surrogate.unwarped(posterior.typical))), 0.0)
+        tolerance = _TOLERANCE * max(
+            float(best - np.median(surrogate.unwarped(posterior.typical[:, 0]))), 0.0
+        )
     edges = dict(_rising_edges(posterior, leader.cell, tolerance)) if ceiling - best > tolerance else {}
     if not len(untried):
         return Advice(more, 0.0, tolerance, 1.0, edges, [*faults.values()])
@@ -104,6 +109,19 @@ def advise(
     luck = _LUCK * (abs(best - goal.signs[goal.first] * np.median(seen)) or np.ptp(seen))
     gain = _gain_of_batch(likely + luck * np.log1p((gains - likely) / luck), more)
     return Advice(more, gain, tolerance, chance, edges, [*faults.values()])
+
+
+def _of_choices(
+    ranking: Ranking, sign: int, more: int, share: float, tolerance: float | None, outliers: Sequence[Any]
+) -> Advice:
+    """More runs are taken to remove their `share` of the recommendation's expected regret."""
+    if not ranking.choices:
+        return Advice(more, math.inf, tolerance or 0.0, 0.0, {})
+    regrets = np.max(sign * (ranking.draws - ranking.draws[:, :1]), axis=1)
+    if tolerance is None:
+        tolerance = _TOLERANCE * float(np.ptp(np.median(ranking.draws, axis=0)))
+    chance = LEVELS_OFF + (1 - LEVELS_OFF) * float(np.mean(regrets <= tolerance))
+    return Advice(more, share * float(np.median(regrets)), tolerance, chance, {}, outliers)
 
 
 def _untried(batch: Batch, region: Region, random: np.random.Generator) -> np.ndarray:
@@ -136,7 +154,7 @@ def _gain_of_batch(gains: np.ndarray, count: int) -> float:
 
 def _rising_edges(posterior: GoalPosterior, best: Cell, tolerance: float) -> Iterator[tuple[str, str]]:
     """The edges towards which the last step gains more than the tolerance, under most kernels."""
-    grid, fidelity, [surrogate] = posterior.grid, posterior.goal.fidelity, posterior.objectives
+    grid, fidelity, surrogate = posterior.grid, posterior.goal.fidelity, posterior.objectives[0]
     for number, end, inside in _edges(grid, best):
         pair = grid.as_rows([best, (*best[:number], inside, *best[number + 1 :])])
         at_edge, before = surrogate.unwarped(surrogate.means(pair)).T

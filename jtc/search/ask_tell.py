@@ -1,6 +1,8 @@
 """`Search`: says which cells to evaluate next, and keeps what it is told."""
 
+import dataclasses
 import functools
+import itertools
 import math
 import os
 import threading
@@ -15,18 +17,20 @@ from jtc.backend import usual_float_errors
 from jtc.completion import Completion, complete, notebook, transfer
 from jtc.completion.result import directed
 from jtc.errors import InputError, check_choice, check_count, check_seed
-from jtc.grid.bounds import OPEN, checked_bounds
+from jtc.grid.bounds import OPEN, Bounds, checked_bounds
 from jtc.grid.bounds import limits as ends_of
+from jtc.grid.contexts import Over
 from jtc.grid.grid import Axes, Grid
-from jtc.grid.levels import is_number
+from jtc.grid.levels import INACTIVE, is_number
 from jtc.io.files import Closing
 from jtc.observations import NoObservations, Observations
-from jtc.search import advice, design
+from jtc.search import advice, design, recommendation
 from jtc.search import warm_start as earlier_work
 from jtc.search.batch import Batch
-from jtc.search.goal_model import GoalModel
-from jtc.search.strategies import best_cell, paper, whole_map
-from jtc.trials.goal import Goal
+from jtc.search.goal_model import GoalModel, GoalPosterior
+from jtc.search.recommendation import Ranking, Recommendation
+from jtc.search.strategies import best_cell, best_choice, paper, whole_map
+from jtc.trials.goal import Goal, undominated
 from jtc.trials.journal import open_store
 from jtc.trials.store import Store
 from jtc.trials.study.definition import Definition
@@ -35,7 +39,6 @@ from jtc.trials.trial import Trial, tally
 
 Params = dict[str, Any]
 MAX_ASK = 100_000
-_STRATEGIES = {"best": best_cell.extend, "map": whole_map.extend}
 
 
 class Search(Closing):
@@ -48,6 +51,9 @@ class Search(Closing):
       limits: (low, high) for outcomes that the best must keep within, with None for an open end.
       cost: the outcome that says what an evaluation cost. Cheap cells are then preferred.
       fidelity: an axis whose highest level is the real thing, and whose others are cheaper previews.
+      over: context axes, which are not yours to choose. The best choice on average over them is sought, or
+        in the worst case with `{"substrate": "worst"}`. Objectives and limits apply to that aggregate.
+      repeats: how often a cell may be run, if runs are noisy.
       bounds: the least and the greatest value that the first objective can take, as for `jtc.complete`.
       scale: that objective's, likewise.
       seed: with the same results, the same seed gives the same cells.
@@ -82,6 +88,8 @@ class Search(Closing):
         limits: Mapping[str, tuple[float | None, float | None]] | None = None,
         cost: str | None = None,
         fidelity: str | None = None,
+        over: Over = None,
+        repeats: int = 1,
         bounds: tuple[float | None, float | None] | None = None,
         scale: str = "auto",
         seed: int = 0,
@@ -96,11 +104,11 @@ class Search(Closing):
         store: Store | None = None,
     ) -> None:
         check_seed(seed)
-        check_choice("strategy", strategy, (*_STRATEGIES, "paper"))
+        check_choice("strategy", strategy, ("best", "map", "paper"))
         check_choice("scale", scale, ("auto", "log", "linear"))
         self._bounds, self._scale = None if bounds is None else checked_bounds(bounds), scale
         self.grid = as_grid(space)
-        self.goal = goal = Goal.of(self.grid, objectives, limits, cost, fidelity, maximize)
+        self.goal = goal = Goal.of(self.grid, objectives, limits, cost, fidelity, maximize, over, repeats)
         if strategy != "best" and (len(goal.names) > 1 or goal.fidelity):
             raise InputError(
                 f"The strategy {strategy!r} takes one objective, and no limits, cost or fidelity."
@@ -134,34 +142,43 @@ class Search(Closing):
                 self.store.finish(trial)
         self._random = np.random.default_rng([seed, self.store.resumed])
         self._completion: tuple[int, Completion] | None = None
+        self._thorough: dict[Any, Any] = {}  # What the latest results and bounds gave.
         self._first_completion: Completion | None = None
         self._lock = threading.RLock()
 
-    def ask(self, n: int = 1) -> list[Params]:
-        """Reserves cells that were never offered.
+    def ask(self, n: int = 1, *, same: Iterable[str] = ()) -> list[Params]:
+        """Reserves cells that were never offered, or fewer than `repeats` times.
 
         Args:
           n: how many.
+          same: axes on which they must all have one level, as a plate has one temperature.
 
         Returns:
-          The parameters of `n` different cells. Fewer, or none, once the space is used up.
+          The parameters of `n` cells. Fewer, or none, once the space is used up.
         """
-        return [dict(trial.params) for trial in self.reserve(n)]
+        return [dict(trial.params) for trial in self.reserve(n, same=same)]
 
     @usual_float_errors
-    def reserve(self, n: int = 1, *, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
+    def reserve(
+        self, n: int = 1, *, fixed: Mapping[str, Any] | None = None, same: Iterable[str] = ()
+    ) -> list[Trial]:
         """As `ask`, but gives trials.
 
         Args:
           n: how many.
           fixed: levels, by axis, that every cell must have.
+          same: as for `ask`.
 
         Returns:
           The started trials, each with its `number`, `params` and `cell`.
         """
         check_count("n", n, least=0)
+        if names := [self.grid.axis(name).name for name in ([same] if isinstance(same, str) else same)]:
+            first = self.reserve(min(n, 1), fixed=fixed)
+            shared = {name: trial.params.get(name, INACTIVE) for trial in first for name in names}
+            return first and first + self.reserve(n - 1, fixed={**(fixed or {}), **shared})
         region = self.grid.region(fixed) if fixed else self._region
-        count = min(n, region.size)
+        count = min(n, region.size * self.goal.repeats)
         check_count("n", count, least=0, most=MAX_ASK)
         started: list[Trial] = []
         with self._lock, _one_thread():
@@ -172,7 +189,7 @@ class Search(Closing):
                 for source in (self._from_earlier, self._from_model, self._from_design):
                     if wanted := count - len(started) - len(offer.cells):
                         source(offer, wanted)
-                granted = self.store.reserve(offer.cells)
+                granted = self.store.reserve(offer.cells, self.goal.repeats)
                 started += granted
                 if len(granted) == len(offer.cells):  # Or else another process took some meanwhile.
                     return started
@@ -195,13 +212,21 @@ class Search(Closing):
 
     @property
     def front(self) -> list[tuple[Params, dict[str, float]]]:
-        """The Pareto front, as (params, outcomes), of the results at full fidelity and within the limits."""
+        """The Pareto front, as (params, outcomes), of the results at full fidelity and within the limits.
+
+        With contexts it is of choices, by their aggregates in the posterior.
+        """
+        if self.goal.over:
+            choices, signs = self.ranking(MAX_ASK), self.goal.signs
+            scores = np.array([[sign * x.values[name] for name, sign in signs.items()] for x in choices])
+            rows = undominated(scores.reshape(-1, len(signs)))
+            return [(choices[row].params, dict(choices[row].values)) for row in rows]
         front = self.goal.front(self.store.trials())
         return [(self.grid.params_of(trial.cell), dict(trial.values)) for trial in front]
 
     @property
     def best_params(self) -> Params | None:
-        """The best of `front` by the first objective, or None if it is empty. Replicates are averaged."""
+        """The best measurement within the limits, or None. Replicates are averaged."""
         ranked = self.goal.ranked(self.store.trials())
         return self.grid.params_of(ranked[0].cell) if ranked else None
 
@@ -227,6 +252,25 @@ class Search(Closing):
                 self._completion = len(results), directed(completed, self.goal.signs[self.goal.first] > 0)
             return self._completion[1]
 
+    def recommend(self) -> Recommendation | None:
+        """The choice that the posterior favours, with a 90% interval for its true value.
+
+        Unlike `best_params`, it allows for noise and contexts. It changes no later choice.
+
+        Returns:
+          Its `params`, `value`, `low` and `high`. None until a choice is likely to meet the limits.
+        """
+        return next(iter(self.ranking(1)), None)
+
+    @usual_float_errors
+    def ranking(self, k: int = 10) -> list[Recommendation]:
+        """The `k` choices that the posterior favours most, of up to 200. The first is `recommend()`."""
+        check_count("k", k, least=0)
+        with self._lock, _one_thread():
+            batch = self._ended()
+            has_results = _has_objectives(batch) and (self.goal.over or self.goal.ranked(batch.results))
+            return self._ranking(batch, self._bounds).choices[:k] if has_results else []
+
     @usual_float_errors
     def advice(self, more: int = 10, tolerance: float | None = None, bounds: Any = None) -> advice.Advice:
         """Says whether the search is worth going on with. It changes no later choice.
@@ -241,15 +285,9 @@ class Search(Closing):
           Their `expected_gain`, and the `chance` that the best found is within `tolerance`. Print it.
         """
         with self._lock, _one_thread():
-            ended = self.goal.valued(self.store.results())
-            offer = Batch(self.grid, self.goal, self._region, self._where, ended)
-            random = np.random.default_rng([self._seed, len(ended)])
-            given = self._earlier, random, self._bounds if bounds is None else checked_bounds(bounds)
-
-            def model(goal: Goal) -> GoalModel:
-                return GoalModel(self.grid, goal, *given, self._scale, is_thorough=True)
-
-            return advice.advise(offer, model, more, tolerance, random)
+            given = batch, _ = self._ended(), self._bounds if bounds is None else checked_bounds(bounds)
+            models = functools.partial(self._posterior, *given), functools.partial(self._ranking, *given)
+            return advice.advise(batch, *models, more, tolerance, self._fresh_random(batch))
 
     def close(self) -> None:
         """Lets another writer open the journal, and frees a study's unfinished trials."""
@@ -270,6 +308,26 @@ class Search(Closing):
     def _model(self) -> GoalModel:
         return GoalModel(self.grid, self.goal, self._earlier, self._random, self._bounds, self._scale)
 
+    def _ended(self) -> Batch:
+        return Batch(self.grid, self.goal, self._region, self._where, self.goal.valued(self.store.results()))
+
+    def _fresh_random(self, batch: Batch) -> np.random.Generator:
+        return np.random.default_rng([self._seed, len(batch.results)])
+
+    def _posterior(self, batch: Batch, bounds: Bounds | None) -> GoalPosterior:
+        """With a completion's prior and effort, for what a user is told."""
+        if self._thorough.get("of") != (batch.results, bounds):
+            goal, random = dataclasses.replace(self.goal, cost=None), self._fresh_random(batch)
+            model = GoalModel(self.grid, goal, self._earlier, random, bounds, self._scale, is_thorough=True)
+            self._thorough = {"of": (batch.results, bounds), "posterior": model.posterior(batch.results)}
+        return self._thorough["posterior"]
+
+    def _ranking(self, batch: Batch, bounds: Bounds | None) -> Ranking:
+        posterior = self._posterior(batch, bounds)
+        if "ranking" not in self._thorough:
+            self._thorough["ranking"] = recommendation.rank(posterior, batch, self._fresh_random(batch))
+        return self._thorough["ranking"]
+
     def _trial(self, params: Mapping[str, Any], result: Any) -> Trial:
         trial, (low, high) = self.goal.trial(self.grid.cell(params), result), ends_of(self._bounds or OPEN)
         value = trial.values.get(self.goal.first, math.nan)
@@ -279,15 +337,21 @@ class Search(Closing):
 
     def _from_earlier(self, offer: Batch, count: int) -> None:
         """Interrupted trials, oldest first, and then a warm start's best."""
-        trials = [*sorted(offer.interrupted, key=lambda trial: trial.number), *self._favourites]
-        cells = self.grid.as_rows(dict.fromkeys(trial.cell for trial in trials))
-        if len(cells):
-            offer.add(cells[offer.region.contains(cells) & np.array([*map(offer.is_free, cells)])][:count])
+        known = {trial.cell for trial in (*offer.results, *offer.interrupted)} | {*offer.pending}
+        trials = sorted(offer.interrupted, key=lambda trial: trial.number)
+        cells = self.grid.as_rows(
+            x.cell for x in (*trials, *(x for x in self._favourites if x.cell not in known))
+        )
+        wanted = len(offer.cells) + count
+        for cell in cells[offer.region.contains(cells)] if len(cells) else ():
+            offer.add(offer.free(cell[None], wanted - len(offer.cells)))
 
     def _from_design(self, offer: Batch, count: int) -> None:
         wanted, rung = len(offer.cells) + count, design.first_rung(self.goal)
-        for region in [offer.region.holding(rung), offer.region] if rung else [offer.region]:
+        regions = [offer.region.holding(rung), offer.region] if rung else [offer.region]
+        for repeats, region in itertools.product(range(1, self.goal.repeats + 1), regions):
             if left := wanted - len(offer.cells):
+                offer.repeats = repeats  # No cell gets another run before each has had as many.
                 design.fill(offer, region, left, self._random, balance=self._strategy != "paper")
 
     def _from_model(self, offer: Batch, count: int) -> None:
@@ -295,14 +359,18 @@ class Search(Closing):
             (trial.state, *(trial.values.get(name) for name in (*self.goal.signs, *self.goal.limits)))
             for trial in offer.results
         }
-        measured = {name for trial in offer.results if trial.state == "done" for name in trial.values}
-        has_success = measured >= self.goal.signs.keys()
-        if len(offer.results) < self._initial or not has_success or not (len(outcomes) > 1 or self._earlier):
+        if (
+            len(offer.results) < self._initial
+            or not _has_objectives(offer)
+            or not (len(outcomes) > 1 or self._earlier)
+        ):
             return
         if self._strategy == "paper":
             self._first_completion = self._first_completion or self.completion
             return paper.extend(self._first_completion, offer, count)
-        _STRATEGIES[self._strategy](self._model.posterior(offer.results), offer, count, self._random)
+        extend = best_choice.extend if self.goal.is_averaged else best_cell.extend
+        extend = whole_map.extend if self._strategy == "map" else extend
+        extend(self._model.posterior(offer.results), offer, count, self._random)
 
     def _result(self, trial: Trial) -> Any:
         if self.goal.is_plain:
@@ -323,6 +391,11 @@ class Search(Closing):
         )
         pairs = zip(self.grid.as_cells(rows), past.value.tolist(), strict=True)
         return [Trial(cell, "done", {self.goal.first: value}) for cell, value in pairs]
+
+
+def _has_objectives(batch: Batch) -> bool:
+    measured = {name for trial in batch.results if trial.state == "done" for name in trial.values}
+    return measured >= batch.goal.signs.keys()
 
 
 def as_grid(space: Grid | Axes | Sequence[Axes]) -> Grid:

@@ -1,5 +1,6 @@
 """`Batch`: the cells that one ask has chosen so far, and the trials from which it chooses."""
 
+import collections
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -34,12 +35,16 @@ class Batch:
         self.cells: list[Cell] = []
         self.results = sorted((trial for trial in trials if trial.has_ended), key=lambda trial: trial.cell)
         self.interrupted = [trial for trial in trials if trial.state == "interrupted"]
-        self.pending = list(dict.fromkeys(trial.cell for trial in trials if trial.state == "running"))
-        self._taken = {trial.cell for trial in trials if trial.state != "interrupted"}
+        self.pending = [trial.cell for trial in trials if trial.state == "running"]
+        self.repeats = goal.repeats  # How often a cell may be taken.
+        self._taken = collections.Counter(trial.cell for trial in trials if trial.state != "interrupted")
 
     def is_free(self, row: np.ndarray) -> bool:
         cell = tuple(row.tolist())
-        return cell not in self._taken and (self.where is None or bool(self.where(self.grid.params_of(cell))))
+        return self._taken[cell] < self.repeats and self.allows(cell)
+
+    def allows(self, cell: Sequence[Any]) -> bool:
+        return self.where is None or bool(self.where(self.grid.params_of(cell)))
 
     def free(self, rows: np.ndarray, most: int | None = None) -> np.ndarray:
         """The first free cells of `rows`. `where` is the user's Python, so it is asked only as needed."""

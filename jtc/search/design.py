@@ -11,7 +11,7 @@ from jtc.search import candidates
 from jtc.search.batch import Batch
 from jtc.trials.goal import Goal
 
-_CANDIDATES, _RECENT, _MOST_BALANCED = 128, 64, 100
+_CANDIDATES, _RECENT, _MOST_BALANCED = 128, 64, 400
 _LEAST_CELLS, _MOST_CELLS = 4, 12
 _FIRST_WORK = 0.3  # The first design runs at the highest fidelity with at most this share of the work.
 
@@ -61,13 +61,19 @@ def _balanced(
         return ((grid.nearest(cells) + 0.5) * lengths // shape).astype(int).T
 
     counts = [np.bincount(levels, minlength=n) for levels, n in zip(strata(used), lengths, strict=True)]
+    least_used = Region([[np.flatnonzero(uses == uses.min()) for uses in counts]])
     if grid.has_ranges:
         centre = spare[:0] if len(used) else _centre(grid, spare[0])
-        cells = np.concatenate([centre, region.sample(8 * _CANDIDATES, random)])
+        anywhere = region.sample(8 * _CANDIDATES, random)
+        even = np.where(is_range, anywhere, least_used.sample(len(anywhere), random))
+        cells = np.concatenate([centre, even, anywhere])
     else:
-        cells = Region([[np.flatnonzero(uses == uses.min()) for uses in counts]]).sample(_CANDIDATES, random)
+        cells = least_used.sample(_CANDIDATES, random)
     cells = np.concatenate([cells[region.contains(cells)], spare])
-    overuse = sum(uses[levels] - uses.min() for uses, levels in zip(counts, strata(cells), strict=True))
+    excess = np.array([uses[levels] - uses.min() for uses, levels in zip(counts, strata(cells), strict=True)])
+    overuse = (
+        np.where(is_range, 1, len(shape)) @ excess
+    )  # Listed levels come first: their balance can be seen.
     gaps = np.abs(grid.nearest(cells)[:, None] - grid.nearest(used[-_RECENT:])[None]) / shape
     gaps = np.where(is_range, np.minimum(gaps, 1 - gaps), gaps)  # Or the corners would always be farthest.
     distance = ((gaps > 0) + gaps).mean(axis=2).min(axis=1, initial=2)

@@ -53,7 +53,7 @@ class GoalPosterior:
 
     def log_feasibility(self, cells: np.ndarray) -> np.ndarray:
         """Of the probability that each cell works and meets the limits."""
-        return self._log_success(cells) + self._log_within_limits(cells)
+        return self.log_success(cells) + self._log_within_limits(cells)
 
     def log_cost(self, cells: np.ndarray) -> np.ndarray:
         fidelity = self.goal.fidelity
@@ -87,11 +87,15 @@ class GoalPosterior:
         taken = np.vstack([self.worked, self.avoided])
         gain += _NOVELTY * acquisition.untried_levels(self.grid, cells, taken)
         gain -= _NEVER * acquisition.is_near_copy(self.grid, cells, taken)
-        success = self._log_success(cells)
-        risk = _CAUTION * success + _SHUNNING * np.minimum(success - self._log_risky, 0)
-        return gain + risk + self._log_within_limits(cells) - _COST_POWER * self.log_cost(cells)
+        return gain + self.log_affordability(cells) + self._log_within_limits(cells)
 
-    def _log_success(self, cells: np.ndarray) -> np.ndarray:
+    def log_affordability(self, cells: np.ndarray) -> np.ndarray:
+        """What the risk of failure and the cost leave of any gain."""
+        success = self.log_success(cells)
+        risk = _CAUTION * success + _SHUNNING * np.minimum(success - self._log_risky, 0)
+        return risk - _COST_POWER * self.log_cost(cells)
+
+    def log_success(self, cells: np.ndarray) -> np.ndarray:
         if not self.success:
             return np.zeros(len(cells))
         ends = self.success.warped(np.array([0.5, 0.5])) + np.array([0, np.inf])
@@ -103,7 +107,7 @@ class GoalPosterior:
 
     @functools.cached_property
     def _log_risky(self) -> float:
-        return math.log(_RISKY) + float(np.median(self._log_success(self.worked)))
+        return math.log(_RISKY) + float(np.median(self.log_success(self.worked)))
 
     def _log_improvement(self, cells: np.ndarray) -> np.ndarray:
         draws = [surrogate.posterior(cells) for surrogate in self.objectives]
@@ -133,8 +137,7 @@ class GoalModel:
         self._is_thorough, self._stated = is_thorough, {goal.first: (bounds, scale)}
         self._grid, self._goal, self._history, self._random = grid, goal, history, random
         self._surrogates: dict[tuple[str, str], Surrogate] = {}
-        full = {goal.fidelity.axis: goal.fidelity.full} if goal.fidelity else {}
-        self._sample = grid.region().holding(full).sample(_TYPICAL_CELLS, random)
+        self._sample = goal.at_full_fidelity(grid.region()).sample(_TYPICAL_CELLS, random)
 
     def posterior(self, results: Sequence[Trial]) -> GoalPosterior:
         """`results` are the ended trials, of which one or more must have each objective."""
@@ -144,7 +147,7 @@ class GoalModel:
             if all(math.isnan(outcome.read(trial)) for trial in results):
                 return None
             if (role, name) not in self._surrogates:
-                given = self._grid, outcome, self._history, self._random, self._is_thorough
+                given = goal, outcome, self._history, self._random, self._is_thorough
                 self._surrogates[role, name] = Surrogate(*given)
             self._surrogates[role, name].condition(results)
             return self._surrogates[role, name]

@@ -104,14 +104,14 @@ def _outcomes(
     function: Callable[[dict[str, Any]], Any], search: Search, started: Sequence[Trial], n_jobs: int | None
 ) -> Iterator[Trial]:
     """Records and yields each trial that ends. If a worker dies, joblib drops all the unfinished ones."""
-    waiting = {trial.cell: trial.number for trial in started}
+    waiting = list(started)
     try:
-        for trial in evaluate(function, search.grid, list(waiting), n_jobs, search.goal):
+        for trial in evaluate(function, search.grid, [x.cell for x in started], n_jobs, search.goal):
             search.store.finish(trial)
-            del waiting[trial.cell]
+            waiting.remove(next(x for x in waiting if x.cell == trial.cell))
             yield trial
     except BrokenProcessPool:
-        yield from (trial for trial in map(search.store.lose, waiting.values()) if trial.has_ended)
+        yield from (trial for trial in (search.store.lose(x.number) for x in waiting) if trial.has_ended)
 
 
 def _check_some_success(search: Search) -> None:

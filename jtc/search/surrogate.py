@@ -1,5 +1,6 @@
 """The surrogate of one outcome: the default model's Gaussian process, whose chains go on from ask to ask."""
 
+import collections
 import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -14,13 +15,13 @@ from jtc.bayes.gp.sampler import outlier_chance
 from jtc.bayes.scales import winsorised
 from jtc.completion.outcome import assumed_bounds
 from jtc.completion.surfaces import of_process
-from jtc.grid import Grid
 from jtc.grid.axis import Axis
 from jtc.grid.bounds import OPEN, Bounds, limits
 from jtc.observations import in_slice
 from jtc.search.knots import Knots
 from jtc.search.slots import Slots
 from jtc.tables import names
+from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial
 
 _MAX_LEVELS, _MAX_CELLS, _CELLS_PER_STEP = 256, 600, 128  # These bound the cost of an ask.
@@ -78,14 +79,15 @@ class Surrogate:
 
     def __init__(
         self,
-        grid: Grid,
+        goal: Goal,
         outcome: Outcome,
         history: Sequence[Sequence[Trial]],
         random: np.random.Generator,
         is_thorough: bool = False,
     ) -> None:
         """If it `is_thorough`, it has a completion's posterior, and else one that suits choosing cells."""
-        self._grid, self._outcome, self._random, self._is_thorough = grid, outcome, random, is_thorough
+        self._goal, self.outcome, self._random, self._is_thorough = goal, outcome, random, is_thorough
+        self._grid = grid = goal.over.grid
         self._history: list[tuple[np.ndarray, np.ndarray]] = []
         for past in history:
             known, values = self._known(past)
@@ -96,6 +98,9 @@ class Surrogate:
         stacked = grid.with_dataset_mode(1 + len(self._history)) if self._history else grid
         longest = max(n for n in range(1, _MAX_LEVELS) if np.minimum(stacked.shape, n).sum() <= _MAX_LEVELS)
         self._layouts = [_layout(axis, longest) for axis in stacked.modes]
+        for layout, name in zip(self._layouts, stacked.names, strict=True):
+            if name in goal.over.ways and layout.geometry.nature in ("words", "categorical"):
+                layout.geometry = layout.geometry._replace(nature="context")
         self._chains: Chains | None = None
         self._results, self._processes = 0, list[GaussianProcess]()
 
@@ -104,24 +109,31 @@ class Surrogate:
         known, values = self._known(trials)
         if len(known) == self._results:
             return
-        kept = self._kept(values, _MAX_CELLS)
-        data = self._data([known[row] for row in kept], values[kept])
+        self._results, news = len(known), abs(len(known) - self._results)
+        most = _MAX_CELLS * (2 if self._is_thorough and self._goal.over else 1)
+        known, values, counts = (
+            _halved(known, values) if len(known) > most else (known, values, 1 + 0 * values)
+        )
+        kept = self._kept(values, most)
+        data = self._data([known[row] for row in kept], values[kept], counts[kept])
         # History must not crowd this data set's cells out of the subset on which a chain moves.
         is_history = np.arange(len(data.target)) >= len(kept)
         priority = self._random.random((CHAINS, len(is_history))) + is_history
         seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
-        steps = min(_STEPS_PER_RESULT * abs(len(known) - self._results), _BURN_IN_STEPS)
+        steps = min(_STEPS_PER_RESULT * news, _BURN_IN_STEPS)
         if self._chains is None:
-            prior = priors.DEFAULT if self._is_thorough else priors.CHOOSING
+            prior = priors.DEFAULT if self._is_thorough or self._goal.over else priors.PLAIN
+            if self._goal.repeats > 1 and self.outcome.name:
+                prior = prior._replace(shared={**prior.shared, **priors.NOISY})
             temperatures = (1,) * CHAINS if self._is_thorough else _TEMPERATURES
             self._chains = Chains(data, self._random, prior, temperatures, 1, _CELLS_PER_STEP)
             advance([self._chains], [seen], _BURN_IN_STEPS - _ROUND_STEPS, least_stride=0.1)
             steps = _ROUND_STEPS
         else:
             self._chains.take(data)
-        self._processes, self._results = [], len(known)
+        self._processes = []
         # A search looks for surprises, so it doubts only a value that lies far beyond the rest.
-        may_doubt = bool(self._outcome.name and (self._is_thorough or self._chains.noise_class.any()))
+        may_doubt = bool(self.outcome.name and (self._is_thorough or self._chains.noise_class.any()))
         for _ in range(_THOROUGH_ROUNDS if self._is_thorough else 1):
             # The last kernel judges a new result before it has bent to fit it.
             self._chains.redraw_cells(self._chains.processes(), with_noise=may_doubt)
@@ -141,10 +153,19 @@ class Surrogate:
         index = self._places(self._in_stack(candidates))
         return self._sign * np.array([process.latent(index, False)[0] for process in self._processes])
 
-    def joint_draws(self, cells: np.ndarray, each: int, random: np.random.Generator) -> np.ndarray:
+    def noise(self, cells: np.ndarray) -> np.ndarray:
+        """(draws, cells): the part of a measurement's variance that a repeat would not share."""
+        index = self._places(self._in_stack(cells))
+        return np.array([process.noise_at(index) for process in self._processes])
+
+    def joint_draws(
+        self, cells: np.ndarray, each: int, random: np.random.Generator, with_noise: bool = True
+    ) -> np.ndarray:
         """(`each` times the processes, cells): what measuring all these cells might give."""
         index = self._places(self._in_stack(cells))
-        return self._sign * np.concatenate([of_process(x, index, each, random) for x in self._processes])
+        return self._sign * np.concatenate(
+            [of_process(x, index, each, random, with_noise) for x in self._processes]
+        )
 
     def fantasize(self, cells: np.ndarray) -> Self:
         """This model, had those cells been measured at their means: a kriging believer's fantasies."""
@@ -160,8 +181,8 @@ class Surrogate:
         rows = zip(self._processes, self._sign * warped, strict=True)
         return self._sign * np.array([process.warp.invert(row) for process, row in rows])
 
-    def _data(self, trials: Sequence[Trial], own: np.ndarray) -> Data:
-        self.bounds = self._outcome.bounds(own)
+    def _data(self, trials: Sequence[Trial], own: np.ndarray, counts: np.ndarray) -> Data:
+        self.bounds = self.outcome.bounds(own)
         own = own.clip(*limits(self.bounds))
         own = own if np.ptp(own) > 1e-12 * np.abs(own).max() else np.full(len(own), own[0])
         low, high = np.quantile(winsorised(own), [0, 1]) if np.ptp(own) else _around(own[0], self.bounds)
@@ -172,17 +193,17 @@ class Surrogate:
         for layout, tried in zip(self._layouts, cells[np.lexsort([-values, is_history])].T, strict=True):
             layout.update(tried)
         precision = np.ones(len(values))
-        precision[: len(own)][[trial.state == "pruned" for trial in trials]] = _PRUNED_PRECISION
+        precision[: len(own)] = counts * np.where([x.state == "pruned" for x in trials], _PRUNED_PRECISION, 1)
         spread = values if np.ptp(own) else np.append(values, [low, high])
         # The scales are of the measured values, so that a log is of positive ones.
-        sign, scale = self._outcome.sign, self._outcome.scale if self._outcome.name else "none"
+        sign, scale = self.outcome.sign, self.outcome.scale if self.outcome.name else "none"
         turn, scales = turned(sign * spread, _signed(self.bounds, sign), scale)
         self._sign = sign * turn
         axes, sides = [layout.geometry for layout in self._layouts], self._sign * piles(values, self.bounds)
         return Data(axes, self._places(cells), self._sign * values, sides, precision, 0 * sides, scales)
 
     def _known(self, trials: Sequence[Trial]) -> tuple[list[Trial], np.ndarray]:
-        values = np.array([*map(self._outcome.read, trials)], float).clip(-_LARGEST, _LARGEST)
+        values = np.array([*map(self.outcome.read, trials)], float).clip(-_LARGEST, _LARGEST)
         rows = np.flatnonzero(~np.isnan(values))
         return [trials[row] for row in rows.tolist()], values[rows]
 
@@ -194,8 +215,20 @@ class Surrogate:
 
     def _kept(self, values: np.ndarray, most: int) -> np.ndarray:
         """The cost is cubic, so of many results only a random part counts, with the highest."""
-        order, best = np.argsort(-values, kind="stable"), most // 4 * bool(self._outcome.name)
+        order, best = (
+            np.argsort(-values, kind="stable"),
+            most // 4 * bool(self.outcome.name and not self._goal.over),
+        )
         return np.sort(np.concatenate([order[:best], self._random.permutation(order[best:])])[:most])
+
+
+def _halved(trials: Sequence[Trial], values: np.ndarray) -> tuple[list[Trial], np.ndarray, np.ndarray]:
+    """Each cell's replicates as two means, with their counts. Two still show the noise."""
+    halves = collections.defaultdict(list)
+    for row, trial in enumerate(trials):  # Replicates are neighbours.
+        halves[trial.cell, row % 2].append(row)
+    means, counts = np.array([(values[rows].mean(), len(rows)) for rows in halves.values()]).T
+    return [trials[rows[0]] for rows in halves.values()], means, counts
 
 
 def _layout(axis: Axis, most: int) -> Knots | Slots:

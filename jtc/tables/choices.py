@@ -1,7 +1,7 @@
 """What the user says of a table."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 Names = str | Sequence[str] | None
@@ -23,6 +23,7 @@ class Choices:
     skip: Names = None
     keep: Names = None
     may_range: bool = True
+    over: Mapping[str, str] | None = None  # How to take each context, by its column.
 
 
 def listed(given: Names) -> list[str]:

@@ -51,13 +51,17 @@ def extended(
     rows = [row for run in runs for row in details.sheet.restore(_cells(details, *run))]
     if source.suffix.lower() in records.SUFFIXES:
         return _as_json(source, out, details, rows).encode()
-    sheet, text = details.sheet, io.StringIO()
-    separator = "\t" if out.suffix.lower() == ".tsv" else sheet.text.separator
-    writer, written = csv.writer(text, delimiter=separator), 0
+    sheet, saved = details.sheet, list[Sequence[str]]()
     for number, cells in sheet.saved:  # Every row keeps its number.
-        writer.writerows([*[[]] * (number - written - 1), map(inert, cells)])
-        written = number
-    writer.writerows([inert(row.get(name, "")) for name in sheet.header] for row in rows)
+        saved += [*[[]] * (number - len(saved) - 1), cells]
+    added = ([row.get(name, "") for name in sheet.header] for row in rows)
+    return as_text([*saved, *added], out, sheet.text.separator)
+
+
+def as_text(rows: Sequence[Sequence[str]], out: Path, separator: str) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t" if out.suffix.lower() == ".tsv" else separator)
+    writer.writerows(map(inert, row) for row in rows)
     # Without the mark, a spreadsheet would take UTF-8 for the machine's own encoding.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 

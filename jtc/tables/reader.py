@@ -107,14 +107,21 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     speller = Speller()
     sheet, targets, dropped = _runs_only(speller.sheet(source, wanted, choices.sheet), wanted, choices)
     text, layout = sheet.text, Layout.of(sheet.text)
-    grid = sheet.grid if choices.grid is None else choices.grid
+    grid = (sheet.grid or sheet.declared) if choices.grid is None else choices.grid
     declared = [] if grid is None else speller.grid(grid)
     declared = [{layout.axis_column(name): levels for name, levels in part.items()} for part in declared]
     in_grid = [name for part in declared for name in part]
     if sheet.grid is not None and choices.axes is None:
         choices = dataclasses.replace(choices, axes=in_grid)
     marks = {**layout.marks(), **sheet.marks}
-    set_columns = [*in_grid, *map(layout.axis_column, listed(choices.axes)), *filter(marks.get, marks)]
+    over = sheet.goal.get("over", {}) if choices.over is None else choices.over
+    contexts = {layout.axis_column(name): way for name, way in over.items()}
+    set_columns = [
+        *in_grid,
+        *contexts,
+        *map(layout.axis_column, listed(choices.axes)),
+        *filter(marks.get, marks),
+    ]
     status = statuses.find(text, [*targets, *set_columns])
     marks |= {each.column: False for each in status}
 
@@ -131,7 +138,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
             rows.check_scores(text, target, found[target], scored, choices)
 
     columns = _columns(layout, scored, mark)
-    decided, axes = roles.settle(layout, columns, targets, marks, in_grid, choices)
+    decided, axes = roles.settle(layout, columns, targets, marks, [*in_grid, *contexts], choices)
     cells = {column: layout.cells(column) for column in axes}
     for column in (column for column in axes if column not in in_grid and not layout.tool):
         cells[column] = spellings.unified(column, cells[column], choices.spellings)
@@ -153,7 +160,9 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     index = np.stack([parameter.rows for parameter in parameters], axis=1)
     written = np.array([*cells.values()], object).T
     is_kept = is_run & [not (sheet.is_matrix and state == "planned") for state, _ in states]
-    limited = {name: scores.read(text, name, mark) for name in sheet.limits if name not in found}
+    limited = {
+        name: scores.read(text, name, mark) for name in sheet.goal.get("limits", ()) if name not in found
+    }
     runs = [*itertools.compress(_runs(text, written, spanned, states, found | limited), is_kept)]
     outcomes = {}
     for target, (limits, sides, _, _) in found.items():
@@ -163,7 +172,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         outcomes[target] = Target(direction, observed, limits[used], sides[used])
 
     first = outcomes[targets[0]]
-    kind = f"an export of {layout.tool}" if layout.tool else "a study" if sheet.maximize else "a plain table"
+    kind = f"an export of {layout.tool}" if layout.tool else "a study" if sheet.grid else "a plain table"
     lines = [
         f"Read as {kind}. Target: {', '.join(targets)}.",
         *sheet.notes,
@@ -199,6 +208,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         if role.kind == "constant" and roles.is_setting(name, layout, marks)
     }
     retired = [parameter.retired for parameter in parameters]
+    ways = {spanned.parameters[column].axis.name: way for column, way in contexts.items()}
+    sheet = dataclasses.replace(sheet, goal={**sheet.goal, "over": ways})
     return table, Details(outcomes, runs, retired, axes, constants, implied, sheet, reading)
 
 

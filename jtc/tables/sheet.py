@@ -18,7 +18,8 @@ class Sheet:
     null: the cell that stands for no value, if the source has no blanks.
     marks: whether a column is a parameter, where the source says.
     units: those of a row under the header.
-    grid, maximize, limits, fidelity: the space and the goal, which a study knows.
+    grid, maximize, goal: the space, the directions, and the other `Goal.options`, which a study knows.
+    declared: the space of a first design, whose sheet a person has filled in.
     """
 
     text: TextTable
@@ -29,9 +30,9 @@ class Sheet:
     marks: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     units: Mapping[str, str] = dataclasses.field(default_factory=dict)
     grid: Any = None
+    declared: Any = None
     maximize: Mapping[str, bool] = dataclasses.field(default_factory=dict)
-    limits: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    fidelity: str | None = None
+    goal: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     null: str = ""
     is_matrix: bool = False
 

@@ -20,7 +20,7 @@ from jtc.grid.ranges import Range
 from jtc.io import delimited, workbook
 from jtc.io.delimited import Row, TextTable
 from jtc.io.text import unquoted
-from jtc.tables import records, space_file
+from jtc.tables import design_file, records, space_file
 from jtc.tables.sheet import Cells, Sheet
 from jtc.trials.study import database
 
@@ -58,6 +58,7 @@ class Speller:
             sheet = Sheet(delimited.table_of(path, rows, separator, may_end_early=True), rows)
         if len(sheet.text.columns) > MAX_COLUMNS:
             raise InputError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
+        sheet = design_file.applied(sheet, path) if path and path.is_file() else sheet
         columns = [*map(unquoted, sheet.text.columns)]
         cells = [[*map(unquoted, row)] if "'" in "".join(row) else row for row in sheet.text.rows]
         shown = [self._masked(name, column) for name, *column in zip(columns, *cells, strict=False)]
@@ -154,8 +155,7 @@ class Speller:
             marks=dict.fromkeys(measured, False),
             grid=grid,
             maximize={name: sign > 0 for name, sign in goal.signs.items()},
-            limits=goal.limits,
-            fidelity=goal.options["fidelity"],
+            goal={name: value for name, value in goal.options.items() if name not in ("objectives", "cost")},
         )
 
 

@@ -35,11 +35,13 @@ class Details(NamedTuple):
     sheet: Sheet
     reading: Reading
 
-    def goal(self, grid: Grid, maximize: Mapping[str, bool]) -> Goal:
-        """These targets and directions, with a study's limits and fidelity."""
+    def goal(self, grid: Grid, maximize: Mapping[str, bool], repeats: int | None = None) -> Goal:
+        """These targets and directions, with the contexts, and a study's limits and fidelity."""
         objectives = {name: "max" if is_higher else "min" for name, is_higher in maximize.items()}
-        fidelity = self.sheet.fidelity if self.sheet.fidelity in grid.names else None
-        return Goal.of(grid, objectives, self.sheet.limits, fidelity=fidelity)
+        options = {**self.sheet.goal, **({} if repeats is None else {"repeats": repeats})}
+        if options.get("fidelity") not in grid.names:
+            options["fidelity"] = None
+        return Goal.of(grid, objectives, **options)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -7,15 +7,17 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from jtc.errors import InputError, check_direction, listing
+from jtc.errors import InputError, check_count, check_direction, listing
+from jtc.grid.contexts import Contexts, Over
 from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_number
+from jtc.grid.region import Region
 from jtc.io.text import printable
 from jtc.trials.fidelity import Fidelity
 from jtc.trials.pruning import Finishers
 from jtc.trials.trial import OBJECTIVE, SECONDS, State, Trial, by_cell
 
-MAX_OBJECTIVES, MAX_LIMITS = 8, 32
+MAX_OBJECTIVES, MAX_LIMITS, MAX_REPEATS = 8, 32, 10_000
 _SIGNS = {"max": 1, "maximize": 1, "maximise": 1, "min": -1, "minimize": -1, "minimise": -1}
 _FURTHEST_FIRST = get_args(State)
 
@@ -30,9 +32,11 @@ class Goal:
     """
 
     signs: Mapping[str, int]
-    limits: Mapping[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
-    cost: str | None = None
-    fidelity: Fidelity | None = None
+    limits: Mapping[str, tuple[float, float]]
+    cost: str | None
+    fidelity: Fidelity | None
+    over: Contexts
+    repeats: int
 
     @classmethod
     def of(
@@ -43,8 +47,14 @@ class Goal:
         cost: str | None = None,
         fidelity: str | None = None,
         maximize: bool = True,
+        over: Over = None,
+        repeats: int = 1,
     ) -> Self:
         check_direction(maximize)
+        check_count("repeats", repeats, most=MAX_REPEATS)
+        contexts = Contexts.of(grid, over)
+        if fidelity is not None and (contexts or repeats > 1):
+            raise InputError("A search with a fidelity takes no `over` and no `repeats`.")
         if objectives is None:
             objectives = {OBJECTIVE: "max" if maximize else "min"}
         elif not maximize:
@@ -67,6 +77,8 @@ class Goal:
             {name: _checked_limit(name, ends) for name, ends in limits.items()},
             cost,
             None if fidelity is None else Fidelity.of(grid, fidelity),
+            contexts,
+            repeats,
         )
 
     @property
@@ -92,12 +104,14 @@ class Goal:
             "limits": {name: [end if math.isfinite(end) else None for end in ends] for name, ends in limits},
             "cost": self.cost,
             "fidelity": self.fidelity and self.fidelity.name,
+            "over": dict(self.over.ways),
+            "repeats": self.repeats,
         }
 
     def __str__(self) -> str:
         """Such as "the lowest loss, with memory at most 8"."""
         wanted = (f"the {'highest' if sign > 0 else 'lowest'} {name}" for name, sign in self.signs.items())
-        parts = [" and ".join(wanted)]
+        parts = [f"{' and '.join(wanted)} {self.over}".strip()]
         for name, (low, high) in sorted(self.limits.items()):
             parts += [f"with {name} at least {low:.12g}"] if math.isfinite(low) else []
             parts += [f"with {name} at most {high:.12g}"] if math.isfinite(high) else []
@@ -143,6 +157,19 @@ class Goal:
         """Whether it failed, or came back without an outcome that the best must have."""
         is_lacking = bool(trial.note) and not trial.values.keys() >= {*self.signs, *self.limits}
         return trial.state == "failed" or is_lacking
+
+    @property
+    def is_averaged(self) -> bool:
+        """Whether what is sought is no single result, but a mean over contexts or repeats."""
+        return bool(self.over) or self.repeats > 1
+
+    def is_noisy(self, trials: Iterable[Trial]) -> bool:
+        """Whether runs are to be repeated, or have been and differed."""
+        done = [(trial.cell, trial.values.get(self.first)) for trial in trials if trial.state == "done"]
+        return self.repeats > 1 or len(set(done)) > len(dict(done))
+
+    def at_full_fidelity(self, region: Region) -> Region:
+        return region.holding({self.fidelity.axis: self.fidelity.full} if self.fidelity else {})
 
     def is_full(self, cell: Cell) -> bool:
         return self.fidelity is None or cell[self.fidelity.axis] == self.fidelity.full

@@ -18,7 +18,7 @@ from jtc.observations import checked_index
 from jtc.trials.store import Store
 from jtc.trials.trial import OBJECTIVE, Trial, is_stopping_on_purpose
 
-FORMAT = 2
+FORMAT = 3
 
 
 class JournalStore(Store):
@@ -47,8 +47,13 @@ class JournalStore(Store):
 
     def _write(self, trials: Sequence[Trial]) -> None:
         """An interrupted trial needs no record: its start has no result after it."""
-        if started := [trial.cell for trial in trials if trial.state == "running"]:
+        running = [trial for trial in trials if trial.state == "running"]
+        # A replay could not tell a repeat from a restart of the trial before it.
+        repeated = [trial for trial in running if trial.number not in self._trials and self._on(trial.cell)]
+        if started := [trial.cell for trial in running if trial not in repeated]:
             self._journal.append({"started": started})
+        if repeated:
+            self._journal.append({"started": [trial.cell for trial in repeated], "repeat": True})
         for trial in (trial for trial in trials if trial.has_ended):
             self._journal.append(_record(trial, self._waiting.get(trial.number, trial).cell))
         super()._write(trials)
@@ -63,7 +68,7 @@ class JournalStore(Store):
             cells = self.grid.as_cells(checked_index(listed, self.grid.shape))
         if "started" not in record:
             return self._keep(self._ended(_result(cells[0], record), tuple(record.get("asked", cells[0]))))
-        for trial in self._startable(cells):
+        for trial in self._startable(cells, math.inf, restarts="repeat" not in record):
             attempts = trial.attempts + (-1 if record.get("closed") else 1)
             self._keep(trial.replace(state="interrupted", attempts=attempts))
 

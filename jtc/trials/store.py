@@ -1,6 +1,8 @@
 """`Store`: the one record of a search's trials, with the rules for starting and ending them."""
 
+import collections
 import contextlib
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -37,11 +39,11 @@ class Store(Closing):
         """The trials that have ended."""
         return [trial for trial in self.trials() if trial.has_ended]
 
-    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
-        """Starts a trial on each of the cells that has none, or restarts its interrupted one."""
+    def reserve(self, cells: Iterable[Cell], repeats: int = 1) -> list[Trial]:
+        """Restarts each cell's interrupted trial, or starts one if it has fewer than `repeats`."""
         with self._transaction(write=True):
             holder = self._holder()
-            self._write(started := [trial.started(holder) for trial in self._startable(cells)])
+            self._write(started := [trial.started(holder) for trial in self._startable(cells, repeats)])
         return started
 
     def finish(self, result: Trial) -> None:
@@ -87,15 +89,14 @@ class Store(Closing):
     def _on(self, cell: Cell) -> list[Trial]:
         return [self._trials[number] for number in sorted(self._numbers_on.get(cell, ()))]
 
-    def _startable(self, cells: Iterable[Cell]) -> list[Trial]:
-        trials, number = [], self._next_number
-        for cell in dict.fromkeys(cells):
-            earlier = self._on(cell)
-            if waiting := [trial for trial in earlier if trial.state == "interrupted"]:
-                trials.append(waiting[0].replace(params=self.grid.params_of(cell)))
-            elif not earlier:
-                trials.append(Trial(cell, number=number, params=self.grid.params_of(cell)))
-                number += 1
+    def _startable(self, cells: Iterable[Cell], repeats: float, restarts: bool = True) -> list[Trial]:
+        trials, numbers = [], itertools.count(self._next_number)
+        for cell, count in collections.Counter(cells).items():
+            earlier, params = self._on(cell), self.grid.params_of(cell)
+            waiting = [trial for trial in earlier if restarts and trial.state == "interrupted"][:count]
+            trials += [trial.replace(params=params) for trial in waiting]
+            new = range(int(min(count - len(waiting), repeats - len(earlier))))
+            trials += [Trial(cell, number=next(numbers), params=params) for _ in new]
         return trials
 
     def _ended(self, result: Trial, asked: Cell) -> Trial:

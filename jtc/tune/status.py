@@ -1,7 +1,8 @@
-"""A study in words. What is recorded comes at once, and what the model says after it."""
+"""A study in words."""
 
 import collections
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from jtc.io.text import printable
 from jtc.trials.study.definition import Definition
@@ -11,12 +12,15 @@ from jtc.tune.progress import pairs, shown
 from jtc.tune.results import units_of
 from jtc.tune.tuner import log_of, open_search
 
+if TYPE_CHECKING:
+    from jtc.search import Search
+
 _BEST_ROWS, _FRONT_ROWS, _LISTED_TRIALS, _FAILURES = 5, 20, 10, 3
 _LEAST_TO_MODEL = 5
 
 
-def recorded(store: SharedStore) -> Iterator[str]:
-    """The counts, the best trials or the Pareto front, the trials to be told, and the last failures."""
+def described(store: SharedStore, recommends: bool, advises: bool = False) -> Iterator[str]:
+    """The counts, the recommendation, the best trials, those to be told, the last failures, and advice."""
     definition, trials = store.definition, store.all_trials()
     usable = [trial for trial in trials if trial.cell]
     counts = collections.Counter(trial.state for trial in trials)
@@ -28,10 +32,16 @@ def recorded(store: SharedStore) -> Iterator[str]:
     if unused := len(trials) - len(usable):
         yield f"The search leaves out {unused} that lie outside the space or lack a value of the target."
 
+    is_modelled = sum(trial.state == "done" for trial in usable) >= _LEAST_TO_MODEL
+    search = open_search(store) if is_modelled and (recommends or advises) else None
+    if search and recommends and (choice := search.recommend()):
+        yield f"\nRecommended: {pairs(choice.params)}"
+        yield printable(f"  {choice.statement(definition.goal, '{:.4g}'.format)}")
+
     is_front = len(definition.goal.signs) > 1
     best = definition.goal.best(usable)[: None if is_front else _BEST_ROWS]
     if best:
-        yield f"\nThe front, of {len(best)}:" if is_front else "\nBest:"
+        yield f"\nThe front, of {len(best)}:" if is_front else "\nBest measured:"
         yield from _table(best[:_FRONT_ROWS], definition)
         yield from ["  ..."] * (len(best) > _FRONT_ROWS)
     elif any(trial.state == "done" for trial in usable):
@@ -47,14 +57,15 @@ def recorded(store: SharedStore) -> Iterator[str]:
         yield f"  Trial {trial.number} ({pairs(trial.params)}): {printable(trial.note or '')}"
         if (log := log_of(store.folder, trial.number)).exists():
             yield f"    {log}"
+    if advises:
+        yield from (
+            _advice(search)
+            if search
+            else [f"\nImportance and advice need {_LEAST_TO_MODEL} trials that are done."]
+        )
 
 
-def modelled(store: SharedStore) -> Iterator[str]:
-    """Each parameter's importance for the first objective, and the search's advice."""
-    if sum(trial.state == "done" for trial in store.trials()) < _LEAST_TO_MODEL:
-        yield f"\nImportance and advice need {_LEAST_TO_MODEL} trials that are done."
-        return
-    search = open_search(store)
+def _advice(search: "Search") -> Iterator[str]:
     yield "\nAdvice:"
     yield from (f"  {printable(line)}" for line in str(search.advice()).splitlines())
     importance = search.completion.importance()

@@ -51,22 +51,24 @@ _UNORDERED = _ORDERED | {"plane": (-1.6, 1.2), "apart": (-1.0, 0.7), "additive":
 _UNORDERED |= {"line": _OFF, "trend": _OFF, "amplitude trend": (0.0, 0.0)}
 # A range seldom has its best at an end, where trends and amplitudes would keep sending a search. Between its
 # knots, a plane would only add ripples.
-_PLAIN = {
+_RANGE = {
     "line": (0.6, 0.7),
     "gaps": (-1.2, 0.0),
     "additive distance": (0.0, 0.0),
     "amplitude trend": (0.0, 0.0),
 }
-_PLAIN |= dict.fromkeys(("plane", "apart", "trend", "amplitude"), _OFF)
+_RANGE |= dict.fromkeys(("plane", "apart", "trend", "amplitude"), _OFF)
 _BY_NATURE = {
     "ordered": _ORDERED,
     "numbers": _ORDERED,
-    "range": _ORDERED | _PLAIN,
+    "range": _ORDERED | _RANGE,
     # They may leave the line, so that a wrong order costs little.
     "indices": _ORDERED
     | {"plane": (-2.3, 1.3), "apart": (-2.6, 1.3), "gaps": (-0.1, 0.5), "trend": (-1.2, 1.0)},
     "words": _UNORDERED,
     "categorical": _UNORDERED,
+    # Contexts differ in level and in spread, often by far more than the choices do.
+    "context": _UNORDERED | {"additive": (0.2, 0.8), "amplitude": (0.7, 0.5)},
 }
 # Descriptors of unordered levels take the free plane's part. They seldom tell all, so levels stay well apart.
 DESCRIBED: dict[str, Normal] = {"plane": (-2.0, 1.0), "apart": (-1.2, 0.7)}
@@ -78,6 +80,9 @@ NOISE_FLOOR = 3e-6  # As a share of the prior variance. It keeps a Cholesky fact
 NOISE_FACTORS, OUTLIER_VARIANCE, NOISE_CHANCES = (1.0, 30.0), 36.0, (0.989, 0.01, 0.001)
 
 
+NOISY: dict[str, Normal] = {"noise": (-1.2, 0.8)}  # Where runs are repeated, for that reason.
+
+
 class Prior(NamedTuple):
     shared: Mapping[str, Normal]
     scales: Mapping[str, Normal]
@@ -86,15 +91,9 @@ class Prior(NamedTuple):
 
 DEFAULT = Prior(_SHARED, _SCALES, _BY_NATURE)
 
-# Only for choosing a search's cells: the same prior, with no trends or amplitudes. With them, a search spends
-# its evaluations on the extremes that they make possible, and has about a seventh more regret.
-_STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "additive": (-1.5, 1.0)}
-_EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF, "product": (0.0, 0.7), "constant": (0.0, 1.0)}
-_EVEN |= {"noise": (-2.3, 1.0)} | dict.fromkeys(("all distances", "all additive", "smoothness"), (0.0, 0.0))
-CHOOSING = Prior(_EVEN, _SCALES, {nature: normals | _STIFF for nature, normals in _BY_NATURE.items()})
-
 # A textbook kernel: evenly spaced levels, one length for each axis, and no amplitudes. From a few cells, the
-# chains of the default prior seldom find that a smooth outcome needs none of its freedom.
+# chains of the default prior seldom find that a smooth outcome needs none of its freedom. A search
+# chooses under this prior alone: under the other it spends runs on the extremes that amplitudes allow.
 _SMOOTH = {"uneven amplitude": _OFF, "uneven noise": _OFF, "smoothness": (1.5, 0.7), "product": (0.3, 0.6)}
 _ON_A_LINE = dict.fromkeys(
     ("gaps", "linear spacing", "log spacing", "plane", "apart", "additive", "trend"), _OFF

@@ -67,6 +67,9 @@ class GaussianProcess:
         """The variance of each observed cell's noise."""
         return self.kernel.variances(self._observed)[1] / np.minimum(self.precision, 100)
 
+    def noise_at(self, index: np.ndarray) -> np.ndarray:
+        return self.kernel.variances(one_hot(index, self.shape))[1]
+
     def inverse(self) -> np.ndarray:
         """Of the observed cells' covariance."""
         return self._whitener.T @ self._whitener

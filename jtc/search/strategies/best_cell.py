@@ -16,8 +16,7 @@ _ROUNDS, _BATCH_ROUNDS = 7, 3
 def extend(posterior: GoalPosterior, batch: Batch, count: int, random: np.random.Generator) -> None:
     """One cell at a time, each with fantasies for those that are pending."""
     fidelity, region, wanted = batch.goal.fidelity, batch.region, len(batch.cells) + count
-    if fidelity and region.holding({fidelity.axis: fidelity.full}).size:
-        region = region.holding({fidelity.axis: fidelity.full})
+    region = full if (full := batch.goal.at_full_fidelity(region)).size else region
     size = 1 if count == 1 and not fidelity else max(_SHORTLIST, count)
 
     def sample(count: int) -> np.ndarray:

@@ -68,7 +68,8 @@ class Definition:
         """Results of another target or command may not be comparable, so only the user can let them stay."""
         if trials and all(trial.state == "failed" for trial in trials):
             return
-        if earlier.goal.options != self.goal.options:
+        comparable = {"over": None, "repeats": None}  # They change what is sought, and no result.
+        if earlier.goal.options | comparable != self.goal.options | comparable:
             change = f"target was {earlier.goal}, and is now {self.goal}"
         elif earlier.command and self.command and earlier.command != self.command:
             change = "command was not this one"

@@ -86,10 +86,10 @@ class SharedStore(Store):
         return result
 
     def retry_failed(self) -> None:
-        """But not where a cell has another trial, since no search offers a cell that has a result."""
+        """But not where a cell has too many other trials, since no search would offer it."""
         with self._transaction(write=True):
             failed = [trial for trial in self._trials.values() if trial.state == "failed" and trial.cell]
-            alone = (trial for trial in failed if len(self._on(trial.cell)) == 1)
+            alone = (trial for trial in failed if len(self._on(trial.cell)) <= self.definition.goal.repeats)
             self._write(
                 [Trial(state="interrupted", number=each.number, params=each.params) for each in alone]
             )
