@@ -18,7 +18,6 @@ from pathlib import Path
 
 import numpy as np
 import resuming
-import search_problems
 
 import jtc
 from jtc.report.tables import markdown
@@ -120,6 +119,8 @@ def over_contexts(method: str, name: str, seed: int) -> list[float]:
 
 def under_noise(method: str, name: str, seed: int) -> list[float]:
     """As `over_contexts`. `jtc` may repeat a run, and `once` may not. Optuna gives its best trial."""
+    import search_problems  # It loads JAX, which the environment of BayBE may lack.
+
     problem, random = search_problems.load(name), np.random.default_rng(seed)
     outcome = problem.outcomes[0]
     scores = outcome.score(problem.sample[outcome.name])

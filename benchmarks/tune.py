@@ -74,13 +74,17 @@ def measured(process: subprocess.Popen[Any]) -> str:
 
 def kills(count: int = 200, workers: int = 4) -> None:
     """The loss is constant, so the model stays idle and more of the kills fall on a write."""
-    script = "echo $JTC_TRIAL >> runs; sleep 0.1; echo loss=1 echoed={x} stamp=$$"
+    steps = "for n in 1 2 3; do sleep 0.03; echo epoch=$n loss=1; done"
+    script = f"echo $JTC_TRIAL >> runs; {steps}; echo loss=1 echoed={{x}} stamp=$$"
+    curves: dict[int, dict[int, float]] = {}
     chance, tally = random.Random(0), collections.Counter[str]()
     recorded: dict[int, tuple[Trial, int]] = {}  # With how often the trial had run by then.
     while (total := sum(tally[victim] for victim in ("tuner", "group", "every process", "worker"))) < count:
         started = len(lines("runs"))
         tuner = subprocess.Popen(
-            tune(script, "--budget=100000", f"--workers={workers}"), start_new_session=True, **QUIET
+            tune(script, "--budget=100000", "--steps=epoch:3", f"--workers={workers}"),
+            start_new_session=True,
+            **QUIET,
         )
         if chance.random() < 0.15:
             time.sleep(chance.uniform(0, 1.5))  # While it starts.
@@ -106,6 +110,13 @@ def kills(count: int = 200, workers: int = 4) -> None:
             tally["torn rows"] += sum(None in row.values() for row in table)
             with SharedStore("study") as store:
                 ended = {record.number: record for record in store.all_trials() if record.has_ended}
+                kept = {record.number: record.curve for record in store.all_trials()}
+                # A trial that runs again draws its curve again, from the first step.
+                tally["lost steps"] += sum(
+                    bool(curve) and not kept[number] for number, curve in curves.items()
+                )
+                tally["lost steps"] += sum(x.state == "done" and len(x.curve) < 3 for x in ended.values())
+                curves = kept
                 tally["left running"] += sum(record.state == "running" for record in store.all_trials())
             runs = collections.Counter(map(int, lines("runs")))
             tally["lost or changed"] += sum(
@@ -117,7 +128,9 @@ def kills(count: int = 200, workers: int = 4) -> None:
             recorded = {number: (record, runs[number]) for number, record in ended.items()} | recorded
 
     subprocess.run(
-        tune(script, f"--budget={len(rows()) + 2 * workers}", f"--workers={workers}"), check=True, **QUIET
+        tune(script, f"--budget={len(rows()) + 2 * workers}", "--steps=epoch:3", f"--workers={workers}"),
+        check=True,
+        **QUIET,
     )
     table, runs = rows(), collections.Counter(map(int, lines("runs")))
     tally["left running"] += sum(row["state"] == "running" for row in table)

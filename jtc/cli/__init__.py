@@ -24,6 +24,7 @@ _COMMANDS = {
     "suggest": "Print the cells to run next, given a table of results.",
     "tune": "Search for the best parameters of any command.",
     "status": "Print the best trials of a study, with advice.",
+    "best": "Print the best parameters of a study, as JSON, YAML or flags.",
     "ask": "Give out the next trials of a study.",
     "tell": "Record the result of a trial.",
     "run": "Run an experiment from a config.",

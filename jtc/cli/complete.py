@@ -38,7 +38,7 @@ def run(given: Namespace) -> None:
     from jtc.report.findings import Findings
     from jtc.report.summary import Summary
 
-    outcomes = job.outcomes(given, given.model)
+    outcomes = job.outcomes(given, endings := job.endings(given), given.model)
     print("Choosing the next runs and writing the report...", file=sys.stderr)
     next_runs = job.next_runs(given)
     findings = Findings(
@@ -51,6 +51,8 @@ def run(given: Namespace) -> None:
         next_runs.advice(_SUGGESTED),
         job.account,
         job.details.retired,
+        endings,
+        job.details.sheet.last_step,
     )
     summary = Summary(findings)
     # No earlier file is replaced until all are written.

@@ -56,7 +56,7 @@ def run(given: Namespace) -> None:
     job = table_flags.read(given, may_range=not given.among_planned)
     print(job.account, file=sys.stderr)
 
-    from jtc.report.summary import recommendation
+    from jtc.report.summary import as_text, recommendation, unfinished
 
     grid, details = job.table.grid, job.details
     planned = sum(run.state == "planned" and bool(run.index) for run in details.runs)
@@ -69,7 +69,8 @@ def run(given: Namespace) -> None:
 
     next_runs = job.next_runs(given, given.strategy, given.among_planned, given.repeats)
     cells = next_runs.choose(given.count, doubts.names(given.same))
-    suggestions = next_runs.explained(cells, job.outcomes(given) if cells else [])
+    endings = job.endings(given)
+    suggestions = next_runs.explained(cells, job.outcomes(given, endings) if cells else [])
     if given.out:
         runs = [
             *zip((x.written for x in suggestions), grid.nearest(grid.as_rows(cells)).tolist(), strict=True)
@@ -86,6 +87,9 @@ def run(given: Namespace) -> None:
     _print(header, rows, given.format)
 
     notes = [*map(printable, recommendation(next_runs.recommended(1), next_runs.goal, details.runs)), ""]
+    notes += filter(
+        None, [as_text(unfinished(endings, grid.names, details.sheet.last_step, next_runs.goal.first))]
+    )
     notes += [_explanation(number, grid.names, each) for number, each in enumerate(suggestions, start=1)]
     if len(cells) < given.count:
         left = {0: "No cell is", 1: "Only one cell is"}.get(len(cells), f"Only {len(cells)} cells are")

@@ -19,6 +19,7 @@ from jtc.tables.sources import Speller
 from jtc.tables.table import Details, Table
 
 if TYPE_CHECKING:
+    from jtc.report.curves import Ending
     from jtc.report.findings import Outcome
     from jtc.report.next_runs import NextRuns
 _LISTS = ("axes", "ignore", "descriptors", "failed", "skip", "keep")
@@ -31,12 +32,22 @@ class Job(NamedTuple):
     bounds: dict[str, Bounds]
     account: str
 
-    def outcomes(self, given: Namespace, model: str = "auto") -> list["Outcome"]:
+    def endings(self, given: Namespace) -> list["Ending"]:
+        from jtc.report.curves import endings
+
+        (first, is_higher), last = next(iter(self.maximize.items())), self.details.sheet.last_step
+        return (
+            endings(self.details.runs, last[1], 1 if is_higher else -1, self.bounds.get(first), given.seed)
+            if last
+            else []
+        )
+
+    def outcomes(self, given: Namespace, endings: Sequence["Ending"], model: str = "auto") -> list["Outcome"]:
         from jtc.report import predictions
 
         grid = self.table.grid
         return predictions.outcomes(
-            grid, self.details, self.maximize, self.bounds, given.scale, model, given.seed
+            grid, self.details, self.maximize, self.bounds, given.scale, model, given.seed, endings
         )
 
     def next_runs(self, given: Namespace, *manner: Any) -> "NextRuns":
@@ -63,6 +74,7 @@ def add_arguments(parser: ArgumentParser, **of_file: Any) -> None:
     add("--grid", metavar="FILE", help="the whole space, as JSON, YAML or a CSV column for each axis")
     add("--sheet", metavar="NAME", help="which sheet of a workbook has the runs")
     add("--across", metavar="NAME", help="the table is a matrix, with this axis along the top")
+    add("--steps", metavar="NAME[:LAST]", help="the table is a log, with a row for each step of each run")
     add("--blanks", choices=("above", "empty"), help="whether a blank parameter repeats the cell above")
     add("--spellings", choices=("same", "different"), help="what levels that differ only in case are")
     add("--failed", metavar="ROW,COLUMN=CELL", help="rows whose score stands in for a failure")
@@ -72,7 +84,9 @@ def add_arguments(parser: ArgumentParser, **of_file: Any) -> None:
 
 def read(given: Namespace, may_range: bool = True) -> Job:
     check_seed(given.seed)
-    options = {name: getattr(given, name) for name in ("grid", "sheet", "across", "blanks", "spellings")}
+    options = {
+        name: getattr(given, name) for name in ("grid", "sheet", "across", "blanks", "spellings", "steps")
+    }
     options |= {name: doubts.names(text) for name in _LISTS if (text := getattr(given, name)) is not None}
     options |= {"target": _targets(given), "may_range": may_range}
     options["over"] = None if given.over is None else target_flags.contexts(given)

@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from jtc import doubts
 from jtc.cli import study_flags, target_flags
 from jtc.errors import InputError, check_count, check_number, check_seed
 from jtc.grid import Grid
@@ -27,8 +28,9 @@ from jtc.trials.study.definition import Definition
 from jtc.trials.study.store import SharedStore
 from jtc.tune import runs, status, sweep
 from jtc.tune.progress import Progress
+from jtc.tune.steps import ITERATION
 from jtc.tune.template import Template, is_switch
-from jtc.tune.tuner import Plan, Tuner
+from jtc.tune.tuner import Plan, Tuner, open_search
 
 _MAX_WORKERS = 1000
 
@@ -37,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("command", metavar="COMMAND", nargs="*", default=[], help="after --, with {name} for each parameter")
     add("--space", metavar="FILE", help="the parameters as JSON, YAML or CSV, or a Weights & Biases sweep")
-    add("--budget", metavar="N", type=int, help="how many trials, done or failed, the study should have")
+    add("--budget", metavar="N", type=int, help="how many ended trials the study should have")
     add("--out", metavar="DIR", required=True, help="the study's folder")
     add("--seed", metavar="N", type=int, default=0, help="of the search (default: 0)")
 
@@ -49,6 +51,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("running trials").add_argument
     add("--workers", metavar="N", type=int, help="how many run at once (default: 1, or a cluster's threads)")
+    add(
+        "--steps", metavar="NAME:N", help="stop hopeless runs, which print a step from 1 to N, as in epoch:50"
+    )
+    add("--enqueue", metavar="NAME=VALUE,...", action="append", help="run this first; or as JSON; repeatable")
     add("--timeout", metavar="SECONDS", type=float, help="after which a trial fails")
     add("--env", metavar="NAME=A,B,...", action="append", help="deal these values to the workers; repeatable")
     add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
@@ -57,7 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--retry-failed", action="store_true", help="run the failed trials again")
     add("--was", metavar="NAME=VALUE", action="append", help="a new parameter in earlier trials; repeatable")
     add("--force", action="store_true", help="keep the trials though the target or the command has changed")
-    parser.set_defaults(limit=[], env=[], was=[])
+    parser.set_defaults(limit=[], enqueue=[], env=[], was=[])
 
 
 def run(given: Namespace) -> None:
@@ -77,7 +83,8 @@ def run(given: Namespace) -> None:
     template = _template(given, definition, command, found, notes) if command else None
     _check_numbers(given, budget, is_running=template is not None)
     variables = _variables(given.env)
-    old_values = _old_values(given.was, definition.grid)
+    old_values = study_flags.levels(study_flags.assignments(given.was, "--was=NAME=VALUE"), definition.grid)
+    enqueued = [_enqueued(text, definition.grid) for text in given.enqueue]
     for note in notes:
         warnings.warn(printable(note), stacklevel=1)
 
@@ -96,14 +103,17 @@ def run(given: Namespace) -> None:
         )
         if given.retry_failed:
             store.retry_failed()
+        for params in enqueued:
+            open_search(store, given.seed).enqueue(params)
         if template:
             print(f"Seeking {definition.goal}.", file=sys.stderr)
             environments = [
                 {name: values[worker % len(values)] for name, values in variables.items()}
                 for worker in range(workers)
             ]
+            config = functools.partial(sweep.config, found) if found else None
             with Progress(store, budget) as progress:
-                plan = Plan(template, budget, environments, given.timeout, given.seed)
+                plan = Plan(template, budget, environments, given.timeout, given.seed, config)
                 trials = Tuner(store, plan, runner, progress).run()
             if sum(trial.has_ended for trial in trials) < budget:
                 print("Every cell of the space has a trial, so the budget is not spent.", file=sys.stderr)
@@ -122,11 +132,17 @@ def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[st
     else:
         raise InputError("Give --space=FILE: the parameters, as JSON, YAML or CSV.")
     notes += file.notes
-    if file.sweep:
-        notes.append("The program must print its metric: jtc neither reads wandb.log nor sets wandb.config.")
     target = {"limits": _limits(given.limit), "cost": given.cost, "fidelity": given.fidelity}
     target = {name: value for name, value in target.items() if value}
     sought = {"over": None if given.over is None else target_flags.contexts(given), "repeats": given.repeats}
+    step_name = earlier.step_name if earlier else None
+    if given.steps is not None:
+        step_name, _, last = given.steps.rpartition(":")
+        if not (step_name and last.isdecimal()):
+            raise InputError(f"Cannot read --steps={given.steps}. Write NAME:N, as in --steps=epoch:50.")
+        sought["steps"] = int(last)
+    elif file.sweep and file.sweep.steps and not (earlier and earlier.goal.steps is None):
+        step_name, sought["steps"] = ITERATION, file.sweep.steps
     target |= {name: value for name, value in sought.items() if value is not None}
     if given.target is not None:
         target["objectives"] = target_flags.objectives(given)
@@ -140,7 +156,12 @@ def _definition(given: Namespace, notes: list[str]) -> tuple[Definition, list[st
         raise InputError("Give --target=NAME:min or --target=NAME:max: the value to optimise.")
     command = given.command or (sweep.command(file.sweep) if file.sweep else [])
     goal = Goal.of(grid, **target)
-    return Definition(grid, goal, digest(command) if command else None), command, file.sweep
+    fixed = [json.dumps(file.sweep.constants)] if file.sweep and file.sweep.constants else []
+    return (
+        Definition(grid, goal, digest(command + fixed) if command else None, step_name),
+        command,
+        file.sweep,
+    )
 
 
 def _limits(texts: Sequence[str]) -> dict[str, tuple[float | None, float | None]]:
@@ -159,14 +180,14 @@ def _template(
 ) -> Template:
     if os.name != "posix":
         raise InputError("Running commands needs Linux, macOS or WSL. `jtc ask` and `jtc tell` work here.")
-    macros = sweep.MACROS if found else {}
+    macros = sweep.macros(found) if found else {}
     switches = [name for name, levels in definition.grid.axes.items() if is_switch(levels)]
     template = Template(command, definition.grid.names, definition.goal.names, macros, switches)
     program, sets_path = template.program, any(text.startswith("PATH=") for text in given.env)
     if program is not None and not (given.scheduler or sets_path or shutil.which(program)):
         hint = " No shell reads the command, so give its arguments one by one." * (" " in program)
         raise InputError(f"There is no program {program!r} that can be run.{hint}")
-    if template.unused:
+    if template.unused and not found:  # A sweep's program may read `wandb.config`.
         notes.append(f"The command does not use {', '.join(f'{{{name}}}' for name in template.unused)}.")
     return template
 
@@ -190,11 +211,12 @@ def _variables(texts: Sequence[str]) -> dict[str, list[str]]:
     return {name: next(csv.reader([text])) or [""] for name, text in given.items()}
 
 
-def _old_values(texts: Sequence[str], grid: Grid) -> Mapping[str, Any]:
-    values: dict[str, Any] = {}
-    for name, text in study_flags.assignments(texts, "--was=NAME=VALUE").items():
-        values[name] = text
-        if text not in grid.axes.get(name, ()):
-            with contextlib.suppress(ValueError):
-                values[name] = json.loads(text)
-    return values
+def _enqueued(text: str, grid: Grid) -> Mapping[str, Any]:
+    if not text.lstrip().startswith("{"):
+        return study_flags.levels(
+            study_flags.assignments(doubts.names(text), "--enqueue=NAME=VALUE,..."), grid
+        )
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f"--enqueue is not JSON: {error}.") from None

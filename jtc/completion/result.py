@@ -118,7 +118,7 @@ class Completion:
         if both := held.keys() & contexts.ways:
             raise InputError(f"{both.pop()!r} cannot be both `fixed` and a context in `over`.")
         levels = contexts.levels(_MOST_CONTEXTS, np.random.default_rng(0))
-        anywhere = dict(zip(contexts.axes(), levels[0, 0], strict=True))
+        anywhere = dict(zip(contexts.axes(), map(int, levels[0, 0]), strict=True))
         space = self.grid.discrete.region().holding(
             {self.grid.names.index(x): held[x] for x in held} | anywhere
         )

@@ -16,6 +16,7 @@ from jtc.errors import InputError
 from jtc.experiments import hosts
 from jtc.io import files, migrations
 from jtc.io.journal import Journal, recorded_job
+from jtc.io.journal import read as read_journal
 from jtc.io.progress import Bar
 from jtc.report import tables
 
@@ -67,7 +68,7 @@ def run(sweep: Sweep, folder: str | None, name: str) -> None:
         _run_blocks(sweep, journal)
         jax.distributed.shutdown()  # The others would not wait long for the figure to be drawn.
         with files.naming_errors(journal.path, "sweep's journal", lead=""):
-            results = sweep.results(journal.records)
+            results = sweep.results(read_journal(journal.path)[1])
         files.write_output(workdir / "results.csv", tables.to_csv(results.rows))
         files.write_output(workdir / "results.md", results.markdown + "\n")
         if results.losses:

@@ -47,10 +47,20 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor(_TAG + "float", _Loader.construct_float)
 
 
-def read(path: PathLike) -> Any:
+class _OldLoader(_Loader):
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        None: [
+            (_TAG + "bool", re.compile(r"(?:yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)\Z")),
+            *_Loader.yaml_implicit_resolvers[None],
+        ]
+    }
+
+
+def read(path: PathLike, yes_is_true: bool = False) -> Any:
+    """With `yes_is_true`, booleans are those of YAML 1.1."""
     text = read_text(path)
     try:
-        return _parse(text, is_json=Path(path).suffix.lower() == ".json")
+        return _parse(text, Path(path).suffix.lower() == ".json", _OldLoader if yes_is_true else _Loader)
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
     except yaml.YAMLError as error:
@@ -61,7 +71,7 @@ def read(path: PathLike) -> Any:
         raise InputError(f"Cannot read {path}: {error}") from None
 
 
-def _parse(text: str, is_json: bool) -> Any:
+def _parse(text: str, is_json: bool, kind: type[_Loader]) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_mapping, parse_float=Spelt)
     except json.JSONDecodeError:
@@ -69,7 +79,7 @@ def _parse(text: str, is_json: bool) -> Any:
             raise
     if len(text) > _MAX_YAML_BYTES:
         raise InputError(f"YAML may have at most {_MAX_YAML_BYTES // 2**10} KiB. Write it as JSON.")
-    loader = _Loader(text)
+    loader = kind(text)
     if (root := loader.get_single_node()) is None:
         return None
     _expanded_size(root, {}, 0)

@@ -50,7 +50,6 @@ class Journal(files.Closing):
             file.flush()
             os.fsync(file.fileno())
         self._whole_bytes += len(line)
-        self.records.append(json.loads(line))
 
     def close(self) -> None:
         self._lock.release()

@@ -5,7 +5,7 @@ import difflib
 import secrets
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from optuna import Study
@@ -18,9 +18,10 @@ from jtc.grid.grid import Axes, Grid
 from jtc.optuna import distributions, internals
 from jtc.optuna.learned_space import LearnedSpace
 from jtc.optuna.planner import Planner
+from jtc.optuna.pruner import CompletionPruner
 from jtc.search.ask_tell import as_grid
 
-__all__ = ["CompletionSampler"]
+__all__ = ["CompletionPruner", "CompletionSampler"]
 
 _PATIENCE = 20  # Trials. An axis that none of so many asked for is likely a mistake.
 
@@ -34,6 +35,7 @@ class CompletionSampler(BaseSampler):
       seed: of the search. By default 0 with a `search_space`, and else a random one.
       fallback: samples the parameters that the search does not: those outside `search_space`, by default at
         random, or without one those beyond the first 32, by default with TPE.
+      constraints_func: from a finished trial to numbers that must be at most 0, as for Optuna's samplers.
 
     Examples:
       >>> import optuna
@@ -50,7 +52,9 @@ class CompletionSampler(BaseSampler):
         seed: int | None = None,
         *,
         fallback: BaseSampler | None = None,
+        constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
     ) -> None:
+        self._constraints_func = constraints_func
         self._grid = None if search_space is None else as_grid(search_space)
         self._seed = (0 if self._grid else secrets.randbits(31)) if seed is None else seed
         check_seed(self._seed)
@@ -103,6 +107,8 @@ class CompletionSampler(BaseSampler):
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
+        if self._constraints_func and state in (TrialState.COMPLETE, TrialState.PRUNED):
+            internals.set_constraints(study, trial, self._constraints_func(trial))
         self._fallback.after_trial(study, trial, state, values)
         with self._lock:
             planner = self._planner_of(study)
@@ -124,7 +130,9 @@ class CompletionSampler(BaseSampler):
         return {**vars(self), "_lock": None, "_planner": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({"_unasked": set(), **state}, _lock=threading.RLock(), _planner=None)
+        self.__dict__.update(
+            {"_unasked": set(), "_constraints_func": None, **state}, _lock=threading.RLock(), _planner=None
+        )
 
     def __repr__(self) -> str:
         return f"CompletionSampler({f'{self._grid}, ' if self._grid else ''}seed={self._seed})"

@@ -1,5 +1,7 @@
 """Every private name of Optuna that jtc uses. A test names each, and pyproject.toml bounds the version."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from optuna import Study
@@ -34,3 +36,11 @@ def constraints(frozen: FrozenTrial) -> dict[str, float]:
     if hasattr(frozen, "constraints"):
         return frozen.constraints
     return {str(place): value for place, value in enumerate(frozen.system_attrs.get("constraints") or ())}
+
+
+def set_constraints(study: Study, frozen: FrozenTrial, values: Sequence[float]) -> None:
+    """Where Optuna's own samplers leave what a `constraints_func` gives."""
+    numbers = tuple(map(float, values))
+    if any(map(math.isnan, numbers)):
+        raise ValueError(f"constraints_func gave NaN for trial {frozen.number}.")
+    study._storage.set_trial_system_attr(frozen._trial_id, "constraints", numbers)

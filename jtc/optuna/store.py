@@ -60,7 +60,7 @@ class OptunaStore(Store):
         self._results += [trial for number in fresh for trial in self._as_ended(*self._finished[number])]
         return self._results + self._listed
 
-    def reserve(self, cells: Iterable[Cell]) -> list[Trial]:
+    def reserve(self, cells: Iterable[Cell], repeats: int = 1) -> list[Trial]:
         seen, taken = {trial.number for trial in self._listed}, {trial.cell for trial in self.trials()}
         for cell in cells:
             if self.asking is not None and cell not in taken and self._claim(self.asking, cell, seen):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jtc.completion import Completion
 from jtc.grid import Grid
+from jtc.report.curves import Ending
 from jtc.search.recommendation import Recommendation
 from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial
@@ -47,6 +48,7 @@ class Findings:
     advice: whether more runs are worth it, in a few lines.
     reading: how the table was read, in lines.
     retired: for each axis, the indices of the levels that have scores but may not be recommended.
+    endings: of the unfinished runs, if runs have steps. `last_step` is then the step's name and its end.
     """
 
     title: str
@@ -58,6 +60,8 @@ class Findings:
     advice: str
     reading: str
     retired: Sequence[frozenset[int]]
+    endings: Sequence[Ending] = ()
+    last_step: tuple[str, float] | None = None
 
     @property
     def grid(self) -> Grid:

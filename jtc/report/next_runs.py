@@ -58,7 +58,9 @@ class NextRuns:
             seed=seed,
             strategy=strategy,
             where=functools.partial(table.allows, grid, details.retired) if any(details.retired) else None,
-            store=Store(grid, (x.replace(number=n) for n, x in enumerate(self.goal.valued(pending)))),
+            store=Store(
+                grid, (x.replace(number=n, curve={}) for n, x in enumerate(self.goal.valued(pending)))
+            ),
             **options,
         )
 
@@ -135,7 +137,8 @@ class NextRuns:
             for axis, old, new in zip(self._grid.modes, theirs[nearest], index, strict=True)
             if old != new
         ]
-        return f" Beside row {self._rows.get(front[nearest].cell)}, it moves {listing(changes, 6) or 'only slightly'}."
+        row = self._rows.get(front[nearest].cell)
+        return f" Beside row {row}, it moves {listing(changes, 6) or 'only slightly'}."
 
     def _purpose(self, index: np.ndarray) -> str:
         """Of a run that is to tell which choice is best, over contexts or noise."""

@@ -1,7 +1,7 @@
 """Completes a table's targets, with all that its rows say."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from jtc.completion.result import directed
 from jtc.grid import Grid
 from jtc.grid.bounds import Bounds
 from jtc.observations import Observations
+from jtc.report.curves import Ending
 from jtc.report.findings import Outcome
 from jtc.tables.table import Details
 from jtc.trials.goal import Goal
@@ -25,10 +26,11 @@ def outcomes(
     scale: str,
     model: str,
     seed: int,
+    endings: Sequence[Ending],
 ) -> list[Outcome]:
     if model == "auto":
         goal = details.goal(grid, maximize)
-        evidence = {name: _evidence(details, name, goal) for name in maximize}
+        evidence = {name: _evidence(details, name, goal, endings) for name in maximize}
         jobs = [
             fitting.prepare(measured, grid, seed, (), bounds.get(name), scale, below, above)
             for name, (measured, below, above) in evidence.items()
@@ -43,7 +45,7 @@ def outcomes(
 
 
 def _evidence(
-    details: Details, name: str, goal: Goal
+    details: Details, name: str, goal: Goal, endings: Sequence[Ending]
 ) -> tuple[Observations, Observations | None, Observations | None]:
     """The scores, and the cells known to lie below or above a limit."""
     _, observed, limits, sides = details.targets[name]
@@ -53,6 +55,8 @@ def _evidence(
     limited = {
         run.index: (-goal.signs[name], end) for run, end in goal.bounds(details.runs, name) if run.index
     }
+    for run, _, *ends in endings if name == goal.first else ():  # Its curve says more.
+        limited |= {run.index: (-goal.signs[name], ends[goal.signs[name] > 0])} if run.index else {}
     limited |= {
         tuple(observed.index[row].tolist()): (sides[row], limits[row]) for row in np.flatnonzero(sides)
     }

@@ -18,6 +18,7 @@ from jtc.grid.grid import Cell
 from jtc.grid.levels import is_inactive
 from jtc.io.text import inert, printable
 from jtc.report import effects, outliers, predicted
+from jtc.report.curves import Ending
 from jtc.report.findings import Choice, Findings
 from jtc.report.outliers import Outlier
 from jtc.report.predicted import Answers
@@ -62,11 +63,11 @@ class Summary:
             if self.findings.goal.over
             else [self.best_predicted(), self.front_listing()]
         )
-        parts += map(_as_text, (self.best_measured(), *others))
+        parts += map(as_text, (self.best_measured(), *others, self.unfinished()))
         for number, outcome in enumerate(self.findings.outcomes):
-            parts.append(_as_text(self.importance(number)))
+            parts.append(as_text(self.importance(number)))
             parts.append("\n".join(map(printable, [f"Trust{self._in(outcome.name)}:", *self.trust(number)])))
-        parts += map(_as_text, (self.outlier_listing(), self.suggestions()))
+        parts += map(as_text, (self.outlier_listing(), self.suggestions()))
         parts.append("\n".join(map(printable, self.findings.advice.splitlines())))
         return "\n\n".join(filter(None, parts))
 
@@ -109,6 +110,10 @@ class Summary:
         return Listing(
             f"Best choices {goal.over}", [*names, goal.first, "90% interval", *others, "runs"], rows
         )
+
+    def unfinished(self) -> Listing:
+        found = self.findings
+        return unfinished(found.endings, found.grid.names, found.last_step, found.goal.first)
 
     def front_listing(self) -> Listing:
         """Evenly along a long Pareto front, with both its ends."""
@@ -306,6 +311,23 @@ def recommendation(choices: Sequence[Choice], goal: Goal, runs: Sequence[Trial])
     return lines
 
 
+def unfinished(endings: Sequence[Ending], axes: Sequence[str], last_step: Any, target: str) -> Listing:
+    name, last = last_step or ("", 0)
+    rows = [
+        [
+            str(run.number),
+            *run.params.values(),
+            f"{max(run.curve):g}",
+            *(f"{x:.4g}" for x in (run.curve[max(run.curve)], value)),
+            f"{low:.4g} to {high:.4g}",
+        ]
+        for run, value, low, high in endings[:_FRONT_SHOWN]
+    ]
+    part = f" (the best {len(rows)} of {len(endings):,})" * (len(rows) < len(endings))
+    header = ["row", *axes, name, target, f"predicted at {name} {last:g}", "90% interval"]
+    return Listing(f"Unfinished runs{part}", header, rows)
+
+
 def _labels(axis: Axis, rounded: bool) -> list[str]:
     """If `rounded`, long decimals get the fewest digits that keep the levels apart."""
     labels = [
@@ -321,7 +343,7 @@ def _labels(axis: Axis, rounded: bool) -> list[str]:
     return labels
 
 
-def _as_text(table: Listing) -> str:
+def as_text(table: Listing) -> str:
     header, *rows = ([*map(printable, row)] for row in (table.header, *table.rows))
     return f"{printable(table.title)}:\n\n{markdown(header, rows, escape=False)}" if rows else ""
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from jtc.search import candidates
 from jtc.search.batch import Batch
 from jtc.search.goal_model import GoalPosterior
 from jtc.search.recommendation import Ranking
+from jtc.search.review import Review
 
 _DRAWN_CELLS, _ALLOWED_CELLS, _DRAWS_EACH, _MOST_MORE = 12_000, 2400, 32, 10_000
 _TOLERANCE = 0.05  # Unless one is given: this share of the gap between the best and a typical cell.
@@ -64,14 +65,8 @@ class Advice:
         return "\n".join(lines)
 
 
-def advise(
-    batch: Batch,
-    posterior_of: Callable[[], GoalPosterior],
-    ranking_of: Callable[[], Ranking],
-    more: int,
-    tolerance: float | None,
-    random: np.random.Generator,
-) -> Advice:
+def advise(review: Review, more: int, tolerance: float | None) -> Advice:
+    batch, random = review.batch, review.random()
     check_count("more", more, most=_MOST_MORE)
     if tolerance is not None:
         check_number("tolerance", tolerance, least=0)
@@ -83,14 +78,14 @@ def advise(
         is_over = bool(ranked) and not len(untried)
         return Advice(more, 0.0 if is_over else math.inf, tolerance or 0.0, float(is_over), {})
 
-    posterior = posterior_of()
+    posterior = review.posterior
     surrogate = posterior.objectives[0]
     faults = {
         trial.cell: (grid.params_of(trial.cell), trial.values[goal.first]) for trial in surrogate.outliers
     }
     if goal.is_averaged:
         share = more / (more + len(seen)) * bool(len(untried))
-        return _of_choices(ranking_of(), goal.signs[goal.first], more, share, tolerance, [*faults.values()])
+        return _of_choices(review.ranking, goal.signs[goal.first], more, share, tolerance, [*faults.values()])
     leader = next((trial for trial in ranked if trial.cell not in faults), ranked[0])
     best, ceiling = goal.scores(leader)[0], limits(surrogate.bounds)[1]
     if tolerance is None:

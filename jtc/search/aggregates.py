@@ -1,7 +1,6 @@
 """The posterior of what a choice is worth: its true outcome, aggregated over any contexts."""
 
 import functools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -137,7 +136,7 @@ class Worth:
         self,
         region: Region,
         count: int,
-        weights: Sequence[Sequence[float]],
+        weights: np.ndarray,
         effort: int,
         random: np.random.Generator,
     ) -> np.ndarray:
@@ -171,4 +170,5 @@ class Worth:
         is_copy = acquisition.is_near_copy(batch.grid, *(contexts.cells(x, anywhere) for x in (new, tried)))
         pending = batch.grid.as_rows(batch.pending)
         every = np.concatenate([tried[:most], pending, new[~is_copy]])
-        return contexts.choices(every[[batch.allows(cell) for cell in every.tolist()]])
+        stopped = set() if contexts else {trial.cell for trial in batch.results if trial.state == "pruned"}
+        return contexts.choices(every[[batch.allows(x) and tuple(x) not in stopped for x in every.tolist()]])

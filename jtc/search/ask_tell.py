@@ -2,11 +2,11 @@
 
 import dataclasses
 import functools
-import itertools
 import math
 import os
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -24,12 +24,14 @@ from jtc.grid.grid import Axes, Grid
 from jtc.grid.levels import INACTIVE, is_number
 from jtc.io.files import Closing
 from jtc.observations import NoObservations, Observations
-from jtc.search import advice, design, recommendation
+from jtc.search import advice, design
 from jtc.search import warm_start as earlier_work
 from jtc.search.batch import Batch
-from jtc.search.goal_model import GoalModel, GoalPosterior
-from jtc.search.recommendation import Ranking, Recommendation
-from jtc.search.strategies import best_cell, best_choice, paper, whole_map
+from jtc.search.chooser import Chooser
+from jtc.search.goal_model import GoalModel
+from jtc.search.recommendation import Recommendation
+from jtc.search.review import Review
+from jtc.trials import stopping
 from jtc.trials.goal import Goal, undominated
 from jtc.trials.journal import open_store
 from jtc.trials.store import Store
@@ -54,6 +56,7 @@ class Search(Closing):
       over: context axes, which are not yours to choose. The best choice on average over them is sought, or
         in the worst case with `{"substrate": "worst"}`. Objectives and limits apply to that aggregate.
       repeats: how often a cell may be run, if runs are noisy.
+      steps: those of a full run, such as its epochs. With `report`, hopeless runs are then stopped early.
       bounds: the least and the greatest value that the first objective can take, as for `jtc.complete`.
       scale: that objective's, likewise.
       seed: with the same results, the same seed gives the same cells.
@@ -90,6 +93,7 @@ class Search(Closing):
         fidelity: str | None = None,
         over: Over = None,
         repeats: int = 1,
+        steps: int | None = None,
         bounds: tuple[float | None, float | None] | None = None,
         scale: str = "auto",
         seed: int = 0,
@@ -108,7 +112,9 @@ class Search(Closing):
         check_choice("scale", scale, ("auto", "log", "linear"))
         self._bounds, self._scale = None if bounds is None else checked_bounds(bounds), scale
         self.grid = as_grid(space)
-        self.goal = goal = Goal.of(self.grid, objectives, limits, cost, fidelity, maximize, over, repeats)
+        self.goal = goal = Goal.of(
+            self.grid, objectives, limits, cost, fidelity, maximize, over, repeats, steps
+        )
         if strategy != "best" and (len(goal.names) > 1 or goal.fidelity):
             raise InputError(
                 f"The strategy {strategy!r} takes one objective, and no limits, cost or fidelity."
@@ -119,31 +125,34 @@ class Search(Closing):
             )
         if study is not None and (journal is not None or store is not None):
             raise InputError("A search with a `study` takes no `journal` and no `store`.")
-        self._where, self._seed, self._strategy = where, seed, strategy
+        self._where, self._seed = where, seed
         self._region = self.grid.region()
         self._history = transfer.read(history, self.grid)
         self._earlier = [self._as_trials(past) for past in self._history]
         if warm_start is not None:
             past = earlier_work.read(warm_start, self.grid, goal, np.random.default_rng(seed))
             self._earlier += [past] if any(trial.state == "done" for trial in past) else []
-        self._initial = design.size(self.grid, strategy, bool(self._earlier)) if initial is None else initial
-        check_count("initial", self._initial)
-        self._favourites = (
-            goal.ranked(self._earlier[-1])[:1] if len(self._earlier) > len(self._history) else []
-        )
+        initial = design.size(self.grid, strategy, bool(self._earlier)) if initial is None else initial
+        check_count("initial", initial)
+        favourites = goal.ranked(self._earlier[-1])[:1] if len(self._earlier) > len(self._history) else []
         told = [self._trial(params, result) for params, result in results]
 
-        job = None if goal.is_plain else {"outcomes": sorted(goal.names)}
+        job = ({} if goal.is_plain else {"outcomes": sorted(goal.names)}) | (
+            {"steps": steps} if steps else {}
+        )
         store = store if study is None else SharedStore(study, Definition(self.grid, goal))
         self.store = open_store(self.grid, journal, job) if store is None else store
         stored = {trial.cell for trial in self.store.results()}
         for trial in told:
             if trial.cell not in stored:
                 self.store.finish(trial)
-        self._random = np.random.default_rng([seed, self.store.resumed])
+        random = np.random.default_rng([seed, self.store.resumed])
+        self._model = functools.partial(GoalModel, self._earlier, scale)
+        model = functools.partial(self._model, goal, self._bounds, False, random)
+        itself = weakref.proxy(self)  # A search that is dropped must free its journal at once.
+        self._chooser = Chooser(strategy, initial, favourites, model, lambda: itself.completion, random)
         self._completion: tuple[int, Completion] | None = None
-        self._thorough: dict[Any, Any] = {}  # What the latest results and bounds gave.
-        self._first_completion: Completion | None = None
+        self._reviewed: tuple[Any, Review] | None = None
         self._lock = threading.RLock()
 
     def ask(self, n: int = 1, *, same: Iterable[str] = ()) -> list[Params]:
@@ -186,9 +195,7 @@ class Search(Closing):
                 offer = Batch(
                     self.grid, self.goal, region, self._where, self.goal.valued(self.store.trials())
                 )
-                for source in (self._from_earlier, self._from_model, self._from_design):
-                    if wanted := count - len(started) - len(offer.cells):
-                        source(offer, wanted)
+                self._chooser.fill(offer, count - len(started), bool(self._earlier))
                 granted = self.store.reserve(offer.cells, self.goal.repeats)
                 started += granted
                 if len(granted) == len(offer.cells):  # Or else another process took some meanwhile.
@@ -205,9 +212,42 @@ class Search(Closing):
         with self._lock:
             self.store.finish(self._trial(params, value))
 
+    def report(self, params: Mapping[str, Any], step: int, value: float | Mapping[str, Any] | None) -> bool:
+        """Records a running trial's result at one of its `steps`, on disk if there is a journal or a study.
+
+        Args:
+          params: as for `tell`.
+          step: from 1, and above the last that was reported. Steps may be skipped.
+          value: as for `tell`. A dict must have the objective.
+
+        Returns:
+          Whether to go on. If not, the trial was stopped, has failed or is done, and needs no `tell`.
+        """
+        if self.goal.steps is None:
+            raise InputError("`report` needs a search with `steps`, the number of steps of a full run.")
+
+        def change(trial: Trial, others: Callable[[], Iterable[Trial]]) -> Trial:
+            return stopping.judged(self.goal, stopping.stepped(self.goal, trial, step, value), others)
+
+        with self._lock:
+            return not self.store.update(self._trial(params, value).cell, change).has_ended
+
+    def enqueue(self, params: Mapping[str, Any]) -> None:
+        """Has `params` offered next and run in full, unless they were before. Any others are filled in."""
+        region = self.grid.region(params)
+        cells = design.middling(self.grid, region, np.random.default_rng(self._seed)) if region.size else []
+        allowed = (cell for cell in cells if self._where is None or self._where(self.grid.params_of(cell)))
+        if (cell := next(allowed, None)) is None:
+            raise InputError(f"The space has no cell with {dict(params)!r}.")
+        with self._lock:
+            self.store.enqueue(cell, self.goal.repeats)
+
     @property
     def results(self) -> list[tuple[Params, Any]]:
-        """Every (params, result) so far, in order, with NaN for a failure. Named outcomes come as a dict."""
+        """Every (params, result) so far, in order, with NaN if it failed or was stopped.
+
+        Named outcomes come as a dict.
+        """
         return [(self.grid.params_of(trial.cell), self._result(trial)) for trial in self.store.results()]
 
     @property
@@ -248,8 +288,11 @@ class Search(Closing):
                 except NoObservations:
                     raise InputError("There is no successful result to complete from yet.") from None
                 stated: Any = {"bounds": self._bounds, "scale": self._scale, "seed": self._seed}
+                sign, first = self.goal.signs[self.goal.first], self.goal.first
+                stopped = [(self.grid.index(x.params), end) for x, end in self.goal.bounds(results, first)]
+                stated["below" if sign > 0 else "above"] = stopped or None
                 completed = complete(observed, grid=self.grid, history=self._history + history, **stated)
-                self._completion = len(results), directed(completed, self.goal.signs[self.goal.first] > 0)
+                self._completion = len(results), directed(completed, sign > 0)
             return self._completion[1]
 
     def recommend(self) -> Recommendation | None:
@@ -267,9 +310,9 @@ class Search(Closing):
         """The `k` choices that the posterior favours most, of up to 200. The first is `recommend()`."""
         check_count("k", k, least=0)
         with self._lock, _one_thread():
-            batch = self._ended()
-            has_results = _has_objectives(batch) and (self.goal.over or self.goal.ranked(batch.results))
-            return self._ranking(batch, self._bounds).choices[:k] if has_results else []
+            review = self._review(self._bounds)
+            has_best = review.batch.has_objectives if self.goal.over else self.best_params is not None
+            return review.ranking.choices[:k] if has_best else []
 
     @usual_float_errors
     def advice(self, more: int = 10, tolerance: float | None = None, bounds: Any = None) -> advice.Advice:
@@ -285,9 +328,9 @@ class Search(Closing):
           Their `expected_gain`, and the `chance` that the best found is within `tolerance`. Print it.
         """
         with self._lock, _one_thread():
-            given = batch, _ = self._ended(), self._bounds if bounds is None else checked_bounds(bounds)
-            models = functools.partial(self._posterior, *given), functools.partial(self._ranking, *given)
-            return advice.advise(batch, *models, more, tolerance, self._fresh_random(batch))
+            return advice.advise(
+                self._review(self._bounds if bounds is None else checked_bounds(bounds)), more, tolerance
+            )
 
     def close(self) -> None:
         """Lets another writer open the journal, and frees a study's unfinished trials."""
@@ -304,29 +347,12 @@ class Search(Closing):
         rows = [[{**each.values, **each.params}.get(n, "") for n in names] for each in best[: notebook.ROWS]]
         return notebook.card(f"Search: {tally(trials)}", caption, names, rows)
 
-    @functools.cached_property
-    def _model(self) -> GoalModel:
-        return GoalModel(self.grid, self.goal, self._earlier, self._random, self._bounds, self._scale)
-
-    def _ended(self) -> Batch:
-        return Batch(self.grid, self.goal, self._region, self._where, self.goal.valued(self.store.results()))
-
-    def _fresh_random(self, batch: Batch) -> np.random.Generator:
-        return np.random.default_rng([self._seed, len(batch.results)])
-
-    def _posterior(self, batch: Batch, bounds: Bounds | None) -> GoalPosterior:
-        """With a completion's prior and effort, for what a user is told."""
-        if self._thorough.get("of") != (batch.results, bounds):
-            goal, random = dataclasses.replace(self.goal, cost=None), self._fresh_random(batch)
-            model = GoalModel(self.grid, goal, self._earlier, random, bounds, self._scale, is_thorough=True)
-            self._thorough = {"of": (batch.results, bounds), "posterior": model.posterior(batch.results)}
-        return self._thorough["posterior"]
-
-    def _ranking(self, batch: Batch, bounds: Bounds | None) -> Ranking:
-        posterior = self._posterior(batch, bounds)
-        if "ranking" not in self._thorough:
-            self._thorough["ranking"] = recommendation.rank(posterior, batch, self._fresh_random(batch))
-        return self._thorough["ranking"]
+    def _review(self, bounds: Bounds | None) -> Review:
+        batch = Batch(self.grid, self.goal, self._region, self._where, self.goal.valued(self.store.results()))
+        if not self._reviewed or self._reviewed[0] != (batch.results, bounds):
+            model = functools.partial(self._model, dataclasses.replace(self.goal, cost=None), bounds, True)
+            self._reviewed = (batch.results, bounds), Review(batch, model, self._seed)
+        return self._reviewed[1]
 
     def _trial(self, params: Mapping[str, Any], result: Any) -> Trial:
         trial, (low, high) = self.goal.trial(self.grid.cell(params), result), ends_of(self._bounds or OPEN)
@@ -334,43 +360,6 @@ class Search(Closing):
         if value < low or value > high or (self._scale == "log" and value <= 0):
             raise InputError(f"{value:g}, at {dict(params)}, lies outside the search's bounds or scale.")
         return trial
-
-    def _from_earlier(self, offer: Batch, count: int) -> None:
-        """Interrupted trials, oldest first, and then a warm start's best."""
-        known = {trial.cell for trial in (*offer.results, *offer.interrupted)} | {*offer.pending}
-        trials = sorted(offer.interrupted, key=lambda trial: trial.number)
-        cells = self.grid.as_rows(
-            x.cell for x in (*trials, *(x for x in self._favourites if x.cell not in known))
-        )
-        wanted = len(offer.cells) + count
-        for cell in cells[offer.region.contains(cells)] if len(cells) else ():
-            offer.add(offer.free(cell[None], wanted - len(offer.cells)))
-
-    def _from_design(self, offer: Batch, count: int) -> None:
-        wanted, rung = len(offer.cells) + count, design.first_rung(self.goal)
-        regions = [offer.region.holding(rung), offer.region] if rung else [offer.region]
-        for repeats, region in itertools.product(range(1, self.goal.repeats + 1), regions):
-            if left := wanted - len(offer.cells):
-                offer.repeats = repeats  # No cell gets another run before each has had as many.
-                design.fill(offer, region, left, self._random, balance=self._strategy != "paper")
-
-    def _from_model(self, offer: Batch, count: int) -> None:
-        outcomes = {
-            (trial.state, *(trial.values.get(name) for name in (*self.goal.signs, *self.goal.limits)))
-            for trial in offer.results
-        }
-        if (
-            len(offer.results) < self._initial
-            or not _has_objectives(offer)
-            or not (len(outcomes) > 1 or self._earlier)
-        ):
-            return
-        if self._strategy == "paper":
-            self._first_completion = self._first_completion or self.completion
-            return paper.extend(self._first_completion, offer, count)
-        extend = best_choice.extend if self.goal.is_averaged else best_cell.extend
-        extend = whole_map.extend if self._strategy == "map" else extend
-        extend(self._model.posterior(offer.results), offer, count, self._random)
 
     def _result(self, trial: Trial) -> Any:
         if self.goal.is_plain:
@@ -391,11 +380,6 @@ class Search(Closing):
         )
         pairs = zip(self.grid.as_cells(rows), past.value.tolist(), strict=True)
         return [Trial(cell, "done", {self.goal.first: value}) for cell, value in pairs]
-
-
-def _has_objectives(batch: Batch) -> bool:
-    measured = {name for trial in batch.results if trial.state == "done" for name in trial.values}
-    return measured >= batch.goal.signs.keys()
 
 
 def as_grid(space: Grid | Axes | Sequence[Axes]) -> Grid:

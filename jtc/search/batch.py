@@ -20,6 +20,7 @@ class Batch:
       region: where the cells must lie.
       results: the trials that have ended, sorted by cell, so that the order in which parallel evaluations
         end changes nothing.
+      waiting: the enqueued trials, and then the interrupted ones.
       pending: the cells that are running, and then those chosen here.
     """
 
@@ -34,10 +35,17 @@ class Batch:
         self.grid, self.goal, self.region, self.where = grid, goal, region, where
         self.cells: list[Cell] = []
         self.results = sorted((trial for trial in trials if trial.has_ended), key=lambda trial: trial.cell)
-        self.interrupted = [trial for trial in trials if trial.state == "interrupted"]
+        self.waiting = sorted(
+            (x for x in trials if x.is_waiting), key=lambda x: (x.state != "planned", x.number)
+        )
         self.pending = [trial.cell for trial in trials if trial.state == "running"]
         self.repeats = goal.repeats  # How often a cell may be taken.
-        self._taken = collections.Counter(trial.cell for trial in trials if trial.state != "interrupted")
+        self._taken = collections.Counter(trial.cell for trial in trials if not trial.is_waiting)
+
+    @property
+    def has_objectives(self) -> bool:
+        measured = {name for trial in self.results if trial.state == "done" for name in trial.values}
+        return measured >= self.goal.signs.keys()
 
     def is_free(self, row: np.ndarray) -> bool:
         cell = tuple(row.tolist())

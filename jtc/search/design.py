@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jtc.grid import Grid
+from jtc.grid.grid import Cell, Grid
 from jtc.grid.ranges import Range
 from jtc.grid.region import Region, leaders
 from jtc.search import candidates
@@ -79,6 +79,13 @@ def _balanced(
     distance = ((gaps > 0) + gaps).mean(axis=2).min(axis=1, initial=2)
     tie_breaker = distance / 2.001  # Under 1, the least difference in overuse.
     return leaders(cells, tie_breaker - overuse, 1, batch.is_free)
+
+
+def middling(grid: Grid, region: Region, random: np.random.Generator) -> list[Cell]:
+    """Cells of a region that is not empty, first with each open range at its middle."""
+    boxes = [[np.array([x.middle]) if isinstance(x, Range) else x for x in box] for box in region.boxes]
+    middles = Region(boxes, region.dtype).sample(_CANDIDATES, random)
+    return grid.as_cells(np.concatenate([middles, region.sample(_CANDIDATES, random)]))
 
 
 def _centre(grid: Grid, cell: Any) -> np.ndarray:

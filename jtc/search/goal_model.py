@@ -126,18 +126,17 @@ class GoalModel:
 
     def __init__(
         self,
-        grid: Grid,
-        goal: Goal,
         history: Sequence[Sequence[Trial]],
-        random: np.random.Generator,
-        bounds: Bounds | None,
         scale: str,
-        is_thorough: bool = False,
+        goal: Goal,
+        bounds: Bounds | None,
+        is_thorough: bool,
+        random: np.random.Generator,
     ) -> None:
         self._is_thorough, self._stated = is_thorough, {goal.first: (bounds, scale)}
-        self._grid, self._goal, self._history, self._random = grid, goal, history, random
+        self._grid, self._goal, self._history, self._random = goal.over.grid, goal, history, random
         self._surrogates: dict[tuple[str, str], Surrogate] = {}
-        self._sample = goal.at_full_fidelity(grid.region()).sample(_TYPICAL_CELLS, random)
+        self._sample = goal.at_full_fidelity(self._grid.region()).sample(_TYPICAL_CELLS, random)
 
     def posterior(self, results: Sequence[Trial]) -> GoalPosterior:
         """`results` are the ended trials, of which one or more must have each objective."""

@@ -16,7 +16,7 @@ from jtc.trials.goal import Goal
 _CELLS, _CONTEXTS, _LEAST_CHOICES, _MOST_CHOICES, _SCREENED_CELLS = 4000, 1000, 10, 200, 6000
 _DRAWS_EACH = 32
 _WITHIN_LIMITS = 0.7  # The chance with which a choice must meet them.
-_CAUTION = 0.5  # Deviations that a choice loses, so that of two alike the better known is taken.
+_CAUTION = 1.0  # Deviations that a choice loses, so that of two alike the better known is taken.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -104,6 +104,8 @@ def _levels(name: str, given: Any) -> Any:
     if kind := _FLAT.get(type(family)):
         low, high = map(float, given.support())
         if not isinstance(family, type(stats.loguniform)):
+            if kind is Float:  # A draw is never an end itself, and 0 is often no valid setting.
+                return Float(low or float(quantiles[0]), high or float(quantiles[-1]))
             return kind(low, high)
         if low > 0 and np.isclose(given.median(), np.sqrt(low * high), atol=0):  # Or else `loc` shifted it.
             return kind(low, high, log=True)

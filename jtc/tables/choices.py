@@ -22,6 +22,7 @@ class Choices:
     failed: Names = None
     skip: Names = None
     keep: Names = None
+    steps: str | None = None
     may_range: bool = True
     over: Mapping[str, str] | None = None  # How to take each context, by its column.
 

@@ -19,6 +19,7 @@ from jtc.io.text import printable
 from jtc.observations import Observations
 from jtc.tables import (
     account,
+    curves,
     directions,
     names,
     roles,
@@ -58,6 +59,7 @@ def read(
     failed: Names = None,
     skip: Names = None,
     keep: Names = None,
+    steps: str | None = None,
 ) -> Table:
     """Reads results from a file, a study's folder, a data frame, a dict of columns or a list of records.
 
@@ -77,10 +79,13 @@ def read(
       failed: rows whose score stands in for a failure, each by its number or as "COLUMN=CELL".
       skip: rows to leave out, in the same way.
       keep: rows to count as they are written, in the same way.
+      steps: the column of steps, in a log with a row for each, perhaps with the last, as in "epoch:50".
     """
     if not isinstance(target, str | None):
         raise InputError(f"The target is the name of one column, not {target!r}.")
-    choices = Choices(axes, grid, ignore, descriptors, sheet, across, blanks, spellings, failed, skip, keep)
+    choices = Choices(
+        axes, grid, ignore, descriptors, sheet, across, blanks, spellings, failed, skip, keep, steps
+    )
 
     def attempt(answers: doubts.Options) -> Table:
         options = {"target": target, **answers}
@@ -106,13 +111,17 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     """Raises the first `Doubt` that it meets. `doubts.settle` collects them all."""
     speller = Speller()
     sheet, targets, dropped = _runs_only(speller.sheet(source, wanted, choices.sheet), wanted, choices)
-    text, layout = sheet.text, Layout.of(sheet.text)
+    layout = Layout.of(sheet.text)
     grid = (sheet.grid or sheet.declared) if choices.grid is None else choices.grid
     declared = [] if grid is None else speller.grid(grid)
     declared = [{layout.axis_column(name): levels for name, levels in part.items()} for part in declared]
     in_grid = [name for part in declared for name in part]
     if sheet.grid is not None and choices.axes is None:
         choices = dataclasses.replace(choices, axes=in_grid)
+    if not (sheet.grid or sheet.is_matrix):
+        named = [*in_grid, *map(layout.axis_column, [*listed(choices.axes), *(choices.over or ())])]
+        sheet = curves.folded(sheet, targets[0], choices.steps, named)
+    text, layout = sheet.text, Layout.of(sheet.text)
     marks = {**layout.marks(), **sheet.marks}
     over = sheet.goal.get("over", {}) if choices.over is None else choices.over
     contexts = {layout.axis_column(name): way for name, way in over.items()}
@@ -130,6 +139,11 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     for target in targets:
         rows.check_read(text, target, found[target], status, choices)
     states = rows.endings(layout, status, targets[0], found[targets[0]], choices)
+    if sheet.last_step and not sheet.grid:
+        name, last = sheet.last_step
+        for place, reached in enumerate(max(sheet.curves[row], default=last) for row in text.row_numbers):
+            if reached < last and states[place][0] == "done":
+                states[place] = "pruned", f"before {name} {last:g}"
     scored = np.array([state in _SCORED for state, _ in states], bool)
     for target in targets:
         if np.isnan(found[target].values[scored]).all():
@@ -145,7 +159,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     is_run = np.ones(len(scored), bool)
     if len(axes) > 1 and layout.tool != "scikit-learn":
         is_run[:] = [any(row) for row in zip(*cells.values(), strict=True)]
-    for place in np.flatnonzero(~is_run):  # As the parent of nested runs is.
+    for place in np.flatnonzero(~is_run).tolist():  # As the parent of nested runs is.
         dropped[text.row_numbers[place]] = "no parameters"
     scored &= is_run
     described = _descriptors(decided, columns)
@@ -164,6 +178,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
         name: scores.read(text, name, mark) for name in sheet.goal.get("limits", ()) if name not in found
     }
     runs = [*itertools.compress(_runs(text, written, spanned, states, found | limited), is_kept)]
+    if targets[0] == next(iter(sheet.maximize), targets[0]) or not sheet.grid:
+        runs = [run.replace(curve=sheet.curves[run.number]) for run in runs] if sheet.curves else runs
     outcomes = {}
     for target, (limits, sides, _, _) in found.items():
         used = scored & ~np.isnan(limits)

@@ -19,6 +19,7 @@ class Sheet:
     marks: whether a column is a parameter, where the source says.
     units: those of a row under the header.
     grid, maximize, goal: the space, the directions, and the other `Goal.options`, which a study knows.
+    curves: by a row's number, the first target at each step. `last_step` is the step's name and its end.
     declared: the space of a first design, whose sheet a person has filled in.
     """
 
@@ -31,6 +32,8 @@ class Sheet:
     units: Mapping[str, str] = dataclasses.field(default_factory=dict)
     grid: Any = None
     declared: Any = None
+    curves: Mapping[int, Mapping[Any, float]] = dataclasses.field(default_factory=dict)
+    last_step: tuple[str, float] | None = None
     maximize: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     goal: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     null: str = ""

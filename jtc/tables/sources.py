@@ -145,7 +145,7 @@ class Speller:
             [
                 "running" if trial.state == "interrupted" else trial.state,
                 *(self.text(trial.params.get(name, "")) for name in grid.names),
-                *(self.text(trial.values.get(name, "")) for name in measured),
+                *(self.text(trial.values.get(name, "")) * trial.has_ended for name in measured),
             ]
             for trial in trials
         ]
@@ -155,7 +155,13 @@ class Speller:
             marks=dict.fromkeys(measured, False),
             grid=grid,
             maximize={name: sign > 0 for name, sign in goal.signs.items()},
-            goal={name: value for name, value in goal.options.items() if name not in ("objectives", "cost")},
+            goal={
+                name: value
+                for name, value in goal.options.items()
+                if name not in ("objectives", "cost", "steps")
+            },
+            curves={trial.number: trial.curve for trial in trials},
+            last_step=(definition.step_name or "step", goal.steps) if goal.steps else None,
         )
 
 

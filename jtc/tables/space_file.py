@@ -30,7 +30,9 @@ def read(path: PathLike) -> SpaceFile:
     document, is_text = _document(Path(path))
     notes: list[str] = []
     try:
-        sweep = wandb.read(document, notes) if wandb.is_sweep(document) else None
+        sweep = (
+            wandb.read(documents.read(path, yes_is_true=True), notes) if wandb.is_sweep(document) else None
+        )
         return SpaceFile(parts(sweep.space if sweep else document, notes), notes, sweep, is_text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

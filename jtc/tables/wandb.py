@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jtc.errors import InputError, check_choice, check_count, check_number
+from jtc.grid.grid import MAX_AXES
 
 _DEFAULT_COMMAND = ("${env}", "${interpreter}", "${program}", "${args}")
-_SWEEP_KEYS = ("parameters", "metric", "run_cap", "program", "command", "method")
+_SWEEP_KEYS = ("parameters", "metric", "run_cap", "program", "command", "method", "early_terminate")
 _VALUE_KEYS, _SHAPE_KEYS = ("value", "values", "probabilities"), ("min", "max", "q", "mu", "sigma", "a", "b")
 _QUANTISED = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
 _DISTRIBUTIONS = (
@@ -24,13 +25,16 @@ _QUANTISED_LOG_LEVELS = 64
 
 
 class Sweep(NamedTuple):
-    """`space` is as in jtc's own space files."""
+    """`space` is as in jtc's own space files. `paths` has every parameter, with the keys that lead to it."""
 
     space: Mapping[str, Any]
     objectives: Mapping[str, str]
     budget: int | None
     program: str | None
     arguments: Sequence[str]
+    paths: Mapping[str, tuple[str, ...]]
+    constants: Mapping[str, Any]  # Those that the space has no room for.
+    steps: int | None
 
 
 def is_sweep(document: Any) -> bool:
@@ -44,7 +48,14 @@ def is_sweep(document: Any) -> bool:
 
 def read(document: Mapping[str, Any], notes: list[str]) -> Sweep:
     """Adds to `notes` whatever jtc does otherwise."""
-    space = _space(document["parameters"], "", notes)
+    found = _space(document["parameters"], (), notes)
+    space, paths = (
+        {".".join(path): x for path, x in zip(found, each, strict=True)} for each in (found.values(), found)
+    )
+    lone = [name for name, levels in space.items() if isinstance(levels, list) and len(levels) == 1]
+    constants = {
+        name: space.pop(name)[0] for name in lone[len(lone) == len(space) :] * (len(space) > MAX_AXES)
+    }
     metric = document.get("metric") or {}
     if not isinstance(metric, Mapping) or (metric and not isinstance(metric.get("name"), str)):
         raise InputError("metric needs a name, and a goal of minimize or maximize.")
@@ -64,21 +75,35 @@ def read(document: Mapping[str, Any], notes: list[str]) -> Sweep:
         notes.append(f"jtc does not do these parts of the sweep: {', '.join(map(str, ignored))}.")
     program = document.get("program")
     objectives = {metric["name"]: goal[:3]} if metric else {}
-    return Sweep(space, objectives, budget, program and str(program), [*map(str, arguments)])
+    steps = _steps(document["early_terminate"], notes) if document.get("early_terminate") else None
+    return Sweep(
+        space, objectives, budget, program and str(program), [*map(str, arguments)], paths, constants, steps
+    )
 
 
-def _space(parameters: Any, prefix: str, notes: list[str]) -> dict[str, Any]:
+def _steps(early_terminate: Any, notes: list[str]) -> int:
+    """Of a full run. With only a `min_iter`, so many that the first chance to stop is there."""
+    given = early_terminate if isinstance(early_terminate, Mapping) else {}
+    key = "min_iter" if "min_iter" in given else "max_iter"
+    check_count("early_terminate's min_iter or max_iter", given.get(key))
+    notes.append(f"early_terminate stops runs by jtc's own successive halving, which takes only its {key}.")
+    return given[key] * (16 if key == "min_iter" else 1)
+
+
+def _space(parameters: Any, outer: tuple[str, ...], notes: list[str]) -> dict[tuple[str, ...], Any]:
     if not isinstance(parameters, Mapping):
-        raise InputError(f"{prefix}parameters must map names to their values or distributions.")
-    space: dict[str, Any] = {}
+        raise InputError(
+            f"{'.'.join([*outer, 'parameters'])} must map names to their values or distributions."
+        )
+    space: dict[tuple[str, ...], Any] = {}
     for key, given in parameters.items():
-        name = f"{prefix}{key}"
+        name = ".".join(path := (*outer, str(key)))
         if isinstance(given, Mapping) and "parameters" in given:
-            notes.append(f"The parameters inside {name} are passed one by one, as {name}.NAME.")
-            space |= _space(given["parameters"], f"{name}.", notes)
+            notes.append(f"As flags, the parameters inside {name} are passed one by one, as {name}.NAME.")
+            space |= _space(given["parameters"], path, notes)
             continue
         try:
-            space[name] = _parameter(name, given, notes)
+            space[path] = _parameter(name, given, notes)
         except InputError as error:
             raise InputError(f"In {name!r}: {error}") from None
         except OverflowError:

@@ -55,10 +55,15 @@ def _attempt(
         if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # A library wrapped a Ctrl-C.
             raise KeyboardInterrupt from error
         result, note = None, f"{type(error).__name__}: {error}"
+    return goal.trial(cell, with_seconds(goal, result, start), note)
+
+
+def with_seconds(goal: Goal, result: Any, start: float) -> Any:
+    """With the time since `start`, if the goal names it and the result lacks it."""
     if SECONDS in goal.names:
         others = [name for name in goal.names if name != SECONDS]
         if not isinstance(result, Mapping) and (result is None or len(others) == 1):
             result = {(others or [SECONDS])[0]: result}
         if isinstance(result, Mapping):
             result = {SECONDS: time.perf_counter() - start, **result}
-    return goal.trial(cell, result, note)
+    return result

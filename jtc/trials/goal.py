@@ -37,6 +37,7 @@ class Goal:
     fidelity: Fidelity | None
     over: Contexts
     repeats: int
+    steps: int | None
 
     @classmethod
     def of(
@@ -49,12 +50,17 @@ class Goal:
         maximize: bool = True,
         over: Over = None,
         repeats: int = 1,
+        steps: int | None = None,
     ) -> Self:
         check_direction(maximize)
         check_count("repeats", repeats, most=MAX_REPEATS)
         contexts = Contexts.of(grid, over)
-        if fidelity is not None and (contexts or repeats > 1):
-            raise InputError("A search with a fidelity takes no `over` and no `repeats`.")
+        if (fidelity is not None) + (steps is not None) + bool(contexts or repeats > 1) > 1:
+            raise InputError("Give only one of these: a fidelity; steps; or contexts and repeats.")
+        if steps is not None:
+            check_count("steps", steps)
+            if len(objectives or ()) > 1:
+                raise InputError("A search with steps takes one objective. Give the others as limits.")
         if objectives is None:
             objectives = {OBJECTIVE: "max" if maximize else "min"}
         elif not maximize:
@@ -79,6 +85,7 @@ class Goal:
             None if fidelity is None else Fidelity.of(grid, fidelity),
             contexts,
             repeats,
+            steps,
         )
 
     @property
@@ -106,6 +113,7 @@ class Goal:
             "fidelity": self.fidelity and self.fidelity.name,
             "over": dict(self.over.ways),
             "repeats": self.repeats,
+            "steps": self.steps,
         }
 
     def __str__(self) -> str:
@@ -118,7 +126,7 @@ class Goal:
         parts += [
             f"with {name} as the {role}" for role in ("cost", "fidelity") if (name := self.options[role])
         ]
-        return printable(", ".join(parts))
+        return printable(", ".join(parts + [f"after {self.steps} steps"] * bool(self.steps)))
 
     def only(self, name: str) -> Self:
         """With this one of its objectives."""
@@ -156,7 +164,7 @@ class Goal:
     def falls_short(self, trial: Trial) -> bool:
         """Whether it failed, or came back without an outcome that the best must have."""
         is_lacking = bool(trial.note) and not trial.values.keys() >= {*self.signs, *self.limits}
-        return trial.state == "failed" or is_lacking
+        return trial.state == "failed" or (is_lacking and trial.state != "pruned")
 
     @property
     def is_averaged(self) -> bool:
@@ -174,14 +182,15 @@ class Goal:
     def is_full(self, cell: Cell) -> bool:
         return self.fidelity is None or cell[self.fidelity.axis] == self.fidelity.full
 
+    def breaks_limits(self, trial: Trial) -> bool:
+        return any(
+            not low <= trial.values.get(name, low) <= high for name, (low, high) in self.limits.items()
+        )
+
     def admits(self, trial: Trial) -> bool:
         """Whether it may be the best: done at full fidelity, with every objective, and within the limits."""
-        values = trial.values
-        is_within = all(
-            low <= values.get(name, math.nan) <= high for name, (low, high) in self.limits.items()
-        )
-        is_whole = trial.state == "done" and self.signs.keys() <= values.keys()
-        return is_whole and is_within and self.is_full(trial.cell)
+        is_whole = trial.state == "done" and trial.values.keys() >= {*self.signs, *self.limits}
+        return is_whole and not self.breaks_limits(trial) and self.is_full(trial.cell)
 
     def ranked(self, trials: Iterable[Trial]) -> list[Trial]:
         """Those that it `admits`, best first, with replicates averaged."""
@@ -226,7 +235,9 @@ class Goal:
         A failure that reported no cost counts as an average run at its fidelity.
         """
         ended = [trial for trial in trials if trial.has_ended]
-        work = np.ones(len(ended))
+        work = np.array(
+            [trial.step / self.steps if self.steps and trial.step else 1 for trial in ended], float
+        )
         if self.fidelity:
             work = self.fidelity.work_of([trial.cell[self.fidelity.axis] for trial in ended])
         costs = np.array([trial.values.get(self.cost or "", math.nan) for trial in ended])

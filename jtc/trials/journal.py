@@ -16,7 +16,7 @@ from jtc.io import functions, journal, migrations
 from jtc.io.files import PathLike
 from jtc.observations import checked_index
 from jtc.trials.store import Store
-from jtc.trials.trial import OBJECTIVE, Trial, is_stopping_on_purpose
+from jtc.trials.trial import ENQUEUED, OBJECTIVE, Trial, is_stopping_on_purpose
 
 FORMAT = 3
 
@@ -38,7 +38,9 @@ class JournalStore(Store):
             except (KeyError, TypeError, ValueError) as error:
                 self.close()
                 raise InputError(f"{path} is damaged at line {line}. Remove that line to go on.") from error
-        self._write([trial.lost() for trial in self._waiting.values()])  # Their one writer has gone.
+        self._write(
+            [x.lost() for x in self._waiting.values() if x.state != "planned"]
+        )  # Their one writer has gone.
         self.resumed = len({trial.cell for trial in self.results()})
 
     def close(self) -> None:
@@ -47,25 +49,42 @@ class JournalStore(Store):
 
     def _write(self, trials: Sequence[Trial]) -> None:
         """An interrupted trial needs no record: its start has no result after it."""
-        running = [trial for trial in trials if trial.state == "running"]
+        running = [trial for trial in trials if trial.state == "running" and not trial.step]
         # A replay could not tell a repeat from a restart of the trial before it.
         repeated = [trial for trial in running if trial.number not in self._trials and self._on(trial.cell)]
         if started := [trial.cell for trial in running if trial not in repeated]:
             self._journal.append({"started": started})
         if repeated:
             self._journal.append({"started": [trial.cell for trial in repeated], "repeat": True})
-        for trial in (trial for trial in trials if trial.has_ended):
-            self._journal.append(_record(trial, self._waiting.get(trial.number, trial).cell))
+        for trial in trials:
+            if trial.has_ended:
+                self._journal.append(_record(trial, self._waiting.get(trial.number, trial).cell))
+            elif trial.state == "planned":
+                self._journal.append({"enqueued": trial.cell})
+            elif trial.state == "running" and trial.step:
+                self._journal.append(
+                    {"reported": trial.cell, "step": trial.step, "value": trial.curve[trial.step]}
+                )
         super()._write(trials)
 
     def _replay(self, record: Mapping[str, Any]) -> None:
-        listed = record["started"] if "started" in record else [record["cell"]]
+        listed = record.get("started") or [record.get("enqueued") or record.get("reported") or record["cell"]]
         if self.grid.has_ranges:
             cells = self.grid.as_cells(np.array(listed, float))
             if None in map(self.grid.part_of, cells):
                 raise ValueError("A cell lies outside the space.")
         else:
             cells = self.grid.as_cells(checked_index(listed, self.grid.shape))
+        if "enqueued" in record or "reported" in record:
+            [trial] = self._startable(cells, math.inf)
+            if "enqueued" in record:
+                return self._keep(trial.replace(state="planned", details=ENQUEUED))
+            curve = {step: value for step, value in trial.curve.items() if step < record["step"]}
+            return self._keep(
+                trial.replace(
+                    state="interrupted", curve=curve | {int(record["step"]): float(record["value"])}
+                )
+            )
         if "started" not in record:
             return self._keep(self._ended(_result(cells[0], record), tuple(record.get("asked", cells[0]))))
         for trial in self._startable(cells, math.inf, restarts="repeat" not in record):
@@ -103,6 +122,8 @@ def _record(trial: Trial, asked: Cell) -> dict[str, Any]:
         record["asked"] = asked
     if trial.values.keys() - {OBJECTIVE} or "note" in record:
         record["values"] = dict(trial.values)
+    if trial.step:
+        record |= {"curve": [*trial.curve.items()], "step": trial.step, "stopped": trial.state == "pruned"}
     return record if trial.details is None else {**record, "details": trial.details}
 
 
@@ -111,9 +132,14 @@ def _result(cell: Cell, record: Mapping[str, Any]) -> Trial:
     note = note and str(note)
     if "values" in record:
         values = {name: float(value) for name, value in dict(record["values"]).items()}
-        return Trial(cell, "failed" if "error" in record else "done", values, note, record.get("details"))
-    value = math.nan if record["value"] is None else float(record["value"])
-    return Trial.ended(cell, value, note, record.get("details"))
+        trial = Trial(cell, "failed" if "error" in record else "done", values, note, record.get("details"))
+    else:
+        value = math.nan if record["value"] is None else float(record["value"])
+        trial = Trial.ended(cell, value, note, record.get("details"))
+    curve = {int(step): float(value) for step, value in record.get("curve", ())}
+    return trial.replace(
+        state="pruned" if record.get("stopped") else trial.state, curve=curve, step=int(record.get("step", 0))
+    )
 
 
 def _job(grid: Grid, given: dict[str, Any], path: Path) -> dict[str, Any]:

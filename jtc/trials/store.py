@@ -4,12 +4,13 @@ import collections
 import contextlib
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from jtc.errors import InputError
 from jtc.grid.grid import Cell, Grid
 from jtc.io.files import Closing
-from jtc.trials.trial import Trial, tally
+from jtc.trials.trial import ENQUEUED, Trial, tally
 
 
 class Store(Closing):
@@ -49,12 +50,29 @@ class Store(Closing):
     def finish(self, result: Trial) -> None:
         """Ends the trial that waits on the result's cell, which may have been rounded, or else adds one."""
         with self._transaction(write=True):
-            asked = result.cell
-            if self.grid.has_ranges and all(trial.has_ended for trial in self._on(asked)):
-                waiting = (trial.cell for trial in self._waiting.values() if trial.cell)
-                near = (cell for cell in waiting if self.grid.is_rounding(result.cell, cell))
-                asked = min(near, key=lambda cell: math.dist(cell, result.cell), default=asked)
+            asked = self._asked(result.cell)
+            if self._on(asked) and all(trial.has_ended and trial.step for trial in self._on(asked)):
+                raise InputError("That trial is over, since its last report gave False. It takes no `tell`.")
             self._write([self._ended(result, asked)])
+
+    def enqueue(self, cell: Cell, repeats: int = 1) -> None:
+        """Plans a trial, unless the cell has had its `repeats`, or has one that waits."""
+        with self._transaction(write=True):
+            if all(trial.has_ended for trial in self._on(cell)):
+                self._write(
+                    [x.replace(state="planned", details=ENQUEUED) for x in self._startable([cell], repeats)]
+                )
+
+    def update(self, cell: Cell, change: Callable[[Trial, Callable[[], Iterable[Trial]]], Trial]) -> Trial:
+        """Replaces the cell's latest trial, which is started if need be. `change` may list the others."""
+        with self._transaction(write=True):
+            asked = self._asked(cell)
+            trial = next(iter(self._startable([asked], 1)), None)
+            trial = self._on(asked)[-1] if trial is None else trial.started(self._holder())
+            changed = change(trial, lambda: (other for other in self._trials.values() if other.cell))
+            if not trial.has_ended:
+                self._write([changed])
+        return changed
 
     def lose(self, number: int) -> Trial:
         """The worker that ran this trial has died. Gives what becomes of the trial."""
@@ -86,6 +104,14 @@ class Store(Closing):
         if not trial.has_ended:
             self._waiting[number] = trial
 
+    def _asked(self, told: Cell) -> Cell:
+        """The cell that waits for a result, of which `told` may be a rounding."""
+        if not self.grid.has_ranges or not all(trial.has_ended for trial in self._on(told)):
+            return told
+        waiting = (trial.cell for trial in self._waiting.values() if trial.cell)
+        near = (cell for cell in waiting if self.grid.is_rounding(told, cell))
+        return min(near, key=lambda cell: math.dist(cell, told), default=told)
+
     def _on(self, cell: Cell) -> list[Trial]:
         return [self._trials[number] for number in sorted(self._numbers_on.get(cell, ()))]
 
@@ -93,7 +119,7 @@ class Store(Closing):
         trials, numbers = [], itertools.count(self._next_number)
         for cell, count in collections.Counter(cells).items():
             earlier, params = self._on(cell), self.grid.params_of(cell)
-            waiting = [trial for trial in earlier if restarts and trial.state == "interrupted"][:count]
+            waiting = [trial for trial in earlier if restarts and trial.is_waiting][:count]
             trials += [trial.replace(params=params) for trial in waiting]
             new = range(int(min(count - len(waiting), repeats - len(earlier))))
             trials += [Trial(cell, number=next(numbers), params=params) for _ in new]
@@ -104,4 +130,6 @@ class Store(Closing):
         waiting = (trial for trial in self._on(asked) if not trial.has_ended)
         trial = next(waiting, Trial(number=self._next_number))
         params = self.grid.params_of(result.cell)
-        return result.replace(number=trial.number, params=params, attempts=trial.attempts)
+        return result.replace(
+            number=trial.number, params=params, attempts=trial.attempts, curve=result.curve or trial.curve
+        )

@@ -14,6 +14,7 @@ from jtc.redaction import redacted
 State = Literal["done", "censored", "pruned", "failed", "skipped", "running", "interrupted", "planned"]
 OBJECTIVE = "value"  # The name of a lone objective among a trial's values.
 SECONDS = "seconds"  # An outcome that jtc measures, if a goal names it and the function does not give it.
+ENQUEUED = {"enqueued": True}  # Such a trial's details.
 MAX_ATTEMPTS = 4  # A trial may itself be what kills its process, as by using up the memory.
 
 
@@ -25,14 +26,15 @@ class Trial:
       cell: its coordinates on the grid. Empty if it lies outside the space.
       state: a "censored" trial has a limit, such as <5, in place of a score, and a "pruned" one was stopped
         early: neither can be the best. An "interrupted" one lost its process, and is offered again. A
-        "skipped" one never ran, and is not. A "planned" one is a row that has no score yet.
+        "skipped" one never ran, and is not. A "planned" one was enqueued, or is a row with no score yet.
       values: what was measured, by name.
       note: why it is not done, or which outcomes a done one lacks.
       details: any JSON that is kept with it.
       number: given by the store, from 0. A row has the one that a spreadsheet shows.
       params: its levels by axis, which outlast a change of the space. A row has them as they were written.
       index: a row's nearest levels, where a completion has it. Empty if `cell` is.
-      curve: the first objective at each step, as an Optuna trial reports it.
+      curve: the first objective at each step, rising by step.
+      step: the last that its present run has reported.
       holder: the process that runs it in a study. None if `jtc ask` gave it out.
       attempts: how often it was started, less the times that it was stopped on purpose.
     """
@@ -48,6 +50,7 @@ class Trial:
     curve: Mapping[int, float] = dataclasses.field(default_factory=dict)
     holder: str | None = None
     attempts: int = 0
+    step: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "note", self.note and redacted(self.note))  # It may quote any error.
@@ -64,6 +67,15 @@ class Trial:
         return self.state in ("done", "censored", "pruned", "failed")
 
     @property
+    def is_waiting(self) -> bool:
+        return self.state in ("interrupted", "planned")
+
+    @property
+    def is_enqueued(self) -> bool:
+        """Whether the user asked for this run, and so for all of it."""
+        return self.details == ENQUEUED
+
+    @property
     def value(self) -> float:
         """A lone objective with no name. NaN unless the trial is done."""
         return self.values.get(OBJECTIVE, math.nan) if self.state == "done" else math.nan
@@ -72,7 +84,7 @@ class Trial:
         return dataclasses.replace(self, **changes)
 
     def started(self, holder: str | None) -> Self:
-        return self.replace(state="running", holder=holder, attempts=self.attempts + 1)
+        return self.replace(state="running", holder=holder, attempts=self.attempts + 1, step=0)
 
     def lost(self) -> Self:
         """What becomes of a running trial whose process has died."""

@@ -12,6 +12,7 @@ from jtc.errors import InputError, needing
 from jtc.io.files import Closing
 from jtc.tune import runs
 from jtc.tune.runs import Job, Output
+from jtc.tune.steps import Step
 
 with needing("dask", "--scheduler"):
     import distributed
@@ -33,14 +34,17 @@ class Cluster(Closing):
     def threads(self) -> int:
         return sum(self._client.nthreads().values())
 
-    def run(self, job: Job, is_wanted: Callable[[], bool]) -> Output | None:
+    def run(self, job: Job, is_wanted: Callable[[], bool], goes_on: Callable[[Step], bool]) -> Output | None:
         """A `Runner`. If a worker dies, Dask gives the job to another, `allowed-failures` times."""
         job = dataclasses.replace(
             job, environment={**dict(os.environ.items() & _ONE_THREAD), **job.environment}
         )
         try:
-            future = self._client.submit(_run_on_worker, job, pure=False)
+            queues = [distributed.Queue(client=self._client) for _ in range(2 * bool(job.steps))]
+            future = self._client.submit(_run_on_worker, job, [queue.name for queue in queues], pure=False)
             while not future.done():
+                while queues and queues[0].qsize():
+                    queues[1].put(goes_on(Step(*queues[0].get())))
                 if not is_wanted():
                     future.cancel()
                     return None
@@ -62,20 +66,30 @@ class Cluster(Closing):
         self._client.close()
 
 
-def _run_on_worker(job: Job) -> tuple[Output | None, bytes]:
-    """Also gives the end of the log, if this machine does not see the study's folder."""
+def _run_on_worker(job: Job, queues: list[str]) -> tuple[Output | None, bytes]:
+    """Also gives the end of the log, if this machine does not see the study's folder.
+
+    Steps go to the first of the `queues`, and the second says whether to go on.
+    """
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 
     def is_wanted() -> bool:  # Dask cannot stop a running task. It only marks one whose client has gone.
         return task.state != "cancelled" and not worker.status.name.startswith("clos")
 
+    def goes_on(step: Step) -> bool:
+        steps, answers = map(distributed.Queue, queues)
+        steps.put(list(step))
+        while is_wanted() and not answers.qsize():
+            time.sleep(_POLL_SECONDS)
+        return is_wanted() and bool(answers.get())
+
     environment = dict(os.environ.items() - _ONE_THREAD)
     if job.directory and not Path(job.directory).is_dir():
         job = dataclasses.replace(job, directory=None)
     if Path(job.log).parent.is_dir():
-        return runs.run(job, is_wanted, environment), b""
+        return runs.run(job, is_wanted, goes_on, environment), b""
     with tempfile.NamedTemporaryFile(dir=worker.local_directory) as log:
-        output = runs.run(dataclasses.replace(job, log=log.name), is_wanted, environment)
+        output = runs.run(dataclasses.replace(job, log=log.name), is_wanted, goes_on, environment)
         log.seek(max(log.seek(0, os.SEEK_END) - _RETURNED_LOG_BYTES, 0))
         return output, log.read()

@@ -27,7 +27,9 @@ class Progress(Closing):
         for trial in ended:
             self._shown.add(trial.number)
             result = pairs({name: trial.values[name] for name in goal.names if name in trial.values})
-            result = ". ".join(filter(None, [result * (trial.state == "done"), printable(trial.note or "")]))
+            result = ". ".join(
+                filter(None, [result * (trial.state != "failed"), printable(trial.note or "")])
+            )
             self.say(f"Trial {trial.number} {trial.state} ({pairs(trial.params)}): {result}")
         if not self._bar.is_drawn:
             return

@@ -20,6 +20,7 @@ _NAME = rf"[A-Za-z]{_IN_A_NAME}{{0,63}}"
 # As in "computing the loss: done" or "plot of the loss: loss.png". Whatever else follows a name is a report.
 _PROSE = re.compile(r"(?:done|ok|finished)\b|[\w./~-]*[^\W\d]\w*\.[a-z]{2,4}(?:\s|$)", re.IGNORECASE)
 _PROGRESS_BAR = re.compile(r"%\||it/s|s/it")
+_SUMMARY = re.compile(r"wandb: +(\S.*) (\S+)")
 _ANY_NAME = re.compile(rf"(?<!{_IN_A_NAME})({_NAME})=[-+.\d]|^\s*({_NAME}): [-+.\d]\S*$")
 
 
@@ -63,35 +64,44 @@ class Reports:
         self.last |= _last_reports(tail, others[-_MOST_OTHER_NAMES:], moment=0.0)
         return rest
 
+    def summary(self) -> dict[str, Report]:
+        """What wandb prints as it ends, rounded."""
+        rows = filter(None, map(_SUMMARY.fullmatch, lines(self._tail.partition(b"Run summary:")[2])))
+        return {row[1]: Report(row[2], row[0], 0.0) for row in rows if row[1] in self._names}
+
     def last_line(self) -> str:
-        return next((line.strip() for line in reversed(_lines(self._tail)) if line.strip()), "")
+        return next((line.strip() for line in reversed(lines(self._tail)) if line.strip()), "")
 
 
 def last_of(output: Reports, errors: Reports) -> dict[str, Report]:
     """The later report of each name. A progress bar is no news: it is drawn once more as a program ends."""
     last = errors.last | output.last
     for name, report in errors.last.items():
-        if report.moment > last[name].moment + _SAME_MOMENT_SECONDS and not _PROGRESS_BAR.search(report.line):
+        if report.moment > last[name].moment + _SAME_MOMENT_SECONDS and not is_progress_bar(report.line):
             last[name] = report
     return last
 
 
-def _lines(block: bytes) -> list[str]:
+def is_progress_bar(line: str) -> bool:
+    return bool(_PROGRESS_BAR.search(line))
+
+
+def lines(block: bytes) -> list[str]:
     return _COLOUR.sub("", block.decode(errors="replace")).splitlines()
 
 
 def _last_reports(block: bytes, names: Iterable[str], moment: float) -> dict[str, Report]:
     """Looks from the end, and only for names that occur, so that most of a long output is never parsed."""
     found: dict[str, Report] = {}
-    lines: list[str] = []
+    parsed: list[str] = []
     for name in names:
         spellings = {name, json.dumps(name)[1:-1]}
         if any(spelling.encode(errors="replace") in block for spelling in spellings):
-            lines = lines or _lines(block)
-            text = "\n".join(lines)
+            parsed = parsed or lines(block)
+            text = "\n".join(parsed)
             if any(_pattern(spelling).search(text) for spelling in spellings):
-                for line in reversed(lines):
-                    if (value := _report(line, name)) is not None:
+                for line in reversed(parsed):
+                    if (value := value_in(line, name)) is not None:
                         found[name] = Report(value[:_TAIL_BYTES], line.strip()[:_TAIL_BYTES], moment)
                         break
     return found
@@ -105,7 +115,7 @@ def _pattern(name: str) -> re.Pattern[str]:
     )
 
 
-def _report(line: str, name: str) -> str | None:
+def value_in(line: str, name: str) -> str | None:
     if (record := _json_object(line)) is not None:
         if name not in record:
             return None
@@ -128,7 +138,7 @@ def _json_object(line: str) -> dict[str, object] | None:
 
 
 def _names_in(block: bytes) -> Iterator[str]:
-    for line in _lines(block):
+    for line in lines(block):
         if (record := _json_object(line)) is not None:
             yield from (name for name in record if 0 < len(name) <= 64 and name.isprintable())
         elif "\ufffd" not in line and line.expandtabs().isprintable():

@@ -17,7 +17,7 @@ def from_told(
 ) -> Trial:
     """What `jtc tell` was given. A mistake is refused, since the person can tell it again."""
     goal, units = definition.goal, units_of(others)
-    values = {name: _number(goal, name, text, units) for name, text in texts.items()}
+    values = {name: number(goal, name, text, units) for name, text in texts.items()}
     if taken := [name for name in values if name in definition.other_columns]:
         raise InputError(f"{taken[0]!r} is not a measured value, and cannot be told.")
     if failure is None and (missing := [name for name in goal.names if name not in values]):
@@ -39,7 +39,7 @@ def from_output(definition: Definition, output: Output, others: Iterable[Trial] 
         line = f" The line: {output.lines.get(name, text)}"
         try:
             if name not in definition.other_columns:  # Commands often print their own settings.
-                values[name] = _number(goal, name, text, units)
+                values[name] = number(goal, name, text, units)
                 quoted = line if name in goal.names and not math.isfinite(values[name]) else quoted
         except InputError as error:
             problems += [f"{error}{line}"] * (name in goal.names)
@@ -63,7 +63,7 @@ def units_of(trials: Iterable[Trial]) -> dict[str, str]:
     return {name: unit for each in details for name, unit in each.get("units", {}).items()}
 
 
-def _number(goal: Goal, name: str, text: str, units: dict[str, str]) -> float:
+def number(goal: Goal, name: str, text: str, units: dict[str, str]) -> float:
     """In the name's unit among `units`, which gain it if it is new. NaN for a missing value such as None."""
     try:
         own = quantities.read(text)[1]

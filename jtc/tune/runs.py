@@ -9,15 +9,20 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Any
 
 from jtc.redaction import secrets_in, suspects_in
+from jtc.tune.steps import Step
 
 _POLL_SECONDS = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """`names` are the reports to look for. `environment` is added to that of the machine that runs it."""
+    """`names` are the reports to look for. `environment` is added to that of the machine that runs it.
+
+    `steps` has the step's name and the last step, and `config` a sweep's parameters, for `wandb.config`.
+    """
 
     arguments: Sequence[str]
     names: Sequence[str]
@@ -25,6 +30,8 @@ class Job:
     directory: str | None = None
     environment: Mapping[str, str] = dataclasses.field(default_factory=dict)
     timeout: float | None = None
+    steps: tuple[str, int] | None = None
+    config: Mapping[str, Any] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,13 +47,18 @@ class Output:
     last_line: str = ""
     log_error: str | None = None
     lines: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    is_stopped: bool = False  # Before its last step, because it was not to go on.
+    is_buffered: bool = False
 
 
 # Gives None if the run was lost with its worker, or if the second argument said that it is no longer wanted.
-Runner = Callable[[Job, Callable[[], bool]], Output | None]
+# The third gets each step as it comes, and says whether the command should go on.
+Runner = Callable[[Job, Callable[[], bool], Callable[[Step], bool]], Output | None]
 
 
-def run(job: Job, is_wanted: Callable[[], bool], environment: Mapping[str, str]) -> Output | None:
+def run(
+    job: Job, is_wanted: Callable[[], bool], goes_on: Callable[[Step], bool], environment: Mapping[str, str]
+) -> Output | None:
     """A `Runner`, given the machine's `environment`. No process of the run is left when it returns."""
     # Python would hold back its standard output, and an early report would seem to be the last.
     environment = {"PYTHONUNBUFFERED": "1", **environment, **job.environment}
@@ -60,15 +72,33 @@ def run(job: Job, is_wanted: Callable[[], bool], environment: Mapping[str, str])
         start_new_session=True,
     ) as supervisor:
         assert supervisor.stdin is not None and supervisor.stdout is not None
-        with contextlib.suppress(BrokenPipeError), supervisor.stdin:
-            supervisor.stdin.write(json.dumps(message).encode() + b"\n")
-            supervisor.stdin.flush()
-            answer = select.poll()
-            answer.register(supervisor.stdout, select.POLLIN)
-            while is_wanted() and not answer.poll(1000 * _POLL_SECONDS):
-                pass
-        line = supervisor.stdout.readline()
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # The supervisor may have been killed.
-            os.killpg(supervisor.pid, signal.SIGKILL)
-    fields = json.loads(line) if line.endswith(b"\n") else None
-    return None if fields is None else Output(**fields)
+        answer, unread, fields = select.poll(), b"", None
+        answer.register(supervisor.stdout, select.POLLIN)
+        try:
+            _send(supervisor.stdin, json.dumps(message).encode())
+            while fields is None and is_wanted():
+                if answer.poll(1000 * _POLL_SECONDS):
+                    if not (chunk := os.read(supervisor.stdout.fileno(), 2**16)):
+                        break
+                    *lines, unread = (unread + chunk).split(b"\n")
+                    for told in map(json.loads, lines):
+                        if not isinstance(told, list):
+                            fields = told
+                        elif not goes_on(Step(*told)):
+                            _send(supervisor.stdin, b"stop")
+        finally:
+            with contextlib.suppress(BrokenPipeError):
+                supervisor.stdin.close()
+            last = (unread + supervisor.stdout.read()).split(b"\n")[-2:-1]  # It may have ended meanwhile.
+            with contextlib.suppress(
+                ProcessLookupError, PermissionError
+            ):  # The supervisor may have been killed.
+                os.killpg(supervisor.pid, signal.SIGKILL)
+    fields = fields or next(map(json.loads, last), None)
+    return Output(**fields) if isinstance(fields, dict) else None
+
+
+def _send(pipe: IO[bytes], line: bytes) -> None:
+    with contextlib.suppress(BrokenPipeError):
+        pipe.write(line + b"\n")
+        pipe.flush()

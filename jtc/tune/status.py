@@ -23,9 +23,12 @@ def described(store: SharedStore, recommends: bool, advises: bool = False) -> It
     """The counts, the recommendation, the best trials, those to be told, the last failures, and advice."""
     definition, trials = store.definition, store.all_trials()
     usable = [trial for trial in trials if trial.cell]
-    counts = collections.Counter(trial.state for trial in trials)
+    counts = collections.Counter[str](trial.state for trial in trials)
     line = f"{counts['done']} done, {counts['failed']} failed, {counts['running']} running"
-    yield line + (f", {counts['interrupted']} to be run again." if counts["interrupted"] else ".")
+    others = {"pruned": "stopped early", "interrupted": "to be run again", "planned": "enqueued"}
+    yield (
+        line + "".join(f", {counts[state]} {words}" for state, words in others.items() if counts[state]) + "."
+    )
     yield f"Seeking {definition.goal}."
     units = {name: unit for name, unit in units_of(trials).items() if unit not in ("", "%")}
     yield from (printable(f"{name} is in {units[name]}.") for name in definition.goal.names if name in units)

@@ -1,7 +1,8 @@
 """The small process that stands between the tuner and one run of a command.
 
-It reads a job from its standard input and prints the result, each as a line of JSON. When that input closes,
-as it does however the tuner ends, it ends the command and everything that the command started.
+It reads a job from its standard input and prints each step and then the result, as lines of JSON. More
+input stops the run. When that input closes, as it does however the tuner ends, it ends the command and
+everything that the command started.
 """
 
 import contextlib
@@ -21,10 +22,13 @@ from typing import Any
 import psutil
 
 from jtc.redaction import redacted
+from jtc.tune import sweep_files
 from jtc.tune.reports import Reports, last_of
+from jtc.tune.steps import Steps
 
 _GRACE_SECONDS = 2.0  # For the last output, and from SIGTERM to SIGKILL.
 _SHUTDOWN_SECONDS = 0.5
+_BRIEF_SECONDS = 0.2  # The steps of a shorter run come at once in any case.
 _QUOTED_LETTERS = 300
 _CHUNK_BYTES = 2**16
 _ANY_BYTES = "latin-1"  # Decodes them, and gives them back as they were.
@@ -35,9 +39,11 @@ _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 class _Run:
     """A started command, with its output going to the log and to the readers of reports."""
 
-    def __init__(self, job: Mapping[str, Any]) -> None:
+    def __init__(self, job: Mapping[str, Any], logged: int | None) -> None:
         self.log_error: str | None = None
-        self.is_abandoned = False
+        self.is_abandoned = self.is_stopped = False
+        self.steps = job["steps"] and Steps(job["steps"][0], job["names"][0], job["steps"][1])
+        self._shown = functools.partial(redacted, secrets=job["secrets"])
         self._log = Path(job["log"])
         self._secrets = [os.fsencode(secret).decode(_ANY_BYTES) for secret in job["secrets"]]
         self.write(b"")
@@ -58,26 +64,46 @@ class _Run:
         for pipe, reports in ((self.process.stdout, self.output), (self.process.stderr, self.errors)):
             assert pipe is not None
             self._selector.register(pipe, selectors.EVENT_READ, reports)
+        self.logged = Reports(job["names"])
+        if logged is not None:
+            self._selector.register(logged, selectors.EVENT_READ, self.logged)
 
-    def follow(self, seconds: float) -> None:
-        """Takes in whatever happens next, within `seconds`."""
-        for key, _ in self._selector.select(seconds):
+    def follow(self, seconds: float) -> bool:
+        """Takes in whatever happens next, within `seconds`, and says whether anything did."""
+        for key, _ in (events := self._selector.select(seconds)):
             chunk = os.read(key.fd, _CHUNK_BYTES)
             if not chunk:
                 self._selector.unregister(key.fileobj)
                 self.is_abandoned |= key.fileobj is sys.stdin
             elif key.data:
-                self.write(key.data.feed(chunk))
+                lines = key.data.feed(chunk)
+                self.write(b"" if key.data is self.logged else lines)
+                for number, *texts in (
+                    self.steps.feed(key.data, lines) if self.steps and not self.is_stopped else ()
+                ):
+                    with contextlib.suppress(
+                        BrokenPipeError
+                    ):  # The tuner has gone, and its input tells that.
+                        os.write(
+                            1,
+                            json.dumps([number, *(self._shown(x)[:_QUOTED_LETTERS] for x in texts)]).encode()
+                            + b"\n",
+                        )
+            elif key.fileobj is sys.stdin:
+                self.is_stopped |= self.process.returncode is None and not self.steps.is_over
         with contextlib.suppress(ChildProcessError):  # Adopted orphans are collected here too.
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.process.pid:
                     self.process.returncode = os.waitstatus_to_exitcode(ended[1])
+        return bool(events)
 
     def read_rest(self) -> None:
         """A helper such as `tee` may still hold the last report when the command has gone."""
         deadline = time.monotonic() + _GRACE_SECONDS
-        while any(key.data for key in self._selector.get_map().values()) and time.monotonic() < deadline:
-            self.follow(0.05)
+        while time.monotonic() < deadline:
+            is_open = any(key.data in (self.output, self.errors) for key in self._selector.get_map().values())
+            if not (self.follow(0.05 * is_open) or is_open):
+                return
 
     def end(self) -> None:
         """Ends every process that is left."""
@@ -110,20 +136,21 @@ class _Run:
             signal.signal(number, lambda *_: None)
 
 
-def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
+def supervise(job: Mapping[str, Any], logged: int | None) -> dict[str, Any] | None:
     """The fields of an `Output`, or None if the tuner no longer wants it."""
     shown = functools.partial(redacted, secrets=job["secrets"])  # Before any cut, which could split one.
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # A process whose parent has gone stays among our descendants.
     try:
-        run = _Run(job)
+        run = _Run(job, logged)
     except (OSError, ValueError) as error:
         return {"failure": shown(f"The command could not start: {error}")}
     start, timeout = time.monotonic(), job["timeout"] or float("inf")
-    while run.process.returncode is None and not run.is_abandoned:
+    while run.process.returncode is None and not (run.is_abandoned or run.is_stopped):
         if (left := start + timeout - time.monotonic()) <= 0:
             break
         run.follow(min(left, 60))
     seconds, status = time.monotonic() - start, run.process.returncode
+    is_stopped = run.is_stopped  # A later wish to stop comes too late.
     if status is not None:
         run.read_rest()
     run.end()
@@ -137,7 +164,8 @@ def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
             return None
     if status is None and run.is_abandoned:
         return None
-    reports = last_of(run.output, run.errors)
+    run.logged.finish()
+    reports = run.errors.summary() | last_of(run.output, run.errors) | run.logged.last
     return {
         "failure": _failure(status, timeout),
         "reports": {name: shown(report.value)[:_QUOTED_LETTERS] for name, report in reports.items()},
@@ -145,6 +173,10 @@ def supervise(job: Mapping[str, Any]) -> dict[str, Any] | None:
         "seconds": seconds,
         "last_line": shown(run.errors.last_line() or run.output.last_line())[-_QUOTED_LETTERS:],
         "log_error": run.log_error,
+        "is_stopped": is_stopped,
+        "is_buffered": bool(
+            run.steps and 0 < 3 * run.steps.bursts <= run.steps.count and seconds > _BRIEF_SECONDS
+        ),
     }
 
 
@@ -163,5 +195,7 @@ def _prctl(option: int, value: int) -> None:
 
 if __name__ == "__main__":
     with contextlib.suppress(BrokenPipeError, json.JSONDecodeError):  # The tuner has gone.
-        print(json.dumps(supervise(json.loads(sys.stdin.readline()))), flush=True)
+        with sweep_files.prepared(json.loads(sys.stdin.readline())) as prepared:
+            output = supervise(*prepared)
+        print(json.dumps(output), flush=True)
     os.killpg(os.getpid(), signal.SIGKILL)  # Off Linux, orphans are found only by their group.

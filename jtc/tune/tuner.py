@@ -10,15 +10,16 @@ import dataclasses
 import functools
 import signal
 import time
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jtc.errors import InputError
 from jtc.trials.study.database import NOTHING_LOST
 from jtc.trials.study.store import SharedStore
 from jtc.trials.trial import SECONDS, Trial
-from jtc.tune import results
+from jtc.tune.following import Follower
 from jtc.tune.progress import Progress
 from jtc.tune.runs import Job, Runner
 from jtc.tune.template import Template
@@ -39,6 +40,9 @@ class Plan:
     environments: Sequence[Mapping[str, str]]
     timeout: float | None = None
     seed: int = 0
+    config: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = (
+        None  # A sweep's, from a trial's parameters.
+    )
 
 
 class Tuner:
@@ -117,13 +121,20 @@ class Tuner:
             str(Path.cwd()),
             {"JTC_TRIAL": str(trial.number), "JTC_WORKER": str(worker), **self._plan.environments[worker]},
             self._plan.timeout,
+            (definition.step_name or "step", definition.goal.steps) if definition.goal.steps else None,
+            self._plan.config(trial.params) if self._plan.config else None,
         )
-        output = None if self._is_stopping else self._runner(job, lambda: not self._is_stopping)
+        follower = Follower(self._store, trial)
+        output = (
+            None if self._is_stopping else self._runner(job, lambda: not self._is_stopping, follower.goes_on)
+        )
         if output is None:
             if not self._is_stopping and not self._store.lose(trial.number).has_ended:
                 self._progress.say(f"Trial {trial.number} lost its worker, and will run again.")
             return
-        ending = functools.partial(results.from_output, definition, output)
+        if complaint := follower.complaint(output):
+            warnings.warn(complaint, stacklevel=1)
+        ending = functools.partial(follower.ending, output)
         if not output.log_error or ending().state == "done":  # Or else the disk may be why it failed.
             self._store.tell(trial.number, ending)
         if output.log_error:

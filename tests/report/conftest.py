@@ -33,7 +33,13 @@ def findings_of(grid, rows, directions, model="auto", **fields):
     for name, maximize in directions.items():
         known = [(params, values[name]) for params, values, *state in rows if name in values and not state]
         outcomes.append(Outcome(name, maximize, jtc.complete(known, model, grid=grid)))
-    plain = {"suggestions": [], "advice": "", "reading": "", "retired": [frozenset()] * len(grid.names)}
+    plain = {
+        "choices": [],
+        "suggestions": [],
+        "advice": "",
+        "reading": "",
+        "retired": [frozenset()] * len(grid.names),
+    }
     return Findings(
         **{"title": "A sweep", "goal": goal, "outcomes": outcomes, "runs": runs, **plain, **fields}
     )

@@ -125,3 +125,8 @@ def test_a_journal_resumes_with_ranges_and_refuses_other_ones(tmp_path):
     for change in ({"shift": stats.expon(scale=2)}, {"rate": jtc.Float(1e-5, 1)}):
         with pytest.raises(jtc.InputError, match="another job"):
             search(space | change, journal=tmp_path / "j").fit(X)
+
+
+def test_a_uniform_distribution_from_0_never_gives_0_itself():
+    [span] = Space({"C": stats.uniform(0, 4)}).grid.modes[0].ranges
+    assert 0 < span.low < 0.01 and span.high == 4

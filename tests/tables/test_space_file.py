@@ -180,13 +180,13 @@ def test_a_sweeps_macros(read, monkeypatch, macro, arguments):
         f"command: ['${{env}}', run, 3, '${{envvar:DATA}}/a', '{macro}']\nparameters: {{a: {{value: 1}}}}"
     )
     params = {"a": "x y", "on": True, "off": False}
-    filled = Template(sweep.command(file.sweep), params, macros=sweep.MACROS).fill(params)
+    filled = Template(sweep.command(file.sweep), params, macros=sweep.macros(file.sweep)).fill(params)
     assert filled == ["run", "3", "/data/a", *arguments]
 
 
 def test_a_macro_that_jtc_lacks_is_named(read):
     with pytest.raises(jtc.InputError, match="args_json_file"):
-        sweep.command(read("command: [run, '${args_json_file}']\nparameters: {a: {value: 1}}").sweep)
+        sweep.command(read("command: [run, '${args_yaml}']\nparameters: {a: {value: 1}}").sweep)
 
 
 def test_a_parameter_may_be_called_parameters(read):

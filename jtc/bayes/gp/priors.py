@@ -102,5 +102,7 @@ _ON_A_LINE |= {"line": (0.7, 1.0)}
 PLAIN = Prior(
     _SHARED | _SMOOTH,
     _SCALES,
-    _BY_NATURE | dict.fromkeys(("ordered", "numbers", "indices"), _ORDERED | _ON_A_LINE),
+    _BY_NATURE
+    | dict.fromkeys(("ordered", "numbers", "indices"), _ORDERED | _ON_A_LINE)
+    | {"range": _ORDERED | _RANGE | {"line": (1.1, 0.7)}},
 )

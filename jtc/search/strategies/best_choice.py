@@ -28,7 +28,9 @@ def _most_telling(worth: Worth, batch: Batch, random: np.random.Generator) -> np
     # A batch may be held to a context, which must then be among those that are weighed.
     levels = contexts.levels(_CONTEXTS, random, np.concatenate([batch.region.sample(4, random), worth.tried]))
     count = min(_CELLS // (levels.shape[0] * levels.shape[1]), _MOST_CHOICES)
-    cells = contexts.cells(worth.shortlist(batch.region, count, [weights], _SCREENED_CELLS, random), levels)
+    cells = contexts.cells(
+        worth.shortlist(batch.region, count, weights[None], _SCREENED_CELLS, random), levels
+    )
     if not len(cells):
         return cells
     leads, sensitivity = 0.0, 0.0

@@ -87,15 +87,18 @@ class Database(Closing):
                 content = json.loads(text)
                 params = {name: decode(level) for name, level in content["params"].items()}
                 told = values, note, _ = content["values"], content["note"], content["details"]
+                curve = {int(step): float(value) for step, value in content.get("curve", ())}
+                held = {"holder": holder, "attempts": attempts, "step": int(content.get("step", 0))}
                 are_numbers = all(isinstance(x, int | float) for x in (changed, attempts, *values.values()))
                 are_texts = all(isinstance(x, str | None) for x in (note, holder))
                 if not (are_numbers and are_texts and state in get_args(State)):
                     raise ValueError("its state, a number or a text is of the wrong kind")
-            yield changed, Trial((), state, *told, number, params, holder=holder, attempts=attempts)
+            yield changed, Trial((), state, *told, number, params, curve=curve, **held)
 
     def put(self, trial: Trial) -> None:
         params = {name: encode(level) for name, level in trial.params.items()}
-        content = {"params": params, "values": dict(trial.values), "note": trial.note}
+        content: dict[str, Any] = {"params": params, "values": dict(trial.values), "note": trial.note}
+        content |= {"curve": [*trial.curve.items()], "step": trial.step} if trial.curve or trial.step else {}
         self._connection.execute(
             "REPLACE INTO trials VALUES (?, (SELECT coalesce(max(revision), 0) + 1 FROM trials), ?, ?, ?, ?)",
             [

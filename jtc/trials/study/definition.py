@@ -19,16 +19,19 @@ class Definition:
     grid: Grid
     goal: Goal
     command: str | None = None  # Only its digest, as it may hold a secret.
+    step_name: str | None = None  # Under which the command reports its step.
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
         if not {"objectives", "limits"} <= settings["target"].keys():
             raise ValueError("its target is not whole")  # The defaults would hide that.
         grid = Grid.from_json(settings["space"])
-        return cls(grid, Goal.of(grid, **settings["target"]), settings["command"])
+        return cls(grid, Goal.of(grid, **settings["target"]), settings["command"], settings.get("step_name"))
 
     def to_settings(self) -> dict[str, Any]:
-        return {"space": self.grid.to_json(), "target": self.goal.options, "command": self.command}
+        return {"space": self.grid.to_json(), "target": self.goal.options, "command": self.command} | {
+            "step_name": self.step_name
+        }
 
     @property
     def other_columns(self) -> tuple[str, ...]:

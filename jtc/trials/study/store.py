@@ -82,7 +82,8 @@ class SharedStore(Store):
                     f"Trial {number} is already recorded as {trial.state}. --force replaces that."
                 )
             result = ending([other for other in self._trials.values() if other is not trial])
-            self._write([result.replace(number=number, params=trial.params, attempts=trial.attempts)])
+            kept = {name: getattr(trial, name) for name in ("params", "attempts", "curve", "step")}
+            self._write([result.replace(number=number, **kept)])
         return result
 
     def retry_failed(self) -> None:
@@ -101,7 +102,7 @@ class SharedStore(Store):
 
     def export(self, *, if_due: bool = False) -> None:
         """Writes trials.csv. With `if_due`, only if it lags and may be written, and a failure only warns."""
-        rows = len(self._trials)
+        rows = len(self._trials) * (1 + min(self.definition.goal.steps or 0, 1000) // 10)
         pause = 0 if rows <= _ALWAYS_EXPORTED_ROWS else rows / _EXPORTED_ROWS_PER_SECOND
         if if_due and (not self._is_export_due or time.monotonic() < self._exported + pause):
             return
@@ -141,7 +142,6 @@ class SharedStore(Store):
         with self._database.transaction(write):
             self._refresh()
             yield
-            self._is_export_due |= write
         if write:
             self.export(if_due=True)
 
@@ -152,6 +152,7 @@ class SharedStore(Store):
         """A write is known only once it is read back, so one that was undone is never shown."""
         for trial in trials:
             self._database.put(trial)
+            self._is_export_due |= trial.has_ended or not trial.step  # A step alone must stay quick.
 
     def _refresh(self) -> None:
         """A dead holder's trials need no write to be freed, so a reader sees them as a writer does."""
@@ -175,6 +176,10 @@ class SharedStore(Store):
         is_own = path.is_file() and checksum(path) == self._database.settings().get("table")
         news = [] if is_own else table.news(path, self._rows())
         self._database.put_settings({"table": table.write(path, self._rows(), is_spare=not news)})
+        if curved := [trial for trial in self._listed() if trial.curve]:
+            table.write_curves(
+                self.folder, curved, self.definition.step_name or "step", self.definition.goal.first
+            )
         if commands := "".join(f"\n  {line}" for line in table.tell_commands(self.folder, news, *names)):
             warnings.warn(f"To record the results that were typed into {table.FILE}:{commands}", stacklevel=1)
 
@@ -191,7 +196,11 @@ class SharedStore(Store):
                     "Another process is running trials of this study. Stop it to add a parameter."
                 )
             self._write(completed)
-            definition = dataclasses.replace(definition, command=definition.command or earlier.command)
+            definition = dataclasses.replace(
+                definition,
+                command=definition.command or earlier.command,
+                step_name=definition.step_name or earlier.step_name,
+            )
         self._database.put_settings(definition.to_settings())
 
 

@@ -15,7 +15,7 @@ from jtc.io.text import inert, printable
 from jtc.redaction import redacted
 from jtc.trials.trial import Trial
 
-FILE = "trials.csv"
+FILE, CURVES = "trials.csv", "curves.csv"
 FIRST_COLUMNS = ("trial", "state")
 _WAITING = "It waits to be run again."
 _MOST_VALUE_COLUMNS = 200  # A command may report under new names in every trial.
@@ -47,7 +47,7 @@ def rows_of(trials: Iterable[Trial], params: Sequence[str], outcomes: Sequence[s
             str(trial.number),
             "running" if trial.state == "interrupted" else trial.state,
             *(inert(spelt(trial.params.get(name, ""))) for name in params),
-            *(str(trial.values.get(name, "")) for name in values),
+            *(str(trial.values.get(name, "")) * trial.has_ended for name in values),
             _WAITING if trial.state == "interrupted" else inert(trial.note or ""),
         ]
         for trial in rows
@@ -56,12 +56,20 @@ def rows_of(trials: Iterable[Trial], params: Sequence[str], outcomes: Sequence[s
 
 def write(path: Path, rows: Iterable[Sequence[str]], is_spare: bool) -> str:
     """Gives the checksum of what it wrote. The caller keeps other writers out."""
-    for draft in path.parent.glob(f".{FILE}.*.tmp"):  # Left by a process that was killed.
+    for draft in path.parent.glob(".*.csv.*.tmp"):  # Left by a process that was killed.
         draft.unlink(missing_ok=True)
     with files.replacing(path, lambda _: is_spare) as draft:
         with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
             csv.writer(file).writerows(rows)
         return files.checksum(draft)
+
+
+def write_curves(folder: Path, trials: Iterable[Trial], step_name: str, target: str) -> None:
+    with files.output(folder / CURVES) as draft, draft.open("x", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(inert, ["trial", step_name, target]))
+        for trial in sorted(trials, key=lambda trial: trial.number):
+            writer.writerows((trial.number, *point) for point in trial.curve.items())
 
 
 def news(path: Path, fresh: Sequence[list[str]]) -> News:
@@ -74,7 +82,7 @@ def news(path: Path, fresh: Sequence[list[str]]) -> News:
     spellings = {name.lower(): name for name in fresh[0]} | {name: name for name in fresh[0]}
     names = [spellings.get(name) or spellings.get(name.lower(), name) for name in header]
     by_trial = {row[0]: dict(zip(fresh[0], row, strict=True)) for row in fresh[1:]}
-    outdated = {("state", "running"), (fresh[0][-1], _WAITING)}
+    outdated = {("state", "running"), ("state", "planned"), (fresh[0][-1], _WAITING)}
     found: News = [] if len({*header} & {*fresh[0]}) == len(header) else [({}, {})]
     for row in rows:
         cells = [*itertools.zip_longest(names, row, fillvalue="")]
@@ -102,7 +110,7 @@ def tell_commands(
     for theirs, ours in changed:
         typed = {name for name in ours if theirs.get(name) and not _is_alike(theirs[name], ours[name])}
         if typed & {*outcomes} and typed.isdisjoint(params):
-            flags = [f"--trial={ours['trial']}", *["--force"] * (ours["state"] != "running")]
+            flags = [f"--trial={ours['trial']}", *["--force"] * (ours["state"] not in ("running", "planned"))]
             names = (
                 name for name in [*ours][2:-1] if name in outcomes or (ours[name] and name not in params)
             )
