@@ -52,7 +52,7 @@ def fit(name: str, prior: priors.Prior) -> tuple[float, dict[tuple[str, str], li
     grid, (observed, rows) = jtc.Grid(field.axes), field.split(SEED)
     given = jtc.Observations.from_cells(field.index[observed], field.value[observed], grid.shape)
     [view] = fitting.prepare(given, grid, SEED).problem.views()
-    [sampled] = sampler.sample([(view.data, view.randoms[0])], lambda: None, prior)
+    [sampled] = sampler.sample([(view.data, view.randoms[0], prior)], lambda: None)
     predicted = np.median(view.sign * sampled.samples.centres(field.index[rows], 20), axis=0)
 
     draws, firsts = collections.defaultdict(list), np.cumsum((0, *grid.shape[:-1]))

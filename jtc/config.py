@@ -34,6 +34,7 @@ def experiment() -> ConfigDict:
         "show_members": True,
     }
 
+    config.descriptors = {}
     config.history = ()
     config.history_fractions = (0.0,)
 
@@ -42,7 +43,29 @@ def experiment() -> ConfigDict:
     config.measure = "mae"
     config.baseline = ""
     config.plot_by = "model"
+    config.log_axes = ""
+    config.keep = ()
     config.timed = False
     config.top = 0
     config.maximize = True
+    return config
+
+
+def search_experiment() -> ConfigDict:
+    """The default experiment on searches, which gives each searcher's regret after each evaluation.
+
+    Returns:
+      A new `ConfigDict`. Give a field of one of its `searchers` a tuple to run each value.
+    """
+    config = ConfigDict()
+    config.tensors = ("nas_digits",)
+    config.searchers = {"random": {}, "best": {}}
+    config.budget = 50
+    config.seeds = 5
+    config.first_seed = 0
+    config.maximize = True
+
+    config.marks = ()
+    config.baseline = ""
+    config.log_axes = ""
     return config

@@ -1,6 +1,7 @@
 """Fitting as plain JAX functions, for `jit`, `vmap` and `grad`. Nothing is scaled or checked."""
 
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -45,13 +46,21 @@ def loss(
     value: ArrayLike,
     weight: ArrayLike,
     key: jax.Array | None = None,
+    cell_loss: Callable[[jax.Array, jax.Array], jax.Array] | None = None,
 ) -> jax.Array:
-    """Returns equation 2 of Pakala et al. 2024: Σ weight · (prediction − value)², plus the model's penalty.
+    """Returns equation 2 of Pakala et al. 2024: Σ weight · loss(prediction, value), plus the penalty.
 
     `model`, `params`, `index` and `key` are as for `predict`, and `value` and `weight` as for `fit`.
+    `cell_loss` takes the place of the model's `loss`.
     """
-    errors = predict(model, params, index, key) - _known(value, weight)
-    return jnp.sum(weight * errors**2) + model.penalty(params)
+    pair = predict(model, params, index, key), _known(value, weight)
+    if cell_loss or type(getattr(model, "model", model)).loss is not Model.loss:
+        # Another loss may have no gradient at what a cell of weight 0 holds.
+        pair = (
+            jnp.where(jnp.asarray(weight) != 0, pair[0], 0.5),
+            jnp.where(jnp.asarray(weight) != 0, value, 0.25),
+        )
+    return jnp.sum(weight * jax.vmap(cell_loss or model.loss)(*pair).reshape(-1)) + model.penalty(params)
 
 
 def fit(
@@ -146,11 +155,12 @@ def step(
     index: ArrayLike,
     value: ArrayLike,
     weight: ArrayLike,
+    cell_loss: Callable[[jax.Array, jax.Array], jax.Array] | None = None,
 ) -> tuple[State, jax.Array]:
     """The next state, and the loss before it."""
 
     def objective(params: Params) -> jax.Array:
-        return loss(model, params, index, value, weight, key)
+        return loss(model, params, index, value, weight, key, cell_loss)
 
     before, gradient = jax.value_and_grad(objective)(state.params)
     gradient = jax.tree.map(_finite_at_zero, gradient)

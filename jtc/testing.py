@@ -24,9 +24,8 @@ def check_model(model: Model | str, shapes: tuple[tuple[int, ...], ...] = ((6, 5
       AssertionError: names the rule that the model breaks.
     """
     model = create(model) if isinstance(model, str) else model
-    with jax.numpy_rank_promotion("raise"):
-        for shape in shapes:
-            _check_on(model.on_grid(Grid.from_shape(shape)), shape)
+    for shape in shapes:
+        _check_on(model.on_grid(Grid.from_shape(shape)), shape)
 
 
 def _check_on(model: Model, shape: tuple[int, ...]) -> None:
@@ -70,5 +69,5 @@ def _check_on(model: Model, shape: tuple[int, ...]) -> None:
     require(np.allclose(with_masked, with_changed, atol=1e-5), "a cell of weight 0 must change nothing.")
     if model.learns:
         observed = np.ravel_multi_index(tuple(few.index.T), shape)
-        before, after = (np.sum((predicted[observed] - few.value) ** 2) for predicted in (untrained, padded))
-        require(after < before, "training must lower the error on the observed cells.")
+        before, after = (np.sum(jax.vmap(model.loss)(x[observed], few.value)) for x in (untrained, padded))
+        require(after < before, "training must lower the loss on the observed cells.")

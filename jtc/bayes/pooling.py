@@ -4,7 +4,7 @@ import itertools
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import threadpoolctl
@@ -18,8 +18,9 @@ from jtc.bayes.low_rank.targets import Targets, most_additive_warps
 from jtc.bayes.posterior import CENTRES, Component, Posterior
 from jtc.bayes.problem import Problem, View
 from jtc.bayes.scales import Warp
+from jtc.errors import InputError
 
-ROUNDS = gp.ROUNDS + low_rank.ROUNDS
+_LIMIT = f"{gp.MAX_CELLS:,} observed cells and {gp.MAX_LEVELS} levels in all"
 # Cross-validated errors are noisy, and two good models pool better than either does alone. So the
 # weights follow the ratio of the errors to this power at most, however many cells there are.
 _EVIDENCE = 4.0
@@ -46,8 +47,13 @@ class _Sampled(NamedTuple):
     plain: gp.Sampled | None
 
 
+def rounds(problems: Sequence[Problem]) -> int:
+    views = [view for problem in problems for view in problem.views()]
+    return gp.ROUNDS * any(map(_suits_process, views)) + low_rank.ROUNDS * any(map(_suits_low_rank, views))
+
+
 def fit(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Pooled]:
-    """Samples all the problems together. `progress` is called after each of up to `ROUNDS` rounds."""
+    """Samples all the problems together. `progress` is called after each of the `rounds`."""
     fits = _fit_once(problems, progress)
     # An outlier that was noticed only afterwards has bent the scale, so its problem runs again without it.
     again = [number for number, first in enumerate(fits) if first.is_bent]
@@ -65,18 +71,16 @@ def fit(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Poo
 def _fit_once(problems: Sequence[Problem], progress: Callable[[], object]) -> list[Pooled]:
     by_problem = [problem.views() for problem in problems]
     views = [*itertools.chain(*by_problem)]
-    factored = [view for view in views if _suits_low_rank(view.data)]
+    factored = [*filter(_suits_low_rank, views)]
 
-    def kernels(suits: Callable[[Data], bool], stream: int, *settings: Any) -> dict[View, gp.Sampled]:
-        suited = [view for view in views if suits(view.data)]
-        drawn = gp.sample([(view.data, view.randoms[stream]) for view in suited], *settings)
-        return dict(zip(suited, drawn, strict=True))
-
+    modelled, smooth = ([*filter(suits, views)] for suits in (_suits_process, _suits_plain))
     # The matrices are small: BLAS threads would only fight the samplers' own.
     with threadpoolctl.threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as background:
         compiling = [background.submit(low_rank.compile_for, view.data) for view in factored[:1]]
-        full = kernels(gp.suits, 0, progress, priors.DEFAULT)
-        plain = kernels(_suits_plain, 2, lambda: None, priors.PLAIN, True)
+        drawn = gp.sample([(x.data, x.randoms[0], x.prior or priors.DEFAULT) for x in modelled], progress)
+        full = dict(zip(modelled, drawn, strict=True))
+        drawn = gp.sample([(x.data, x.randoms[2], priors.PLAIN) for x in smooth], lambda: None, is_brief=True)
+        plain = dict(zip(smooth, drawn, strict=True))
         targets = {view: _targets(view.data, full.get(view)) for view in views}
         for future in compiling:
             future.result()
@@ -88,15 +92,22 @@ def _fit_once(problems: Sequence[Problem], progress: Callable[[], object]) -> li
     ]
 
 
-def _suits_plain(data: Data) -> bool:
-    natures, cells = {axis.nature for axis in data.axes}, len(data.target)
+def _suits_process(view: View) -> bool:
+    if view.samplers in ("gp", "both") and not gp.suits(view.data):
+        raise InputError(f"The Gaussian process takes at most {_LIMIT}.")
+    return view.samplers != "low_rank" and gp.suits(view.data)
+
+
+def _suits_plain(view: View) -> bool:
+    natures, cells = {axis.nature for axis in view.data.axes}, len(view.data.target)
     # Many cells show the true order of mere indices, which the plain kernel cannot follow.
     is_ordered = bool(natures & {"ordered", "numbers"}) or ("indices" in natures and cells < _MANY_CELLS)
-    return is_ordered and cells <= _MOST_PLAIN_CELLS and gp.suits(data)
+    return is_ordered and cells <= _MOST_PLAIN_CELLS and _suits_process(view) and not view.prior
 
 
-def _suits_low_rank(data: Data) -> bool:
-    return len(data.target) >= _MANY_CELLS or not gp.suits(data)
+def _suits_low_rank(view: View) -> bool:
+    pays = len(view.data.target) >= _MANY_CELLS or not gp.suits(view.data)
+    return pays if view.samplers == "auto" else view.samplers != "gp"
 
 
 def _targets(data: Data, process: gp.Sampled | None) -> Targets:
@@ -116,8 +127,9 @@ def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
         return Pooled(posterior, np.full(count, values[0]), np.zeros(count, bool))
 
     if results[0].process is None and any(axis.descriptors for axis in problem.grid.modes):
-        limit = f"{gp.MAX_CELLS:,} observed cells or {gp.MAX_LEVELS} levels in all"
-        warnings.warn(f"The descriptors are not used above {limit}.", stacklevel=2)
+        warnings.warn(
+            f"The descriptors need the Gaussian process, which takes at most {_LIMIT}.", stacklevel=2
+        )
     components, held_out, odds = [], [], []
     for view, _, factors, process, plain in results:
         # Only the Gaussian process can tell from descriptors what a level never observed is like.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jtc.bayes.data import CHAINS, Data, piles, turned
+from jtc.bayes.gp.priors import Prior
 from jtc.errors import InputError
 from jtc.grid import Grid
 from jtc.grid.bounds import Bounds, limits
@@ -21,6 +22,8 @@ class View:
     data: Data
     sign: int
     stacked: bool
+    samplers: str
+    prior: Prior | None
     randoms: list[np.random.Generator]  # For the two samplers, and for the plain kernel.
 
 
@@ -34,6 +37,8 @@ class Problem(NamedTuple):
     seed: int
     stacked: Observations | None = None  # `cells`, followed by earlier tensors along a dataset mode.
     odds: float = 1.0  # That the models with this history predict better than those without.
+    samplers: str = "auto"  # Or "gp", "low_rank" or "both", whether or not they pay.
+    prior: Prior | None = None  # Of the one Gaussian process, in place of the usual two.
 
     def without(self, left_out: np.ndarray) -> "Problem":
         """Without those of `cells`."""
@@ -72,4 +77,4 @@ class Problem(NamedTuple):
         fold = Observations(index, values, precision, grid.shape).folds(CHAINS, self.seed)
         (sign, scales), axes = turned(values, self.bounds, self.scale), [axis.geometry for axis in grid.modes]
         data = Data(axes, index, sign * values, side * sign, precision, fold, scales)
-        return View(data, sign, is_stacked, random.spawn(3))
+        return View(data, sign, is_stacked, self.samplers, self.prior, random.spawn(3))

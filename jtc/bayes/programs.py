@@ -21,6 +21,7 @@ import joblib
 import numpy as np
 
 from jtc import backend
+from jtc.engine.devices import stacked
 
 _BATCHED_CHOLESKY = threading.Lock()
 _seen: set[Any] = set()  # The programs that have been compiled, with their shapes.
@@ -47,10 +48,6 @@ def run(program: Callable[[Any], Any], chains: Sequence[Any], batches_cholesky: 
         return first + list(pool.map(call, chains[len(first) :]))
 
 
-def stack(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.array(leaves), *trees)
-
-
 def is_batched() -> bool:
     return jax.default_backend() != "cpu"
 
@@ -66,7 +63,7 @@ def _in_batches(program: Callable[[Any], Any], chains: Sequence[Any]) -> list[An
         for first in range(0, len(numbers), size):
             batch = np.resize(numbers[first : first + size], size)
             with _BATCHED_CHOLESKY, jax.enable_x64(False):
-                moved = jax.device_get(_compiled(program, vmapped=True)(stack([chains[n] for n in batch])))
+                moved = jax.device_get(_compiled(program, vmapped=True)(stacked([chains[n] for n in batch])))
             for row, number in enumerate(batch):
                 results[number] = jax.tree.map(operator.itemgetter(row), moved)
     return [results[number] for number in range(len(chains))]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from jtc.experiments.finished import FinishedRun, compare
 from jtc.io.files import naming_errors
-from jtc.report.comparison import PAIRED_MEASURES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("a", metavar="A", type=Path, help="the work folder of the run to compare against")
     add("b", metavar="B", type=Path, help="the work folder of the run to judge")
     add("--baseline", metavar="METHOD", default="", help="compare every method of B with this method of A")
-    add("--measure", choices=PAIRED_MEASURES, default="mae", help="what to compare (default: mae)")
+    add("--measure", metavar="NAME", default="mae", help="what to compare (default: mae)")
 
 
 def run(given: Namespace) -> None:

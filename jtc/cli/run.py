@@ -1,8 +1,10 @@
 """`jtc run`."""
 
 import atexit
+import functools
 import gc
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from jtc.cli import configs
 from jtc.errors import InputError
@@ -18,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    """Runs an experiment, and writes results.csv, results.md, figure.png and config.json to the work folder.
+    """Runs an experiment, and writes its results, tables, figures and settings to the work folder.
 
     A given folder resumes if its config is the same. To change a config:
 
@@ -41,8 +43,29 @@ def run(given: Namespace) -> None:
         from jtc.experiments.graph_sweep import GraphSweep
 
         runner.run(GraphSweep(config), given.workdir, path.stem)
+    elif "searchers" in config:
+        from jtc.config import search_experiment
+        from jtc.experiments.search_sweep import SearchSweep
+
+        runner.run(SearchSweep(config, search_experiment().to_dict()), given.workdir, path.stem)
     else:
         from jtc.config import experiment
         from jtc.experiments.tensor_sweep import TensorSweep
 
-        runner.run(TensorSweep(config, experiment().to_dict()), given.workdir, path.stem)
+        is_spare = functools.partial(
+            _is_left_over, [flag.removeprefix("--config.").partition("=")[0] for flag in given.overrides]
+        )
+        runner.run(TensorSweep(config, experiment().to_dict(), is_spare), given.workdir, path.stem)
+
+
+def _is_left_over(changed: Sequence[str], setting: str) -> bool:
+    """Whether the config's file has this setting for models or a history that the flags have replaced."""
+
+    def overlaps(name: str) -> bool:
+        return any(f"{name}.".startswith(f"{flag}.") or flag.startswith(f"{name}.") for flag in changed)
+
+    if setting.startswith("model."):
+        return "model.name" in changed and not overlaps(setting)
+    return any(map(overlaps, ("model", "peers", "ensemble.aggregate", "history_fractions"))) and not overlaps(
+        setting
+    )

@@ -132,7 +132,9 @@ def complete_many(
 ) -> list[Completion]:
     """The default model on each job, with all their chains in one batch."""
     delay = _QUIET_SECONDS if quiet_seconds is None else quiet_seconds
-    with Bar("Sampling", pooling.ROUNDS, shown=progress, delay=delay, leave=False) as bar:
+    with Bar(
+        "Sampling", pooling.rounds([job.problem for job in jobs]), shown=progress, delay=delay, leave=False
+    ) as bar:
         fits = pooling.fit([job.problem for job in jobs], bar.update)
     pairs = zip(jobs, fits, strict=True)
     return [job.completed(fit.posterior, fit.held_out, fit.is_outlier, clip) for job, fit in pairs]

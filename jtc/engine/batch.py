@@ -16,7 +16,7 @@ from jtc.engine.run import Fit, Run, Scale, Training
 from jtc.engine.train import Member, Outcome, Trainer, curve_stride
 from jtc.errors import InputError, check_seed
 from jtc.grid.bounds import OPEN, limits
-from jtc.models import base, checks, link
+from jtc.models import base, checks, link, registry
 from jtc.observations import checked_index
 
 _CELLS_PER_QUERY = 4096
@@ -27,8 +27,8 @@ Progress = Callable[[int], object]
 def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]:
     """Trains many runs at once. A run's result does not depend on the others, beyond rounding.
 
-    Runs share a program if they agree in shape, steps, batch size, use of early stopping, model class and
-    static fields. Equal runs are trained once.
+    Runs share a program if they agree in shape, steps, batch size, use of early stopping, loss,
+    optimiser, model class and static fields. Equal runs are trained once.
 
     Args:
       runs: of any models and tensors.
@@ -45,12 +45,11 @@ def fit_many(runs: Sequence[Run], progress: Progress | None = None) -> list[Fit]
       [[3.0], [3.0], [3.0]]
     """
     groups: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
-    runs = _checked(runs)
+    runs = checked(runs)
     for number, run in enumerate(runs):
-        settings, shape = run.training, run.observations.shape
-        loop = settings.steps, settings.batch_size, not settings.patience, settings.keep_losses
-        program = _structure((_linked_model(run), run.start)), shape, loop
-        groups[program][run.model, run.observations, run.seed, settings, id(run.start)].append(number)
+        groups[program_of(run)][run.model, run.observations, run.seed, run.training, id(run.start)].append(
+            number
+        )
 
     fits: dict[int, Fit] = {}
     for group in groups.values():
@@ -128,22 +127,43 @@ def pad(array: np.ndarray, length: int) -> np.ndarray:
     return padded
 
 
+def program_of(run: Run) -> Hashable:
+    """What `checked` runs must share to be trained together."""
+    each = run.training
+    loop = each.steps, each.batch_size, not each.patience, each.keep_losses, each.loss, each.optimizer
+    return _structure((_linked_model(run), run.start)), run.observations.shape, loop
+
+
+def trainer_of(runs: Sequence[Run]) -> Trainer:
+    """Of runs with one program."""
+    each, rank = runs[0].training, runs[0].model.slots(max(getattr(run.model, "rank", 1) for run in runs))
+    loop = int(each.steps or 0), each.batch_size, bool(each.patience), each.keep_losses
+    loss = registry.find(each.loss, "loss") if each.loss else None
+    return Trainer(
+        runs[0].observations.shape,
+        rank,
+        *loop,
+        loss,
+        registry.find(each.optimizer or "optax:adam", "optimizer"),
+    )
+
+
+def member_bytes(trainer: Trainer, member: Member) -> int:
+    return 2 * devices.traced_bytes(_first_loss, trainer, member)  # The gradient doubles it.
+
+
 def _train(runs: Sequence[Run]) -> Iterator[tuple[int, Outcome]]:
     """Trains runs of one structure, and yields each one's place and outcome as it ends."""
-    settings, shape = runs[0].training, runs[0].observations.shape
-    rank = runs[0].model.slots(max(getattr(run.model, "rank", 1) for run in runs))
-    steps, stops_early = int(settings.steps or 0), bool(settings.patience)
-    trainer = Trainer(shape, rank, steps, settings.batch_size, stops_early, settings.keep_losses)
+    trainer, stops_early = trainer_of(runs), bool(runs[0].training.patience)
     cells = padded_length(max(len(run.observations) for run in runs))
-    first = _member(runs[0], cells)
-    member_bytes = 2 * devices.traced_bytes(_first_loss, trainer, first)  # The gradient doubles it.
-    size = devices.chunk_size(len(runs), member_bytes, repacked=stops_early)
+    first = member_of(runs[0], cells)
+    size = devices.chunk_size(len(runs), member_bytes(trainer, first), repacked=stops_early)
 
     outline = jax.eval_shape(trainer.first_pause, first) if stops_early else None
     unstarted = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), outline)
     paused = dict.fromkeys(range(len(runs)), unstarted)
     while paused:
-        members = (_member(runs[number], cells)._replace(pause=paused[number]) for number in list(paused))
+        members = (member_of(runs[number], cells)._replace(pause=paused[number]) for number in list(paused))
         for number, outcome in zip(list(paused), devices.map_members(trainer, members, size), strict=True):
             paused[number] = outcome.pause
             if not outcome.goes_on:
@@ -155,10 +175,10 @@ def _predict(query: tuple[base.Model, base.Params, np.ndarray]) -> jax.Array:
     return pure.predict(*query)
 
 
-def _checked(runs: Sequence[Run]) -> list[Run]:
+def checked(runs: Sequence[Run]) -> list[Run]:
     """Seeds share their model and settings, so each pair of objects is validated once."""
     resolved: dict[Hashable, tuple[base.Model, Training]] = {}
-    checked = []
+    done = []
     for run in runs:
         if not isinstance(run.model, base.Model):
             raise InputError(f"A run needs a model object, such as jtc.models.CPD(), not {run.model!r}.")
@@ -169,8 +189,8 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
             resolved[key] = model, run.training.for_model(model)
         if bounds := resolved[key][1].bounds:
             run.observations.check_inside(bounds)
-        checked.append(Run(resolved[key][0], run.observations, run.seed, resolved[key][1], run.start))
-    return checked
+        done.append(Run(resolved[key][0], run.observations, run.seed, resolved[key][1], run.start))
+    return done
 
 
 def _split(run: Run) -> tuple[np.ndarray, np.ndarray, Scale]:
@@ -191,7 +211,7 @@ def _linked_model(run: Run) -> base.Model:
     return link.within(run.model, run.training.bounds or OPEN)
 
 
-def _member(run: Run, cells: int) -> Member:
+def member_of(run: Run, cells: int) -> Member:
     observed, settings = run.observations, run.training
     weight, validation_weight, scale = _split(run)
     # A left-out value must not reach the program: 0 times an overflow is NaN.

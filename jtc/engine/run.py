@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from jtc.errors import check_choice, check_count, check_flag, check_number
+from jtc.errors import InputError, check_choice, check_count, check_flag, check_number
 from jtc.grid.bounds import OPEN, Bounds, checked_bounds
-from jtc.models import link
+from jtc.models import link, registry
 from jtc.models.base import Model, Params, changed_fields
 from jtc.observations import Observations
 
@@ -32,6 +32,8 @@ class Training:
       bounds: (low, high), with None for an open end. The model is trained through a link that keeps it
         inside them, and they take the place of `scaling`.
       keep_losses: keep the training loss along the way, in `Fit.losses`.
+      loss: the import path of a function of one cell's (predicted, value), in place of the model's `loss`.
+      optimizer: that of a function from a schedule of learning rates to an optimiser, such as "optax:adamw".
     """
 
     steps: int | None = None
@@ -44,6 +46,8 @@ class Training:
     clip: bool = True
     bounds: Bounds | None = None
     keep_losses: bool = False
+    loss: str | None = None
+    optimizer: str | None = None
 
     def __repr__(self) -> str:
         return f"Training({changed_fields(self)})"
@@ -65,6 +69,15 @@ class Training:
             check_count("patience", self.patience, most=10**8)
             check_number("validation, with early stopping,", settings["validation"], above=0)
         check_flag("keep_losses", self.keep_losses)
+        if self.loss is not None and not callable(registry.find(self.loss, "loss")):
+            raise InputError(f"The loss {self.loss} is no function.")
+        if self.optimizer is not None:
+            try:
+                registry.find(self.optimizer, "optimizer")(lambda _: 1.0).update  # noqa: B018
+            except (TypeError, AttributeError) as error:
+                raise InputError(
+                    f"{self.optimizer} must make an optimiser from a schedule: {error}"
+                ) from error
         bounds = checked_bounds(self.bounds)
         settings["bounds"] = None if bounds == OPEN else bounds
         if not model.learns:

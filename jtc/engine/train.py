@@ -1,6 +1,7 @@
 """Trains one run with the step of `jtc.pure`, adding minibatches and early stopping. `batch` vmaps this."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -68,6 +69,8 @@ class Trainer:
     batch_size: int | None
     stops_early: bool
     keeps_losses: bool
+    loss: Callable[..., jax.Array] | None
+    optimizer: Callable[[optax.Schedule], optax.GradientTransformation]
 
     def __call__(self, member: Member) -> Outcome:
         pause, goes_on = None, jnp.zeros((), bool)
@@ -97,11 +100,11 @@ class Trainer:
         return Pause(running, running.state._replace(optimizer=()), _validation_loss(member, running.state))
 
     def _optimizer(self, member: Member) -> optax.GradientTransformation:
-        """Adam with cosine decay. The gradient of weight_decay · Σ parameter² joins that of the loss."""
+        """With cosine decay. The gradient of weight_decay · Σ parameter² joins that of the loss."""
         decay = optax.cosine_decay_schedule(1.0, self.steps)
         return optax.chain(
             optax.add_decayed_weights(2 * member.weight_decay),
-            optax.adam(lambda step: member.learning_rate * decay(step)),
+            self.optimizer(lambda step: member.learning_rate * decay(step)),
         )
 
     def _begin(self, member: Member) -> _Running:
@@ -111,7 +114,9 @@ class Trainer:
     def _step(self, member: Member, running: _Running) -> _Running:
         state, losses = running
         key = pure.step_key(jax.random.key(member.seed), state)
-        moved, loss = pure.step(member.model, self._optimizer(member), state, key, *self._cells(member, key))
+        moved, loss = pure.step(
+            member.model, self._optimizer(member), state, key, *self._cells(member, key), self.loss
+        )
         if self.keeps_losses:
             stride = curve_stride(self.steps)
             place = jnp.where(state.step % stride, len(losses), state.step // stride)

@@ -68,7 +68,7 @@ def corner(tensor: Tensor, count: int, seed: int, maximize: bool = True) -> np.n
     return cells[:count]
 
 
-def search(tensor: Tensor, count: int, seed: int, maximize: bool = True) -> np.ndarray:
+def search(tensor: Tensor, count: int, seed: int, maximize: bool = True, **options: Any) -> np.ndarray:
     """The cells that `jtc.Search` evaluates on its way to the best one."""
     from jtc.search import Search
 
@@ -76,7 +76,11 @@ def search(tensor: Tensor, count: int, seed: int, maximize: bool = True) -> np.n
         return float(tensor.values[tensor.grid.index(params)])
 
     searcher = Search(
-        tensor.grid, maximize=maximize, seed=seed, where=lambda params: not math.isnan(value_of(params))
+        tensor.grid,
+        maximize=maximize,
+        seed=seed,
+        where=lambda params: not math.isnan(value_of(params)),
+        **options,
     )
     asked: list[dict[str, Any]] = []
     while batch := searcher.ask(min(math.ceil(count / _SEARCH_ROUNDS), count - len(asked))):
@@ -111,7 +115,7 @@ def find(name: str) -> Design:
     module = registry.load_module(name, "design")
     functions = {attribute: found for attribute, found in vars(module).items() if callable(found)}
     check_choice(f"function in {source}:", function_name, functions)
-    return _blinded(functions[function_name], name)
+    return blinded(functions[function_name], name)
 
 
 def source_checksum(name: str) -> str:
@@ -119,7 +123,7 @@ def source_checksum(name: str) -> str:
     return files.checksum(Path(inspect.getfile(registry.load_module(name, "design"))))
 
 
-def _blinded(function: Callable[[Request], Any], name: str) -> Design:
+def blinded(function: Callable[[Request], Any], name: str) -> Design:
     """The function sees a value only by spending some of its budget on that cell."""
 
     def design(tensor: Tensor, count: int, seed: int, maximize: bool = True) -> np.ndarray:

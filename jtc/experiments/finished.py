@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from jtc.errors import InputError
+from jtc.experiments import measures
 from jtc.io import journal, migrations
 from jtc.report import comparison, tables
 from jtc.report.tables import Row
@@ -20,14 +21,17 @@ class FinishedRun:
     cells: dict[str, Any]
     checksums: dict[tuple[str, float], str]  # By tensor and history fraction.
     fingerprints: dict[tuple[Any, ...], str]
+    measures: list[str]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         if not (folder / "journal.jsonl").is_file():
             raise InputError(f"{folder} has no journal.jsonl. Give the work folder of a `jtc run`.")
-        job, records = journal.read(folder / "journal.jsonl")
-        if "graph" in job:
-            raise InputError(f"{folder} is a graph's sweep. Only runs on tensors can be paired.")
+        job, unread = journal.read(folder / "journal.jsonl")
+        records = list(unread)
+        if "graph" in job or "searchers" in job:
+            kind = "a graph's sweep" if "graph" in job else "a sweep of searches"
+            raise InputError(f"{folder} is {kind}. Only runs that complete tensors can be paired.")
         if "tensor values" not in job:
             raise InputError(f"{folder} is not the work folder of a `jtc run`.")
         done = len({(record["problem"], seed) for record in records for seed in record["seeds"]})
@@ -52,7 +56,15 @@ class FinishedRun:
             "history fractions": sorted(job["history_fractions"]),
             "scored cells (score_on)": job["score_on"],
         }
-        return cls(folder, rows, job["maximize"], cells, checksums, fingerprints)
+        return cls(
+            folder,
+            rows,
+            job["maximize"],
+            cells,
+            checksums,
+            fingerprints,
+            [*map(measures.column, job.get("measures", ()))],
+        )
 
     @property
     def seeds(self) -> set[int]:
@@ -72,11 +84,14 @@ def compare(first: FinishedRun, second: FinishedRun, measure: str, baseline: str
     for run in (first, second):
         if not any(measure in row for row in run.rows):
             raise InputError(f"{run.folder} did not record {measure}.")
+    if not comparison.is_paired(measure):
+        raise InputError(f"Runs cannot be compared by {measure}, which is neither better low nor high.")
     if measure == "regret" and first.maximize != second.maximize:
         raise InputError("The runs differ in `maximize`, so their regrets are of different cells.")
 
     earlier, later = (
-        comparison.by_method([row for row in run.rows if row["seed"] in seeds]) for run in (first, second)
+        comparison.by_method(tables.gathered((x for x in run.rows if x["seed"] in seeds), run.measures))
+        for run in (first, second)
     )
     reference = comparison.choose_baseline(baseline, list(earlier))
     baselines = {

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,11 @@ from jtc.engine import Training
 from jtc.engine.batch import Progress, count_parameters
 from jtc.ensemble import Ensemble, EnsembleFit, EnsembleRun, fit_ensembles, predict_ensembles
 from jtc.ensemble.tensemble import predict_cautiously
+from jtc.experiments import others
 from jtc.experiments.measures import Outcome
 from jtc.experiments.plan import Method
 from jtc.experiments.problems import Problem
-from jtc.grid.bounds import limits
-from jtc.observations import Observations, unstack
+from jtc.observations import Observations
 
 _count_parameters = functools.lru_cache(maxsize=1024)(count_parameters)
 
@@ -42,8 +42,8 @@ def fit_cases(problem: Problem, cases: Sequence[Case], progress: Progress | None
     ]
     fits = fit_ensembles(runs, progress)
     trained = (_outcome(*pair, index) for pair in zip(fits, predict_ensembles(fits, index), strict=True))
-    sampled = _defaults(problem, [case for case in cases if not case.estimator], progress)
-    return [next(trained if case.estimator else sampled) for case in cases]
+    rest = others.outcomes(problem, [(x.method.other, x.observed, x.seed) for x in cases if x.method.other])
+    return [next(trained if case.estimator else rest) for case in cases]
 
 
 def time_alone(problem: Problem, case: Case, may_compile: bool) -> dict[str, float]:
@@ -68,22 +68,11 @@ def _outcome(fit: EnsembleFit, predicted: np.ndarray, index: np.ndarray) -> Outc
     )
 
 
-def _defaults(problem: Problem, cases: Sequence[Case], progress: Progress | None) -> Iterator[Outcome]:
-    from jtc.completion import fitting  # Slow to import.
-
-    tensor, jobs = problem.tensor, []
-    for case in cases:
-        observed, *history = unstack(case.observed) if problem.history else [case.observed]
-        jobs.append(fitting.prepare(observed, tensor.grid, case.seed, history))
-    known, results = np.argwhere(~np.isnan(tensor.values)), fitting.complete_many(jobs)
-    while results:
-        result = results.pop(0)
-        predicted = result.predict(known)
-        if progress:
-            progress(1)
-        yield Outcome(
-            predicted.clip(*limits(tensor.bounds)),
-            unclipped=functools.partial(np.asarray, predicted),
-            ranking=lambda _, scores=predicted: scores,  # type: ignore[misc]
-            interval=lambda level, fitted=result: np.array(fitted.interval(level, known)),  # type: ignore[misc]
-        )
+def sizes_of(case: Case) -> dict[str, int]:
+    """What a row says of models that take all their steps."""
+    members = case.estimator.members if case.estimator else ()
+    steps = max((case.training.for_model(member).steps or 0) * member.learns for member in members)
+    return {
+        "steps_taken": steps,
+        "parameters": sum(_count_parameters(x, case.observed.shape) for x in members),
+    }

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ class GraphSweep:
     def fits_in(self, record: Record) -> int:
         return 1
 
-    def blocks(self, records: Sequence[Record]) -> list[Block]:
+    def blocks(self, records: Iterable[Record]) -> list[Block]:
         done = {(record["fold"], record["member"]) for record in records}
         return [
             (fold, [member for member in range(len(self.members)) if (fold, member) not in done])
@@ -81,10 +81,10 @@ class GraphSweep:
             measures = None if matcher.diverged else fold.measure(matcher, self.ends, self.k)
             yield {"fold": number, "member": waiting[position], "measures": measures}
 
-    def results(self, records: Sequence[Record]) -> Results:
+    def results(self, records: Callable[[], Iterable[Record]]) -> Results:
         """A row for each fit, and one for popularity in each fold."""
         rows, baselines = [], {}
-        for record in sorted(records, key=lambda record: (record["member"], record["fold"])):
+        for record in sorted(records(), key=lambda record: (record["member"], record["fold"])):
             member, fold, measures = self.members[record["member"]], record["fold"], record["measures"]
             row = {"model": "rescal", "rank": self.ranks[record["member"]]}
             row |= {name: getattr(member, name) for name in self.swept} | {"seed": member.seed, "fold": fold}
@@ -93,7 +93,7 @@ class GraphSweep:
             if measures:
                 baselines[fold] = {"fold": fold, "status": "ok", **measures["popularity"]}
         rows += [{"model": "popularity", **baseline} for baseline in baselines.values()]
-        return Results(rows, _summary(rows, ["model", "rank", *self.swept]))
+        return Results(_summary(rows, ["model", "rank", *self.swept]), {"results": lambda: rows}, {})
 
 
 def _folds(config: dict[str, Any]) -> list[Fold]:

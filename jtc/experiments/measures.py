@@ -1,11 +1,15 @@
 """The measures of a prediction. Each is NaN for a fit that diverged."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jtc.engine import Fit
+from jtc.errors import InputError, check_choice
+from jtc.models import registry
 
 _INTERVAL_LEVEL = 0.9
 
@@ -16,7 +20,7 @@ class Outcome(NamedTuple):
     predicted: np.ndarray
     unclipped: Callable[[], np.ndarray]
     ranking: Callable[[bool], np.ndarray]  # Given `maximize`, the scores by which to choose the best cells.
-    interval: Callable[[float], np.ndarray] | None = None  # Given a level, the low and the high ends.
+    interval: Callable[[float], Any] | None = None  # Given a level, the low and the high ends.
     members: tuple[Fit, ...] = ()
     status: str = "finished"
     steps: int = 0
@@ -82,3 +86,30 @@ ON_REQUEST: Measures = {
     "regret": regret,
     "coverage": coverage,
 }
+
+
+def column(name: str) -> str:
+    """A user's own measure goes by its function's name, unless a row has that already."""
+    own = str(name).rpartition(":")[2]
+    return own + "_own" * (own != name and own in (*ALWAYS, *ON_REQUEST, "seed", "rank", "status"))
+
+
+def chosen(names: Iterable[str]) -> Measures:
+    """By column: those that every row has, and these."""
+    own = {}
+    for name in names:
+        if ":" in str(name):
+            own[column(name)] = functools.partial(_own, registry.find(name, "measure"), name)
+        else:
+            check_choice("measure", name, [*ON_REQUEST, *ALWAYS])
+    return ALWAYS | {name: take for name, take in ON_REQUEST.items() if name in names} | own
+
+
+def _own(function: Callable[..., float], name: str, scoring: Scoring) -> float:
+    """It takes (truth, predicted), as scikit-learn's do, unless its first argument's name says otherwise."""
+    pair = scoring.truth[scoring.scored], scoring.outcome.predicted[scoring.scored]
+    try:
+        is_reversed = "pred" in next(iter(inspect.signature(function).parameters))
+        return float(function(*pair[:: -1 if is_reversed else 1])) if np.isfinite(pair[1]).all() else np.nan
+    except Exception as error:  # The user's function may raise anything.
+        raise InputError(f"The measure {name} failed: {type(error).__name__}: {error}") from error

@@ -10,13 +10,15 @@ from jtc.datasets.entries import Entry
 from jtc.engine import Training
 from jtc.ensemble import Ensemble
 from jtc.errors import InputError, check_choice, check_count, check_number
-from jtc.experiments import measures
+from jtc.experiments import kept, measures
+from jtc.experiments.others import Other, is_other
 from jtc.experiments.problems import Problem
-from jtc.experiments.settings import Settings, alternatives, check_distinct, combinations, is_sweep
+from jtc.experiments.settings import Settings, check_distinct, choices, is_sweep
 from jtc.grid import levels
 from jtc.grid.bounds import OPEN
 from jtc.io import files
 from jtc.models import Model, registry
+from jtc.report.figures import LOG_AXES
 
 MAX_ROWS = 10**7
 _COLUMNS = ("tensor", "model", "fraction", "design", "seed", "mae", "status", "parameters", "seconds")
@@ -24,13 +26,14 @@ _COLUMNS = ("tensor", "model", "fraction", "design", "seed", "mae", "status", "p
 
 @dataclasses.dataclass(frozen=True)
 class Method:
-    """A row of the results table. A single model is an ensemble of one, and None is the default model."""
+    """A row of the results table. A single model is an ensemble of one. With no ensemble, it is `other`."""
 
     name: str
     estimator: Ensemble | None
     training: Training
     swept: Settings  # Its values of the settings that take several.
     link: bool | str = False  # Train inside the tensor's bounds. docs/experiments.md has the choices.
+    other: Other | None = None
 
     @property
     def members(self) -> Sequence[Model]:
@@ -88,6 +91,8 @@ class Experiment:
     measures: Sequence[str]
     measure: str
     plot_by: str
+    log_axes: str
+    keep: Sequence[str]
 
     @classmethod
     def of(cls, config: Settings) -> Self:
@@ -99,6 +104,26 @@ class Experiment:
         names = {field.name for field in dataclasses.fields(cls)} - {"methods"}
         methods = expand_methods(models, config["training"], config["ensemble"])
         return cls(methods=methods, **{name: config[name] for name in names})
+
+    def unused(self, config: Settings, defaults: Settings) -> Iterator[tuple[str, str]]:
+        """The settings that would have no effect, each with the reason."""
+        ensembles = [method.estimator for method in self.methods if method.name.startswith("tensemble_")]
+        changed = [name for name, value in config["ensemble"].items() if value != defaults["ensemble"][name]]
+        if not any(member.learns for method in self.methods for member in method.members):
+            yield from (
+                (f"training.{name}", "no model is trained by gradient") for name in config["training"]
+            )
+        if not ensembles:
+            reason = "an ensemble needs ensemble.aggregate, and a model with several ranks or ensemble.mixed"
+            yield from ((f"ensemble.{name}", reason) for name in changed)
+        elif "finetune" in changed and not any(each and each.is_learned for each in ensembles):
+            yield "ensemble.finetune", "it needs the aggregate mlp or cnn"
+        if self.history and not any(self.history_fractions):
+            yield "history", "history_fractions has only 0"
+        if config["descriptors"] and not any(method.other for method in self.methods):
+            yield "descriptors", "only auto and estimators use them"
+        if "factors" in self.keep and not any(x.learns for method in self.methods for x in method.members):
+            yield "keep", "none of these methods has factors"
 
     @property
     def names_design(self) -> bool:
@@ -127,12 +152,14 @@ class Experiment:
         draws = self.seeds * len(self.tensors) * len(self.fractions) * len(self.design)
         if draws * len(self.methods) > MAX_ROWS:
             raise InputError(f"An experiment has at most {MAX_ROWS:,} rows. Split it with first_seed.")
-        for name in self.measures:
-            check_choice("measure", name, [*measures.ON_REQUEST, *measures.ALWAYS])
+        check_choice("log_axes", self.log_axes, LOG_AXES)
+        for kind in self.keep:
+            check_choice("thing to keep", kind, kept.KINDS)
+        columns = [*measures.chosen(self.measures)]
         if self.measure in [name for name in measures.ON_REQUEST if name not in self.measures]:
             raise InputError(f"The measure {self.measure} is taken on request: add it to config.measures.")
         timings = ("seconds", "compile_seconds") if self.timed else ()
-        check_choice("measure", self.measure, [*measures.ALWAYS, *self.measures, "parameters", *timings])
+        check_choice("measure", measures.column(self.measure), [*columns, "parameters", *timings])
         columns = ["model", "rank", "fraction", "history_fraction"]
         for method in self.methods:
             columns += [*(name for member in method.members for name in member.fields()), *method.swept]
@@ -150,12 +177,15 @@ def expand_methods(
         check_choice("field of training:", field, [*vars(Training()), "link"])
     if is_sweep(bounds := training.get("bounds")) and not any(map(is_sweep, bounds or ())):
         training = {**training, "bounds": (bounds,)}  # One pair, and not two values to sweep.
-    # The default model has no settings, so it passes over those of the model that it replaces in a config.
-    methods = [
-        Method(label or "auto", None, Training(), {}) for label, fields in models if fields["name"] == "auto"
-    ]
-    models = [(label, fields) for label, fields in models if fields["name"] != "auto"]
-    for training_choice, training_swept in _choices(training):
+    methods = []
+    for label, fields in (model for model in models if is_other(model[1]["name"])):
+        for choice, swept in choices(fields):
+            other = Other(choice.pop("name"), choice)
+            methods.append(
+                Method(label or other.path.rpartition(":")[2], None, Training(), swept, other=other)
+            )
+    models = [(label, fields) for label, fields in models if not is_other(fields["name"])]
+    for training_choice, training_swept in choices(training):
         link = training_choice.pop("link", False)
         if not isinstance(link, bool) and link not in ("auto", "lower"):
             raise InputError(f"training.link must be True, False, auto or lower, not {link!r}.")
@@ -191,8 +221,8 @@ def _rank_families(fields: Settings) -> Iterator[tuple[list[Model], Settings]]:
         # A field that holds a tuple itself is swept only by a tuple of tuples.
         if "tuple" in str(field.type) and is_sweep(given) and not any(map(is_sweep, given or ())):
             fields[field.name] = (tuple(given or ()),)
-    ranks = [choice for choice, _ in _choices({"rank": fields.pop("rank")} if "rank" in fields else {})]
-    for choice, swept in _choices(fields):
+    ranks = [choice for choice, _ in choices({"rank": fields.pop("rank")} if "rank" in fields else {})]
+    for choice, swept in choices(fields):
         columns = {f"model_{key}" if key in _COLUMNS else key: value for key, value in swept.items()}
         yield [registry.create(name, **choice, **rank) for rank in ranks], columns
 
@@ -209,15 +239,9 @@ def _ensembles(
         options = {"folds": settings["folds"]}
         if Ensemble(members, aggregate).is_learned:
             options["finetune"] = settings["finetune"]
-        for choice, also_swept in _choices(options):
+        for choice, also_swept in choices(options):
             ensemble = Ensemble(members, aggregate, **choice)
             yield Method(f"tensemble_{name}_{aggregate}", ensemble, training, {**swept, **also_swept}, link)
-
-
-def _choices(settings: Settings) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each combination of the settings, and the part of it that had alternatives."""
-    for choice in combinations(settings):
-        yield choice, {name: value for name, value in choice.items() if len(alternatives(settings[name])) > 1}
 
 
 def _defaults(model: Any) -> dict[str, Any]:

@@ -1,20 +1,23 @@
 """The benchmark protocol: which cells of a tensor are observed, and how a prediction is scored."""
 
 import dataclasses
+import functools
 import hashlib
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jtc import datasets
 from jtc.datasets import catalogue, entries
 from jtc.datasets.entries import Entry
-from jtc.errors import InputError
+from jtc.errors import InputError, check_choice
 from jtc.experiments import designs
 from jtc.grid import Grid
 from jtc.grid.bounds import Bounds, checked_bounds, limits
+from jtc.grid.descriptors import checked_descriptors
 from jtc.observations import Observations, in_slice, sample_stack, stack, unstack
 
 
@@ -38,6 +41,7 @@ class Problem:
     tensor: datasets.Tensor
     history: Sequence[datasets.Tensor] = ()
     history_fraction: float = 0.0
+    _random: np.random.RandomState = dataclasses.field(default_factory=np.random.RandomState, repr=False)
 
     @property
     def grid(self) -> Grid:
@@ -54,6 +58,15 @@ class Problem:
         self, fraction: float, seed: int, design: designs.Design = designs.random, maximize: bool = True
     ) -> Observations:
         """The design chooses the tensor's cells, and does not see the history, whose cells are random."""
+        if design is designs.random and not self.history:  # `Observations.sample`, for a tenth of its time.
+            count = round(fraction * len(self._known)) or len(
+                Observations.sample(self.tensor.values, fraction, seed)
+            )
+            self._random.seed(seed)
+            rows = self._random.permutation(len(self._known))[:count]
+            return Observations(
+                self._known.index[rows], self._known.value[rows], np.ones(count), self._known.shape
+            )
         slices = [tensor.values for tensor in (self.tensor, *self.history)]
         fractions = [fraction] + [self.history_fraction] * len(self.history)
         observed, *past = unstack(sample_stack(slices, fractions, seed))
@@ -63,7 +76,7 @@ class Problem:
 
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
         """The index, on `grid`, and the true value of every cell of the tensor that has one."""
-        known = Observations.from_array(self.tensor.values)
+        known = self._known
         return in_slice(known.index, 0) if self.history else known.index, known.value
 
     def hidden(self, observed: Observations) -> np.ndarray:
@@ -73,6 +86,10 @@ class Problem:
         hidden[tuple(seen.T)] = False
         return hidden[~np.isnan(self.tensor.values)]
 
+    @functools.cached_property
+    def _known(self) -> Observations:
+        return Observations.from_array(self.tensor.values)
+
     def checksum(self) -> str:
         tensors = (self.tensor, *self.history)
         return hashlib.sha256(b"".join(tensor.values.tobytes() for tensor in tensors)).hexdigest()
@@ -80,12 +97,15 @@ class Problem:
 
 def fingerprint(observed: Observations) -> str:
     """The same for two draws of the same cells, in any order."""
-    cells = np.unique(observed.index, axis=0).astype("<i4")
+    cells = observed.index[np.lexsort(observed.index.T[::-1])].astype("<i4")
     return hashlib.sha256(cells.tobytes()).hexdigest()[:16]
 
 
 def load_problems(
-    tensors: Sequence[Entry], history: Sequence[Entry], fractions: Sequence[float]
+    tensors: Sequence[Entry],
+    history: Sequence[Entry],
+    fractions: Sequence[float],
+    descriptors: Mapping[str, Any] | None = None,
 ) -> list[Problem]:
     """Each tensor at each history fraction. Its history is the other listed tensors on the same axes."""
     loaded = {repr(entry): (entries.path_of(entry), load_scaled(entry)) for entry in (*tensors, *history)}
@@ -96,12 +116,28 @@ def load_problems(
     problems: list[Problem] = []
     for entry, name in zip(tensors, _names(tensors), strict=True):
         path, tensor = loaded[repr(entry)]
-        tensor = dataclasses.replace(tensor, name=name)
+        tensor = dataclasses.replace(tensor, name=name, grid=_described(tensor.grid, descriptors or {}))
         alike = [*filter(None, (_as_history(path, tensor, *past) for past in earlier))]
         if any(fractions) and not alike:
             raise InputError(f"No tensor in history has the axes of {path}: {tensor.grid}.")
         problems += [Problem(tensor, alike if fraction else (), fraction) for fraction in fractions]
+    for name in descriptors or ():
+        check_choice(
+            "axis in descriptors:", name, dict.fromkeys(x for p in problems for x in p.tensor.grid.names)
+        )
     return problems
+
+
+def _described(grid: Grid, descriptors: Mapping[str, Any]) -> Grid:
+    modes = [
+        dataclasses.replace(
+            axis, descriptors=checked_descriptors(axis.name, axis.levels, descriptors[axis.name])
+        )
+        if axis.name in descriptors
+        else axis
+        for axis in grid.modes
+    ]
+    return Grid.from_modes(modes, grid.parts) if descriptors else grid
 
 
 def _names(tensors: Sequence[Entry]) -> list[str]:

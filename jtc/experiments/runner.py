@@ -2,37 +2,51 @@
 
 import importlib.metadata
 import json
+import os
 import platform
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import jax
+import matplotlib
 
 from jtc.errors import InputError
 from jtc.experiments import hosts
 from jtc.io import files, migrations
 from jtc.io.journal import Journal, recorded_job
-from jtc.io.journal import read as read_journal
 from jtc.io.progress import Bar
 from jtc.report import tables
 
 Row = dict[str, Any]  # Of results.csv.
 Record = dict[str, Any]  # Of the journal.
 Block = tuple[int, list[int]]  # Fits that run together: a tensor and some seeds, or a fold and some settings.
-_OUTPUTS = ("results.csv", "results.md", "config.json", "figure.png", "losses.csv", "losses.png")
+_OUTPUTS = (
+    "results.csv",
+    "results.md",
+    "results.tex",
+    "config.json",
+    "figure.png",
+    "figure.pdf",
+    "losses.csv",
+    "losses.png",
+)
+_UNREPEATABLE = (
+    "A GPU adds in no fixed order, so a second run may differ. To prevent that, at some cost in speed, set "
+    "XLA_FLAGS=--xla_gpu_deterministic_ops=true."
+)
 _PACKAGES = ("jtc", "jax", "jaxlib", "optax", "flax", "numpy")
 
 
 class Results(NamedTuple):
-    rows: list[Row]
+    """`tables` and `figures` are by the stems of their files. A table is read twice, and never held whole."""
+
     markdown: str
-    figure: Any = None
-    losses: Sequence[Row] = ()
-    losses_figure: Any = None
+    tables: Mapping[str, Callable[[], Iterable[Row]]]
+    figures: Mapping[str, Any]
 
 
 class Sweep(Protocol):
@@ -45,13 +59,13 @@ class Sweep(Protocol):
 
     def fits_in(self, record: Record) -> int: ...
 
-    def blocks(self, records: Sequence[Record]) -> list[Block]:
+    def blocks(self, records: Iterable[Record]) -> list[Block]:
         """The work that `records` do not hold."""
 
     def run(self, block: Block, progress: Callable[[int], Any]) -> Iterator[Record]:
         """A sweep that several processes may share yields exactly one record for each block."""
 
-    def results(self, records: Sequence[Record]) -> Results: ...
+    def results(self, records: Callable[[], Iterable[Record]]) -> Results: ...
 
 
 def run(sweep: Sweep, folder: str | None, name: str) -> None:
@@ -68,23 +82,35 @@ def run(sweep: Sweep, folder: str | None, name: str) -> None:
         _run_blocks(sweep, journal)
         jax.distributed.shutdown()  # The others would not wait long for the figure to be drawn.
         with files.naming_errors(journal.path, "sweep's journal", lead=""):
-            results = sweep.results(read_journal(journal.path)[1])
-        files.write_output(workdir / "results.csv", tables.to_csv(results.rows))
-        files.write_output(workdir / "results.md", results.markdown + "\n")
-        if results.losses:
-            files.write_output(workdir / "losses.csv", tables.to_csv(results.losses))
-        for file_name, figure in (("figure.png", results.figure), ("losses.png", results.losses_figure)):
-            if figure:
-                with files.output(workdir / file_name) as draft:
-                    figure.savefig(draft, format="png", dpi=120)
-    print(f"{results.markdown}\n\nResults: {workdir / 'results.csv'}")
+            results = sweep.results(lambda: journal.records)
+            for stem, rows in results.tables.items():
+                with (
+                    files.output(workdir / f"{stem}.csv") as draft,
+                    draft.open("w", encoding="utf-8", newline="") as file,
+                ):
+                    tables.write_csv(rows, file)
+        is_unrepeatable = jax.default_backend() == "gpu" and "deterministic_ops" not in os.environ.get(
+            "XLA_FLAGS", ""
+        )
+        markdown = results.markdown + f"\n\n{_UNREPEATABLE}" * is_unrepeatable
+        files.write_output(workdir / "results.md", markdown + "\n")
+        files.write_output(workdir / "results.tex", tables.latex(markdown))
+        for stem, figure in results.figures.items():
+            for kind, metadata in {"png": None, "pdf": {"CreationDate": None}}.items() if figure else ():
+                with (
+                    files.output(workdir / f"{stem}.{kind}") as draft,
+                    matplotlib.rc_context({"pdf.fonttype": 42}),
+                ):
+                    figure.savefig(draft, format=kind, dpi=120, metadata=metadata)
+    print(f"{markdown}\n\nResults: {workdir / 'results.csv'}")
 
 
 def _run_blocks(sweep: Sweep, journal: Journal | None) -> None:
     """Each round, every process takes a block, and the one with the journal keeps all their records."""
-    records = journal.records if journal else []
     with files.naming_errors(journal.path if journal else "", "sweep's journal", lead=""):
-        blocks, done = sweep.blocks(records) if journal else [], sum(map(sweep.fits_in, records))
+        blocks, done = (
+            (sweep.blocks(journal.records), sum(map(sweep.fits_in, journal.records))) if journal else ([], 0)
+        )
     blocks = hosts.gather(blocks)[0]
     with Bar("Training", sweep.fit_count, done, shown=bool(journal), leave=True) as bar:
         for first in range(0, len(blocks), jax.process_count()):

@@ -1,10 +1,11 @@
 """A sweep's settings as plain values: their defaults, and the combinations that tuples expand to."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from jtc.errors import InputError, check_choice
+from jtc.io import files
 
 Settings = Mapping[str, Any]
 # The other groups of fields, such as a model's, take names that their defaults do not list.
@@ -44,3 +45,15 @@ def combinations(settings: Settings) -> Iterator[dict[str, Any]]:
         check_distinct(name, alternatives(value))
     for values in itertools.product(*map(alternatives, settings.values())):
         yield dict(zip(settings, values, strict=True))
+
+
+def choices(settings: Settings) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each combination of the settings, and the part of it that had alternatives."""
+    for choice in combinations(settings):
+        yield choice, {name: value for name, value in choice.items() if len(alternatives(settings[name])) > 1}
+
+
+def sources(paths: Iterable[Any]) -> list[str]:
+    """The checksums of the user's own files among these import paths, so that an edit makes a new job."""
+    found = (str(path).rpartition(":")[0] for path in paths)
+    return [files.checksum(files.existing(source)) for source in found if source.endswith(".py")]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -10,13 +10,14 @@ import numpy as np
 
 from jtc.engine.batch import Progress
 from jtc.errors import InputError
-from jtc.experiments import designs, losses, measures
-from jtc.experiments.fits import Case, fit_cases, time_alone
+from jtc.experiments import designs, fused, kept, losses, measures
+from jtc.experiments.fits import Case, fit_cases, sizes_of, time_alone
 from jtc.experiments.measures import Outcome, Scoring
+from jtc.experiments.others import is_other
 from jtc.experiments.plan import Experiment
 from jtc.experiments.problems import Problem, fingerprint, load_problems
 from jtc.experiments.runner import Block, Record, Results, Row
-from jtc.experiments.settings import Settings, alternatives, with_defaults
+from jtc.experiments.settings import Settings, alternatives, sources, with_defaults
 from jtc.grid import levels
 from jtc.grid.bounds import checked_bounds, limits
 from jtc.models import checks
@@ -26,20 +27,34 @@ from jtc.report import comparison, figures, tables
 _RUNS_PER_BLOCK = 2048
 _PREDICTIONS_PER_BLOCK = 2**23
 _ACCELERATOR_WIDENING = 16
+_FUSED_SEEDS = 32  # With fewer, the devices are better shared out by runs than by seeds.
 _DEFAULT_MODEL_SEEDS = 16  # Each fit holds its posterior until its block is scored.
 # A finished sweep can be drawn again with other values of these.
-_DISPLAY_FIELDS = ("measure", "plot_by", "baseline")
+_DISPLAY_FIELDS = ("measure", "plot_by", "baseline", "log_axes")
 
 
 class TensorSweep:
     """A `runner.Sweep` with a record for each block of seeds."""
 
-    def __init__(self, given: Settings, defaults: Settings) -> None:
+    def __init__(
+        self, given: Settings, defaults: Settings, is_spare: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        """A setting with no effect is an error, unless it `is_spare`."""
         config = with_defaults(given, defaults)
+        if is_other(config["model"]["name"]):
+            config["model"] = {
+                name: x for name, x in config["model"].items() if not is_spare(f"model.{name}")
+            }
         config["design"] = alternatives(config["design"])
         self.experiment = experiment = Experiment.of(config)
+        for name, reason in experiment.unused(config, defaults):
+            if not is_spare(name):
+                raise InputError(f"The setting {name} would have no effect, since {reason}.")
+        self._measures = measures.chosen(experiment.measures)
         self.baseline = comparison.choose_baseline(config["baseline"], _labels(experiment))
-        self.problems = load_problems(experiment.tensors, experiment.history, experiment.history_fractions)
+        self.problems = load_problems(
+            experiment.tensors, experiment.history, experiment.history_fractions, config["descriptors"]
+        )
         self._designs = {name: designs.find(name) for name in experiment.design}
         self._first_draws = {
             problem: self._draws(problem, experiment.first_seed) for problem in self.problems
@@ -65,6 +80,17 @@ class TensorSweep:
             }
         if users_designs := [name for name in experiment.design if name not in designs.BUILT_IN]:
             self.identity["design sources"] = [*map(designs.source_checksum, users_designs)]
+        paths = [
+            x
+            for method in experiment.methods
+            for x in (
+                method.training.loss,
+                method.training.optimizer,
+                *(method.other.paths if method.other else ()),
+            )
+        ]
+        if users_files := sources([*paths, *experiment.measures]):
+            self.identity["sources"] = users_files
         self.defaults = {**defaults, "design": alternatives(defaults["design"])}
         self.defaults["resolved models"] = [method.defaults() for method in experiment.methods]
         runs = sum(method.estimator.run_count if method.estimator else 1 for method in experiment.methods)
@@ -74,7 +100,7 @@ class TensorSweep:
     def fits_in(self, record: Record) -> int:
         return self._runs_per_seed * len(record["seeds"])
 
-    def blocks(self, records: Sequence[Record]) -> list[Block]:
+    def blocks(self, records: Iterable[Record]) -> list[Block]:
         experiment, blocks = self.experiment, []
         done = {(record["problem"], seed) for record in records for seed in record["seeds"]}
         seeds = range(experiment.first_seed, experiment.first_seed + experiment.seeds)
@@ -95,6 +121,9 @@ class TensorSweep:
     def run(self, block: Block, progress: Progress) -> Iterator[Record]:
         number, seeds = block
         experiment, problem = self.experiment, self.problems[number]
+        if self._is_fused(problem):
+            yield self._fused(number, seeds)
+            return
         cases = self._cases(problem, seeds)
         timings = [
             time_alone(problem, case, case.seed == experiment.first_seed) if experiment.timed else {}
@@ -105,11 +134,8 @@ class TensorSweep:
             self._row(problem, truth, case, outcome) | timing
             for case, outcome, timing in zip(cases, outcomes, timings, strict=True)
         ]
-        best = []
-        if experiment.top and seeds[0] == experiment.first_seed:
-            # The first seed and fraction of the first largest ensemble: a choice that no score informs.
-            largest = int(np.argmax([len(method.members) or np.inf for method in experiment.methods]))
-            best = self._best_cells(problem, cases[largest], outcomes[largest])
+        is_listing = experiment.top and seeds[0] == experiment.first_seed
+        best = self._best_cells(problem, cases[self._listed], outcomes[self._listed]) if is_listing else []
         cells = [
             {"design": case.design, "fraction": case.fraction, "seed": case.seed}
             | {"fingerprint": fingerprint(case.observed)}
@@ -127,24 +153,113 @@ class TensorSweep:
             "best": best,
             "cells": cells,
             "curves": curves,
+            "kept": [
+                {"names": self._names(problem, case)}
+                | kept.of_case(experiment.keep, x, problem.hidden(case.observed))
+                for case, x in zip(cases, outcomes, strict=True)
+                if experiment.keep
+            ],
         }
 
-    def results(self, records: Sequence[Record]) -> Results:
-        experiment = self.experiment
-        rows, best = ([row for record in records for row in record[part]] for part in ("rows", "best"))
+    def results(self, records: Callable[[], Iterable[Record]]) -> Results:
+        experiment, best, curves = self.experiment, [], []
+
+        def rows() -> Iterator[Row]:
+            return (row for record in records() for row in record["rows"])
+
+        def rows_and_the_rest() -> Iterator[Row]:
+            for record in records():
+                best.extend(record["best"])
+                curves.extend(record.get("curves", ()))
+                yield from record["rows"]
+
+        series, measure = (
+            tables.gathered(rows_and_the_rest(), self._measures),
+            measures.column(experiment.measure),
+        )
         timings = ("seconds", "compile_seconds", "parameters") * experiment.timed
-        reported = [experiment.measure, *experiment.measures, *timings]
+        reported = [measure, *map(measures.column, experiment.measures), *timings]
         sections = [
             f"{experiment.observed_cells}; mean ± standard deviation over {experiment.seeds} seeds.",
-            *(tables.summary(rows, measure) for measure in dict.fromkeys(reported)),
-            comparison.against_baseline(rows, experiment.measure, self.baseline),
+            *(tables.summary(series, name) for name in dict.fromkeys(reported)),
+            comparison.against_baseline(series, measure, self.baseline),
             tables.best_cells(best),
         ]
-        figure = figures.results_figure(rows, experiment.measure, experiment.plot_by)
-        results = Results(rows, "\n\n".join(filter(None, sections)), figure)
-        if curves := [curve for record in records for curve in record.get("curves", ())]:
-            return results._replace(losses=losses.table(curves), losses_figure=figures.losses_figure(curves))
-        return results
+        written: dict[str, Callable[[], Iterable[Row]]] = {"results": rows}
+        drawn = {"figure": figures.results_figure(series, measure, experiment.plot_by, experiment.log_axes)}
+        if curves:
+            written["losses"], drawn["losses"] = lambda: losses.table(curves), figures.losses_figure(curves)
+        if "predictions" in experiment.keep:
+            written["predictions"] = lambda: kept.prediction_rows(records(), self.problems)
+        if "factors" in experiment.keep:
+            written["factors"] = lambda: kept.factor_rows(records(), self.problems)
+            drawn["factors"] = figures.factors_figure(written["factors"]())
+        return Results("\n\n".join(filter(None, sections)), written, drawn)
+
+    @property
+    def _listed(self) -> int:
+        """The method whose best cells are listed: the first largest ensemble. No score informs that."""
+        sizes = [
+            len(x.members) or (np.inf if x.other and x.other.path == "auto" else 0)
+            for x in self.experiment.methods
+        ]
+        return int(np.argmax(sizes))
+
+    def _is_fused(self, problem: Problem) -> bool:
+        experiment = self.experiment
+        is_plain = (
+            not (experiment.timed or experiment.keep or experiment.names_design)
+            and self._measures.keys() <= fused.MEASURES
+        )
+        cases = self._cases(problem, [experiment.first_seed])[: len(experiment.methods)]
+        return (
+            is_plain and experiment.seeds >= _FUSED_SEEDS and fused.suits(cases, problem.tensor.values.size)
+        )
+
+    def _fused(self, number: int, seeds: Sequence[int]) -> Record:
+        experiment, problem = self.experiment, self.problems[number]
+        first, cells = self._cases(problem, [experiment.first_seed]), dict[Any, Row]()
+        rows: dict[Any, list[Row]] = {}
+
+        def draws(fraction: float) -> Iterator[tuple[int, Observations, np.ndarray]]:
+            for seed in seeds:
+                observed = problem.observe(fraction, seed)
+                cells[seed, fraction] = {
+                    "design": "random",
+                    "fraction": fraction,
+                    "seed": seed,
+                    "fingerprint": fingerprint(observed),
+                }
+                yield seed, observed, problem.hidden(observed) | (experiment.score_on == "all")
+
+        for fraction, cases in tables.grouped(first, lambda case: case.fraction).items():
+            names = [(self._names(problem, case), sizes_of(case)) for case in cases]
+            for seed, found in zip(
+                seeds, fused.scores(cases, draws(fraction), len(seeds), problem.cells()), strict=True
+            ):
+                rows[seed, fraction] = [
+                    {
+                        **named,
+                        "seed": seed,
+                        **{name: scores[name] for name in self._measures},
+                        "status": status,
+                        **sizes,
+                    }
+                    for (named, sizes), (scores, status) in zip(names, found, strict=True)
+                ]
+        best, order = [], [*itertools.product(seeds, experiment.fractions)]
+        if experiment.top and seeds[0] == experiment.first_seed:
+            best = self._best_cells(
+                problem, first[self._listed], fit_cases(problem, [first[self._listed]])[0]
+            )
+        listed = [row for draw in order for row in rows[draw]]
+        return {
+            "problem": number,
+            "seeds": seeds,
+            "rows": listed,
+            "best": best,
+            "cells": [*map(cells.get, order)],
+        }
 
     def _draws(self, problem: Problem, seed: int) -> dict[tuple[str, float], Observations]:
         """The observed cells of each design and fraction, which every method shares."""
@@ -185,11 +300,10 @@ class TensorSweep:
     def _row(self, problem: Problem, truth: np.ndarray, case: Case, outcome: Outcome) -> Row:
         experiment, hidden = self.experiment, problem.hidden(case.observed)
         scoring = Scoring(outcome, truth, hidden | (experiment.score_on == "all"), experiment.maximize)
-        requested = {name: take for name, take in measures.ON_REQUEST.items() if name in experiment.measures}
         return {
             **self._names(problem, case),
             **({"cells_observed": int(np.sum(~hidden))} if experiment.names_design else {}),
-            **{name: take(scoring) for name, take in (measures.ALWAYS | requested).items()},
+            **{name: take(scoring) for name, take in self._measures.items()},
             "status": outcome.status,
             "steps_taken": outcome.steps,
             "parameters": outcome.parameters,

@@ -3,9 +3,10 @@
 It is JSON Lines: a header that says whose journal it is, then one record a line.
 """
 
+import itertools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,15 @@ class Journal(files.Closing):
         except filelock.Timeout:
             raise InputError(f"{self.path} is in use by another writer.") from None
         try:
-            self.records = self._read(json.loads(json.dumps(job)))
+            self._open(json.loads(json.dumps(job)))
         except BaseException:
             self.close()
             raise
+
+    @property
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Read afresh each time, so that a long journal takes no memory."""
+        return read(self.path)[1]
 
     def append(self, record: Mapping[str, Any]) -> None:
         """Returns once the record is on disk."""
@@ -54,11 +60,11 @@ class Journal(files.Closing):
     def close(self) -> None:
         self._lock.release()
 
-    def _read(self, job: dict[str, Any]) -> list[dict[str, Any]]:
-        header = json.dumps({"jtc_journal": self._version, "job": job}).encode() + b"\n"
-        content = self.path.read_bytes() if self.path.exists() else b""
-        *lines, torn = (content or header).split(b"\n")
-        recorded = _job(self.path, lines)
+    def _open(self, job: dict[str, Any]) -> None:
+        if not files.has_content(self.path):
+            with files.replacing(self.path.resolve()) as draft:
+                draft.write_bytes(json.dumps({"jtc_journal": self._version, "job": job}).encode() + b"\n")
+        recorded, records = read(self.path)
         # Compared as text, in which 1, 1.0 and True differ.
         differing = [
             name
@@ -70,18 +76,22 @@ class Journal(files.Closing):
                 f"{self.path} belongs to another job, which differs in: {', '.join(differing)}. "
                 "It was left as it is; choose another place for this job."
             )
-        records, whole = _records(self.path, lines), b"\n".join([*lines, b""])
-        if torn or not content:  # A last line with no end may have been typed, so the old file is kept.
-            with files.replacing(self.path.resolve()) as draft:
-                draft.write_bytes(whole)
-        self._whole_bytes = len(whole)
-        return records
+        for _ in records:  # Damage must show before anything is added.
+            pass
+        self._whole_bytes = sum(map(len, _whole_lines(self.path)))
+        if self._whole_bytes < self.path.stat().st_size:
+            # A last line with no end may have been typed, so the old file is kept.
+            with files.replacing(self.path.resolve()) as draft, draft.open("wb") as file:
+                file.writelines(_whole_lines(self.path))
 
 
-def read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def read(path: Path) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
     """A journal's job and its whole records so far. It takes no lock, and writes nothing."""
-    *lines, _torn = path.read_bytes().split(b"\n")
-    return _job(path, lines), _records(path, lines)
+    header = _parse(next(_whole_lines(path), b""))
+    if header is None or "jtc_journal" not in header or not isinstance(header.get("job"), dict):
+        raise InputError(f"{path} is not a jtc journal.")
+    check_format(path, header["jtc_journal"], FORMAT)
+    return header["job"], _records(path)
 
 
 def recorded_job(path: Path) -> Any:
@@ -92,22 +102,16 @@ def recorded_job(path: Path) -> Any:
         return (_parse(file.readline()) or {}).get("job")
 
 
-def _job(path: Path, lines: list[bytes]) -> dict[str, Any]:
-    header = _parse(lines[0]) if lines else None
-    if header is None or "jtc_journal" not in header or not isinstance(header.get("job"), dict):
-        raise InputError(f"{path} is not a jtc journal.")
-    check_format(path, header["jtc_journal"], FORMAT)
-    return header["job"]
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from (line for line in file if line.endswith(b"\n"))
 
 
-def _records(path: Path, lines: list[bytes]) -> list[dict[str, Any]]:
-    records = []
-    for number, line in enumerate(lines[1:], start=2):
-        record = _parse(line)
-        if record is None:
+def _records(path: Path) -> Iterator[dict[str, Any]]:
+    for number, line in itertools.islice(enumerate(_whole_lines(path), start=1), 1, None):
+        if (record := _parse(line)) is None:
             raise InputError(f"{path} is damaged at line {number}. Remove that line to go on.")
-        records.append(record)
-    return records
+        yield record
 
 
 def _parse(line: bytes) -> dict[str, Any] | None:

@@ -74,6 +74,10 @@ class Model:
         """Returns the value of the one cell `index` under `params`. `key` is for dropout, in training."""
         raise NotImplementedError
 
+    def loss(self, predicted: jax.Array, value: jax.Array) -> jax.Array:
+        """Returns what it costs that one cell is `predicted` and has `value`, both in scaled units."""
+        return (predicted - value) ** 2
+
     def penalty(self, params: Params) -> jax.Array | float:
         """Returns what `params` add to the loss."""
         return 0.0

@@ -1,6 +1,7 @@
 """Checks of the settings that users give a model, on the host, before anything is traced."""
 
 import dataclasses
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,10 @@ def checked(model: Model, shape: Sequence[int]) -> Model:
     """Validates a model, and gives its numbers their declared types, so that λ = 1 traces like λ = 0.5."""
     if len(shape) < model.least_order:
         raise InputError(f"{type(model).__name__} needs a tensor of at least {model.least_order} axes.")
+    try:
+        inspect.signature(model.loss).bind("predicted", "value")
+    except TypeError:
+        raise InputError(f"{type(model).__name__}.loss must be a method of (predicted, value).") from None
     typed: dict[str, Any] = {}
     for field in dataclasses.fields(model):  # type: ignore[arg-type]
         value = getattr(model, field.name)

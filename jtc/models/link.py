@@ -34,6 +34,9 @@ class Linked(base.Model):
         output = _GAIN * self.model.predict(params, index, key)
         return jax.nn.sigmoid(output) if self.has_upper_bound else jax.nn.softplus(output) / _GAIN
 
+    def loss(self, predicted: jax.Array, value: jax.Array) -> jax.Array:
+        return self.model.loss(predicted, value)
+
     def penalty(self, params: base.Params) -> jax.Array | float:
         return self.model.penalty(params)
 

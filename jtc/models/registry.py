@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jtc.errors import InputError, check_choice
+from jtc.errors import InputError, check_choice, unknown
 from jtc.models.base import Model
 from jtc.models.costco import CoSTCo
 from jtc.models.cpd import CPD
@@ -68,6 +68,16 @@ def find_class(name: str) -> type[Model]:
     classes = {attribute: found for attribute, found in members if issubclass(found, Model)}
     check_choice(f"model class in {source}:", class_name, classes)
     return classes[class_name]
+
+
+def find(name: str, kind: str) -> Any:
+    """What `package.module:attribute` or `path/file.py:attribute` names."""
+    if not isinstance(name, str) or ":" not in name:
+        raise InputError(f"Name the {kind} as package.module:name or file.py:name, not as {name!r}.")
+    (source, _, attribute), module = name.rpartition(":"), load_module(name, kind)
+    if not hasattr(module, attribute):
+        raise unknown(f"{kind} in {source}:", attribute, [each for each in dir(module) if each[0] != "_"])
+    return getattr(module, attribute)
 
 
 def load_module(name: str, kind: str) -> ModuleType:

@@ -9,19 +9,22 @@ import numpy as np
 from jtc.errors import InputError
 from jtc.report import paired, tables
 from jtc.report.paired import Comparison
-from jtc.report.tables import MEASURES, Row
+from jtc.report.tables import Row
 
 _USUAL_BASELINE = ["cpds", "rank 3"]
-# A count of parameters and a compile time do not vary with the seed, so seeds are no evidence about them.
-PAIRED_MEASURES = [
-    name
-    for name, measure in MEASURES.items()
-    if measure.higher_is_better is not None and name not in ("parameters", "compile_seconds")
-]
+
+
+def is_paired(measure: str) -> bool:
+    """A count of parameters and a compile time do not vary with the seed, so seeds tell nothing of them."""
+    return tables.measure_of(measure).higher_is_better is not None and measure not in (
+        "parameters",
+        "compile_seconds",
+    )
 
 
 def by_method(rows: Sequence[Row]) -> dict[str, list[Row]]:
     methods: dict[str, list[Row]] = {}
+    rows = tables.gathered(rows)
     for name, row in zip(tables.distinct_labels(rows, tables.CONDITIONS), rows, strict=True):
         methods.setdefault(name, []).append(row)
     return methods
@@ -51,7 +54,7 @@ def against_baseline(rows: Sequence[Row], measure: str, baseline: str) -> str:
 
 def markdown(methods: Mapping[str, Sequence[Row]], baselines: Mapping[str, str], measure: str) -> str:
     """Compares each method that `baselines` has with its baseline. All have rows for the same cells."""
-    if not baselines or measure not in PAIRED_MEASURES:
+    if not baselines or not is_paired(measure):
         return ""
     report = _Report(methods, baselines, measure)
     return "\n\n".join([report.over_seeds(), *([report.over_tensors()] if len(report.tensors) > 1 else [])])
@@ -62,11 +65,10 @@ class _Report:
         self, methods: Mapping[str, Sequence[Row]], baselines: Mapping[str, str], measure: str
     ) -> None:
         self.baselines, self.measure = baselines, measure
-        self.sign = -1 if MEASURES[measure].higher_is_better else 1
+        self.sign = -1 if tables.measure_of(measure).higher_is_better else 1
         rows = next(iter(methods.values()))
         self.conditions = list(dict.fromkeys(map(tables.condition, rows)))
         self.tensors = list(dict.fromkeys(row["tensor"] for row in rows))
-        self.seeds = sorted({row["seed"] for row in rows})
         compared = dict.fromkeys([*baselines.values(), *baselines])
         self.scores = {method: self._scores(methods[method]) for method in compared}
         self.has_one_baseline = len(set(baselines.values())) == 1
@@ -81,13 +83,14 @@ class _Report:
                     place = {"Tensor": tensor} if len(self.tensors) > 1 else {}
                     lines.append(place | self._names(condition, method) | self._difference(comparisons[-1]))
         against = next(iter(self.baselines.values())) if self.has_one_baseline else "each baseline"
-        title = f"{MEASURES[self.measure].title} against {tables.escaped(against)}, on the same seeds"
+        measure = tables.escaped(tables.measure_of(self.measure).title)
+        title = f"{measure} against {tables.escaped(against)}, on the same seeds"
         direction = "higher" if self.sign < 0 else "lower"
         return f"{title} ({direction} is better):\n\n{_tested(lines, comparisons, 'seeds')}"
 
     def over_tensors(self) -> str:
-        """Measures that rise with quality, such as a correlation, have no unit and may be negative."""
-        lines, comparisons, in_logs = [], [], self.sign > 0
+        """A measure that rises with quality, such as a correlation, may be negative, and a regret 0."""
+        lines, comparisons, in_logs = [], [], self.sign > 0 and self.measure != "search_regret"
         for condition in self.conditions:
             scores = {method: by_condition[condition] for method, by_condition in self.scores.items()}
             averages = paired.mean_ranks(np.array(list(scores.values())))
@@ -104,15 +107,12 @@ class _Report:
         """For each condition, a (tensors, seeds) array as `paired` takes it."""
         found = {}
         for row in rows:
-            score = math.nan if row.get(self.measure, "") == "" else self.sign * row[self.measure]
-            has_diverged = row.get("status") == "diverged" or math.isinf(score)
-            found[tables.condition(row), row["tensor"], row["seed"]] = math.inf if has_diverged else score
-        return {
-            condition: np.array(
-                [[found[condition, name, seed] for seed in self.seeds] for name in self.tensors]
+            scores = (
+                self.sign * row[self.measure] if len(row.get(self.measure, ())) else math.nan * row["seed"]
             )
-            for condition in self.conditions
-        }
+            scores = np.where(np.isinf(scores) | (row.get("status", 0) > 0), math.inf, scores)
+            found[tables.condition(row), row["tensor"]] = scores[np.argsort(row["seed"])]
+        return {each: np.array([found[each, name] for name in self.tensors]) for each in self.conditions}
 
     def _names(self, condition: str, method: str) -> dict[str, str]:
         cells = {"Cells": condition} if len(self.conditions) > 1 else {}

@@ -19,7 +19,7 @@ def test_a_record_torn_at_any_byte_is_dropped(path):
         with Journal(path, {"grid": [1]}) as journal:
             journal.append({"n": 3})
         with Journal(path, {"grid": [1]}) as journal:
-            assert journal.records == [{"n": 1}, {"n": 3}]
+            assert list(journal.records) == [{"n": 1}, {"n": 3}]
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def test_a_command_that_buffers_or_prints_no_step_is_named_and_keeps_its_result(
     [
         "epoch=1 loss=0.5\nepoch=2 val_loss=9 loss=0.25\nbest epoch=1 loss=0.5\n",
         "Epoch 1/2\n 10%|#| loss=7 [3it/s]\rloss: 0.5\nEpoch 2/2\nloss: 0.25\nloss: 0.1\n",
-        '{"epoch": 0, "loss": 2}\n{"loss": 0.5, "epoch": 1.0}\n{"epoch": 1, "loss": 0.5}\n{"epoch": 2, "loss": 0.25}\n',
+        '{"epoch": 0, "loss": 2}\n{"loss": 0.5, "epoch": 1.0}\n'
+        '{"epoch": 1, "loss": 0.5}\n{"epoch": 2, "loss": 0.25}\n',
     ],
 )
 def test_steps_are_found_as_scripts_print_them(output):
@@ -117,9 +118,14 @@ def sweep(desk, parameters, script, *arguments, more=""):
 
 
 def test_a_sweeps_arguments_are_those_of_its_agent(desk):
+    nested = "adam: {parameters: {beta: {value: 0.9}}}"
     constants = ", ".join(f"c{n}: {{value: {n}}}" for n in range(40))
-    script = "import json, sys; json.dump([sys.argv[2:], json.load(open(sys.argv[1]))], open('seen', 'w')); print('val.loss=1')"
-    parameters = f"depth: {{values: [1]}}, flip: {{value: yes}}, adam: {{parameters: {{beta: {{value: 0.9}}}}}}, {constants}"
+    script = """
+import json, sys
+json.dump([sys.argv[2:], json.load(open(sys.argv[1]))], open("seen", "w"))
+print("val.loss=1")
+"""
+    parameters = f"depth: {{values: [1]}}, flip: {{value: yes}}, {nested}, {constants}"
     sweep(desk, parameters, script, "${args_json_file}", "run_${depth}", "${args_append_hydra}")
     arguments, config = json.loads(Path("seen").read_text())
     assert arguments[:3] == ["run_${depth}", "+depth=1", "+flip=True"] and arguments[-1] == "+c39=39"

@@ -32,13 +32,12 @@ def suits(data: Data) -> bool:
 
 
 def sample(
-    problems: Sequence[tuple[Data, np.random.Generator]],
+    problems: Sequence[tuple[Data, np.random.Generator, priors.Prior]],
     progress: Callable[[], object],
-    prior: priors.Prior = priors.DEFAULT,
     is_brief: bool = False,
 ) -> list[Sampled]:
     """`progress` is called after each of the `ROUNDS`. A brief run suits a prior with few latents."""
-    every = [Chains(data, random, prior) for data, random in problems]
+    every = [Chains(*problem) for problem in problems]
     held_out: list[list[np.ndarray]] = [[] for _ in every]
     final: list[list[GaussianProcess]] = [[] for _ in every]
     for number in range(ROUNDS if every else 0):

@@ -16,6 +16,7 @@ from jtc.bayes.low_rank.priors import DEGREES_OF_FREEDOM
 from jtc.bayes.low_rank.targets import Targets
 from jtc.bayes.scales import Warp
 from jtc.engine.batch import pad, padded_length
+from jtc.engine.devices import stacked
 
 _DENSE_LENGTHS = (6, 12, 16, 28)
 # Each round is a few sweeps, and ends in a sample. A chain's fold joins after the rounds that predict it.
@@ -76,7 +77,7 @@ class _Chains:
         places, self._groups, starts = pad(data.places().astype(np.int32), self._size), [], []
         for length, members in itertools.groupby(self._order, key=lengths.__getitem__):
             axes, kind = list(members), DensePrior if length in _DENSE_LENGTHS else MarkovPrior
-            priors = programs.stack([kind.of(data.axes[axis], length) for axis in axes])
+            priors = stacked([kind.of(data.axes[axis], length) for axis in axes])
             modes = np.array([self._order.index(axis) for axis in axes], np.int32)
             self._groups.append(gibbs.Group(priors, modes, np.ascontiguousarray(places[:, axes].T)))
             # The product of the other factors must neither vanish nor explode, however many there are.
