@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
     add("--model", metavar="NAME", default="auto", help="auto (default), or a paper's model, such as cpds")
+    add("--all", action="store_true", help="list up to 250,000 cells, however long that takes")
     table_flags.add_arguments(parser)
 
 
@@ -53,8 +54,9 @@ def run(given: Namespace) -> None:
         job.details.retired,
         endings,
         job.details.sheet.last_step,
+        job.details.labels,
     )
-    summary = Summary(findings)
+    summary = Summary(findings, lists_all=given.all)
     # No earlier file is replaced until all are written.
     with contextlib.ExitStack() as drafts:
         for path, text in {completed: summary.completed_csv(), report: page.render(summary)}.items():
@@ -63,5 +65,6 @@ def run(given: Namespace) -> None:
             outcome.completion.save(drafts.enter_context(files.output(path)))
     print(summary.text(), end="\n\n")
     if summary.is_large:
-        print(f"The grid is too large to list, so {completed} has only its best cells.")
+        hint = " --all lists every cell." * (not Summary(findings, lists_all=True).is_large)
+        print(f"The grid is too large to list, so {completed} has only its best cells.{hint}")
     print(f"Wrote {', '.join(map(str, [completed, *saved]))} and {report}")

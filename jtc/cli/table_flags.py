@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from jtc.report.findings import Outcome
     from jtc.report.next_runs import NextRuns
 _LISTS = ("axes", "ignore", "descriptors", "failed", "skip", "keep")
+_CORRECTIONS = (
+    "To correct this: --axes=A,B names the parameters, --ignore=A drops a column, --keep=ROW counts a row, "
+    "--skip=ROW drops one, and --failed=ROW marks a failure."
+)
 
 
 class Job(NamedTuple):
@@ -114,6 +118,7 @@ def _job(given: Namespace, target: Sequence[str], **options: Any) -> Job:
             printable(f"{'Higher' if maximize[name] else 'Lower'} {name} is better, {ways[name].reason}.")
         )
         lines.append(f"Scale: {scale}." + f" Bounds: {ends}{', by its name' * is_assumed}." * bool(ends))
+    lines.append(_CORRECTIONS)
     return Job(table, details, maximize, bounds, "\n".join(lines))
 
 

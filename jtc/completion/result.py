@@ -14,17 +14,19 @@ from jtc.backend import usual_float_errors
 from jtc.bayes.posterior import Posterior
 from jtc.completion import inputs, notebook, storage, surfaces
 from jtc.completion.design import Design, Predictor
-from jtc.completion.effects import Anova
+from jtc.completion.effects import Anova, even_sample
 from jtc.completion.trust import Trust
 from jtc.errors import InputError, check_choice, check_count, check_direction, check_number
 from jtc.grid import Grid
 from jtc.grid.contexts import Contexts, Over, aggregate, is_averaged_in_logs
+from jtc.grid.region import Region
 from jtc.models import Model
 from jtc.observations import Observations
 
 MAX_ARRAY_CELLS = 20_000_000
 MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.
-_SAMPLED_CELLS, _CELLS_PER_BLOCK, _MOST_CONTEXTS = 50_000, 2**18, 5000
+_SAMPLED_CELLS, _CELLS_PER_BLOCK, _MOST_CONTEXTS = 2**16, 2**18, 5000
+_DRAWS, _DRAWN_CELLS = 64, 2**14
 
 Cell = dict[str, Any] | tuple[int, ...]
 
@@ -152,19 +154,22 @@ class Completion:
 
     def importance(self) -> dict[str, float]:
         """The share of the tensor's variance that each axis explains alone, largest first."""
-        shares = {name: self._anova.importance(axis) for axis, name in enumerate(self.grid.names)}
+        shares = {x: float(np.median(self._anova.importance(axis))) for axis, x in enumerate(self.grid.names)}
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
     def main_effects(self) -> dict[str, np.ndarray]:
         """For each axis, the mean of the cells at each level, less the mean of all cells."""
-        return dict(zip(self.grid.names, map(np.copy, self._anova.main_effects), strict=True))
+        return {
+            name: np.median(self._anova.level_means(axis), axis=-1) - np.median(self._anova.mean)
+            for axis, name in enumerate(self.grid.names)
+        }
 
     def interactions(self, k: int = 5) -> dict[tuple[str, str], float]:
         """The `k` pairs of axes that explain the largest shares of variance beyond their main effects."""
         check_count("k", k, least=0)
         shares = {
-            (self.grid.names[first], self.grid.names[second]): self._anova.interaction(first, second)
-            for first, second in itertools.combinations(range(len(self.grid.shape)), 2)
+            (self.grid.names[a], self.grid.names[b]): float(np.median(self._anova.interaction(a, b)))
+            for a, b in itertools.combinations(range(len(self.grid.shape)), 2)
         }
         return dict(sorted(shares.items(), key=lambda item: -item[1])[:k])
 
@@ -172,7 +177,7 @@ class Completion:
         """The mean over the other axes, with a row for each level of `first` and a column for `second`."""
         check_choice("axis", first, self.grid.names)
         check_choice("second axis", second, [name for name in self.grid.names if name != first])
-        return self._anova.pair_means(self.grid.names.index(first), self.grid.names.index(second))
+        return np.asarray(np.median(self._anova.pair_means(*map(self.grid.names.index, (first, second))), -1))
 
     def trust(self) -> Trust:
         """The error to expect beside the plain median's, and what the design cannot show. Print it."""
@@ -211,14 +216,24 @@ class Completion:
 
     @functools.cached_property
     def _anova(self) -> Anova:
-        space = self.grid.discrete.region()
-        sampled = space.size > MAX_EXACT_CELLS
-        index = space.sample(_SAMPLED_CELLS, np.random.default_rng(0)) if sampled else space.cells()
-        is_whole = len(index) == self.grid.size and not sampled
-        values, rows = self.values.flatten() if is_whole else self.predict(index), self.observed.find(index)
-        is_outlier = (rows >= 0) & self._outliers[rows]  # It would pass for the effect of its levels.
-        values[is_outlier] = self.held_out[rows[is_outlier]]
-        return Anova(index, values, self.grid, sampled)
+        return self._decomposed(self.grid.discrete.region())
+
+    @usual_float_errors
+    def _decomposed(self, space: Region) -> Anova:
+        """Of what measuring the other cells might give or, with no posterior, of their predictions."""
+        model = self._predictor
+        is_drawn = isinstance(model, Posterior) and bool(model.components) and len(self.observed) < space.size
+        sampled = space.size > (_DRAWN_CELLS if is_drawn else MAX_EXACT_CELLS)
+        index = even_sample(space, _DRAWN_CELLS if is_drawn else _SAMPLED_CELLS) if sampled else space.cells()
+        if is_drawn and isinstance(model, Posterior):
+            values = surfaces.draw(model, index, _DRAWS, np.random.default_rng(0))
+            values = self._clipped(self._within_limits(index, values))
+        else:
+            values = self.predict(index)[None]
+        rows = self.observed.find(index)
+        # An outlier would pass for the effect of its levels.
+        known = np.where(self._outliers, self.held_out, self.observed.value)
+        return Anova(index, np.where(rows < 0, values, known[rows]).T.copy(), self.grid, sampled)
 
     @functools.cached_property
     def _design(self) -> Design:
@@ -301,10 +316,6 @@ def directed(result: Completion, maximize: bool) -> Completion:
     return dataclasses.replace(result, _maximize=maximize)
 
 
-@usual_float_errors
-def joint_draws(result: Completion, index: np.ndarray, count: int) -> np.ndarray:
-    """(about `count`, cells): what measuring all these cells might give. No rows without a posterior."""
-    model = result._predictor  # noqa: SLF001
-    if not isinstance(model, Posterior) or not model.components:
-        return np.empty((0, len(index)))
-    return surfaces.draw(model, index, count, np.random.default_rng(0))
+def anova_of(result: Completion, part: Region | None = None) -> Anova:
+    """The one behind `importance`, or that of a `part` of the grid."""
+    return result._anova if part is None else result._decomposed(part)  # noqa: SLF001

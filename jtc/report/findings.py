@@ -8,6 +8,7 @@ from jtc.completion import Completion
 from jtc.grid import Grid
 from jtc.report.curves import Ending
 from jtc.search.recommendation import Recommendation
+from jtc.tables.labels import Labels
 from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial
 
@@ -62,6 +63,7 @@ class Findings:
     retired: Sequence[frozenset[int]]
     endings: Sequence[Ending] = ()
     last_step: tuple[str, float] | None = None
+    labels: Labels = dataclasses.field(default_factory=Labels)
 
     @property
     def grid(self) -> Grid:

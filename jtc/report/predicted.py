@@ -11,10 +11,11 @@ from jtc.completion.result import with_interval
 from jtc.grid import Grid
 from jtc.grid.axis import Axis
 from jtc.grid.region import Region
+from jtc.io.progress import Bar
 from jtc.report.findings import Findings, Outcome
 
 LEVEL = 0.9
-_ROUNDS, _BEAM = 11, 12
+_ROUNDS, _BEAM, _CELLS_A_STEP = 11, 12, 2048
 
 
 class Answers(NamedTuple):
@@ -23,7 +24,12 @@ class Answers(NamedTuple):
 
     @classmethod
     def at(cls, outcomes: Sequence[Outcome], index: np.ndarray) -> Self:
-        return cls(index, np.array([with_interval(model, index, LEVEL) for _, _, model in outcomes]))
+        parts = []
+        with Bar("Predicting", len(index), shown=True, delay=1, leave=False) as bar:
+            for part in np.split(index, range(_CELLS_A_STEP, len(index), _CELLS_A_STEP)):
+                parts.append([with_interval(model, part, LEVEL) for _, _, model in outcomes])
+                bar.update(len(part))
+        return cls(index, np.concatenate(parts, axis=-1))
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.index[rows], self.numbers[:, :, rows])

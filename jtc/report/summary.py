@@ -27,6 +27,7 @@ from jtc.trials.goal import Goal
 from jtc.trials.trial import Trial, by_cell
 
 _SHOWN, _FRONT_SHOWN, _TOP_WRITTEN = 5, 12, 1000
+_PATIENCE = 5  # A whole list of the cells is worth this many budgets.
 
 
 class Listing(NamedTuple):
@@ -40,11 +41,13 @@ class Summary:
     """Each part is worked out once, when it is first needed. A list has an item for each target."""
 
     findings: Findings
+    lists_all: bool = False
 
     @functools.cached_property
     def is_large(self) -> bool:
         """Whether only the best cells are listed. A continuous axis's levels are not worth a long wait."""
-        most = self.budget.intervals if self.continuous else MAX_EXACT_CELLS
+        most = self.budget.intervals * (1 if self.continuous else _PATIENCE)
+        most = MAX_EXACT_CELLS if self.lists_all else min(most, MAX_EXACT_CELLS)
         return self.findings.grid.discrete.region().size > most
 
     @property
@@ -53,21 +56,14 @@ class Summary:
         return bool(self.findings.goal.limits or self.findings.goal.fidelity)
 
     def text(self) -> str:
-        parts = [
-            "\n".join(
-                map(printable, recommendation(self.findings.choices, self.findings.goal, self.findings.runs))
-            )
-        ]
-        others = (
-            [self.best_choices()]
-            if self.findings.goal.over
-            else [self.best_predicted(), self.front_listing()]
-        )
-        parts += map(as_text, (self.best_measured(), *others, self.unfinished()))
+        found = self.findings
+        parts = ["\n".join(map(printable, recommendation(found.choices, found.goal, self.sound_runs)))]
+        front = [] if found.goal.over else [self.front_listing(_FRONT_SHOWN)]
+        parts += map(as_text, (self.best_measured(), self.alternatives(), *front, self.unfinished()))
         for number, outcome in enumerate(self.findings.outcomes):
             parts.append(as_text(self.importance(number)))
             parts.append("\n".join(map(printable, [f"Trust{self._in(outcome.name)}:", *self.trust(number)])))
-        parts += map(as_text, (self.outlier_listing(), self.suggestions()))
+        parts += map(as_text, (self.outlier_listing(_FRONT_SHOWN), self.suggestions()))
         parts.append("\n".join(map(printable, self.findings.advice.splitlines())))
         return "\n\n".join(filter(None, parts))
 
@@ -93,31 +89,35 @@ class Summary:
     def best_measured(self) -> Listing:
         return self._of_settings("Best measured", self.settings[:_SHOWN])
 
+    def alternatives(self) -> Listing:
+        """A single cell's prediction knows nothing of contexts or limits."""
+        return self.best_choices() if self.findings.goal.over or self.is_restricted else self.best_predicted()
+
     def best_choices(self) -> Listing:
-        goal, choices = self.findings.goal, self.findings.choices[: 2 * _SHOWN]
+        goal = self.findings.goal
         others = [name for name in goal.names if name != goal.first]
         rows = [
             [
+                str(rank),
                 *written.values(),
                 self.number(goal.first, x.value),
                 " to ".join(self.number(goal.first, end) for end in (x.low, x.high)),
                 *(f"{x.values.get(name, np.nan):.4g}" for name in others),
                 f"{x.runs:,}",
             ]
-            for written, x in choices
+            for rank, (written, x) in enumerate(self.choices, start=1)
         ]
         names = [name for name in self.findings.grid.names if name not in goal.over.ways]
-        return Listing(
-            f"Best choices {goal.over}", [*names, goal.first, "90% interval", *others, "runs"], rows
-        )
+        header = ["rank", *names, goal.first, "90% interval", *others, "runs"]
+        return Listing(f"Best choices {goal.over}".strip(), header, rows)
 
     def unfinished(self) -> Listing:
         found = self.findings
         return unfinished(found.endings, found.grid.names, found.last_step, found.goal.first)
 
-    def front_listing(self) -> Listing:
-        """Evenly along a long Pareto front, with both its ends."""
-        places = np.unique(np.linspace(0, len(self.front) - 1, min(len(self.front), _FRONT_SHOWN)).round())
+    def front_listing(self, most: int | None = None) -> Listing:
+        """Evenly along a Pareto front of more than `most`, with both its ends."""
+        places = np.unique(np.linspace(0, len(self.front) - 1, len(self.front[:most])).round())
         part = f" ({len(places)} of its {len(self.front):,} settings)" * (len(places) < len(self.front))
         return self._of_settings(f"The front{part}", [self.front[int(place)] for place in places])
 
@@ -128,7 +128,6 @@ class Summary:
             for cell, answers in zip(index, numbers.transpose(2, 0, 1), strict=True)
         ]
         title = "Best predicted, not yet measured" + " (approximate, on a grid this large)" * self.is_large
-        title += ", whatever the limits and the fidelity" * self.is_restricted
         return Listing(title, self._predicted_header(), rows)
 
     def suggestions(self) -> Listing:
@@ -151,28 +150,56 @@ class Summary:
         """Without the outliers, which are listed by row, or the gaps between runs on a continuous axis."""
         trust = self.trusts[number]
         unseen = {name: levels for name, levels in trust.unseen_levels.items() if name not in self.continuous}
-        return str(dataclasses.replace(trust, outliers=[], unseen_levels=unseen)).splitlines()
+        lines = str(dataclasses.replace(trust, outliers=[], unseen_levels=unseen)).splitlines()
+        return lines if trust.held_out_error is None else [lines[0], *lines[2:]]  # One figure for the error.
 
-    def outlier_listing(self) -> Listing:
+    def outlier_listing(self, most: int | None = None) -> Listing:
         rows = [
             [
-                str(run.number),
+                self.row(run),
                 *run.params.values(),
                 target,
                 *(self.number(target, n) for n in (run.values[target], expected)),
             ]
-            for run, target, expected in self.outliers[:_FRONT_SHOWN]
+            for run, target, expected in self.outliers[:most]
         ]
         part = f" (the first {len(rows)} of {len(self.outliers):,})" * (len(rows) < len(self.outliers))
         header = ["row", *self.findings.grid.names, "target", "measured", "expected"]
         return Listing(f"Outliers, which the model passed over{part}", header, rows)
 
+    def row(self, run: Trial) -> str:
+        name = self.findings.labels.names.get(run.number)
+        return f"{run.number} ({name})" if name else str(run.number)
+
+    def is_doubtful(self, run: Trial, target: str | None = None) -> bool:
+        """By its row and its cell, since a row of a matrix holds many runs."""
+        targets = self._doubted.get((run.number, run.cell), ())
+        return target in targets if target else bool(targets)
+
     def spelt(self, cell: Sequence[int] | np.ndarray) -> list[str]:
         return [labels[level] for labels, level in zip(self.labels, cell, strict=True)]
 
     def number(self, target: str, value: float) -> str:
-        digits = self.digits[target]
+        digits = self.digits.get(target, 4)
         return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e15 else f"{value + 0.0:.{digits}g}"
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        return self.findings.choices[: 2 * _SHOWN]
+
+    @functools.cached_property
+    def sound_runs(self) -> list[Trial]:
+        """A value that the model takes for a fault is never the best."""
+        return [run for run in self.findings.runs if not self.is_doubtful(run)]
+
+    @functools.cached_property
+    def too_good(self) -> list[Outlier]:
+        """The outliers that would otherwise be the best."""
+        signs = self.findings.goal.signs
+        best = {name: signs[name] * runs[0].values[name] for name, runs in self.ranked.items() if runs}
+        return [
+            x for x in self.outliers if signs[x.target] * x.run.values[x.target] > best.get(x.target, np.inf)
+        ]
 
     @functools.cached_property
     def labels(self) -> list[list[str]]:
@@ -221,13 +248,13 @@ class Summary:
 
     @functools.cached_property
     def replicates(self) -> dict[Cell, list[Trial]]:
-        return by_cell(run for run in self.findings.runs if run.state == "done")
+        return by_cell(run for run in self.sound_runs if run.state == "done")
 
     @functools.cached_property
     def ranked(self) -> dict[str, list[Trial]]:
         """For each target, the settings that may be its best, best first."""
         goal = self.findings.goal
-        return {name: goal.only(name).ranked(self.findings.runs) for name in goal.signs}
+        return {name: goal.only(name).ranked(self.sound_runs) for name in goal.signs}
 
     @property
     def settings(self) -> list[Trial]:
@@ -237,7 +264,7 @@ class Summary:
     def front(self) -> list[Trial]:
         """The Pareto front. A lone target has none."""
         goal = self.findings.goal
-        return goal.front(self.findings.runs) if len(goal.signs) > 1 else []
+        return goal.front(self.sound_runs) if len(goal.signs) > 1 else []
 
     @functools.cached_property
     def trusts(self) -> list[Trust]:
@@ -254,31 +281,27 @@ class Summary:
 
     @functools.cached_property
     def effects(self) -> list[effects.Effects]:
-        models = [outcome.completion for outcome in self.findings.outcomes]
-        if self.is_large:
-            return [effects.of_part(*pair) for pair in zip(models, self.outlier_cells, strict=True)]
-        each = zip(models, self.outlier_cells, self.listed.numbers[:, 0], strict=True)
-        return [effects.of_cells(model, cells, self.listed.index, values) for model, cells, values in each]
+        return [effects.of(outcome.completion) for outcome in self.findings.outcomes]
+
+    @functools.cached_property
+    def _doubted(self) -> dict[tuple[int, Cell], set[str]]:
+        targets: dict[tuple[int, Cell], set[str]] = {}
+        for run, target, _ in self.outliers:
+            targets.setdefault((run.number, run.cell), set()).add(target)
+        return targets
 
     def _of_settings(self, title: str, settings: Sequence[Trial]) -> Listing:
         """By the rows as they were written, since the nearest level is not the value that was run."""
-        targets = [outcome.name for outcome in self.findings.outcomes]
-        faulty = {outlier.run.number for outlier in self.outliers}
+        names = [*dict.fromkeys([*self.digits, *self.findings.goal.limits])]
         rows = [
             [
                 *each.params.values(),
-                *(self.number(name, each.values[name]) if name in each.values else "" for name in targets),
-                listing(
-                    (
-                        f"{run.number}{' (outlier)' * (run.number in faulty)}"
-                        for run in self.replicates[each.cell]
-                    ),
-                    4,
-                ),
+                *(self.number(name, each.values[name]) if name in each.values else "" for name in names),
+                listing(map(self.row, self.replicates[each.cell]), 4),
             ]
             for each in settings
         ]
-        return Listing(title, [*self.findings.grid.names, *targets, "rows"], rows)
+        return Listing(title, [*self.findings.grid.names, *names, "rows"], rows)
 
     def _with_intervals(self, answers: Iterable[Any]) -> list[str]:
         """From a value and its interval's ends, or None, for each target."""

@@ -21,6 +21,7 @@ from jtc.tables import (
     account,
     curves,
     directions,
+    labels,
     names,
     roles,
     rows,
@@ -226,7 +227,8 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     retired = [parameter.retired for parameter in parameters]
     ways = {spanned.parameters[column].axis.name: way for column, way in contexts.items()}
     sheet = dataclasses.replace(sheet, goal={**sheet.goal, "over": ways})
-    return table, Details(outcomes, runs, retired, axes, constants, implied, sheet, reading)
+    said = labels.read(text, {} if sheet.is_matrix else decided, dropped)
+    return table, Details(outcomes, runs, retired, axes, constants, implied, sheet, reading, said)
 
 
 def _runs(

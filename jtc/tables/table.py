@@ -10,6 +10,7 @@ from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import is_inactive
 from jtc.observations import Observations
 from jtc.tables.directions import Direction
+from jtc.tables.labels import Labels
 from jtc.tables.sheet import Sheet
 from jtc.tables.spellings import Reading
 from jtc.trials.goal import Goal
@@ -34,6 +35,7 @@ class Details(NamedTuple):
     implied: Mapping[str, tuple[int, Mapping[int, str]]]  # For a descriptor, its axis and its cell by level.
     sheet: Sheet
     reading: Reading
+    labels: Labels
 
     def goal(self, grid: Grid, maximize: Mapping[str, bool], repeats: int | None = None) -> Goal:
         """These targets and directions, with the contexts, and a study's limits and fidelity."""

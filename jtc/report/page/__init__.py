@@ -1,6 +1,7 @@
 """The report as one HTML file, which works offline."""
 
 import base64
+import collections
 import hashlib
 import importlib.resources
 from typing import Any
@@ -9,11 +10,12 @@ import jinja2
 import numpy as np
 
 from jtc.grid.levels import is_inactive
-from jtc.report.page import effect_charts, held, run_charts
+from jtc.report.page import choice_charts, effect_charts, held, run_charts
 from jtc.report.page.plotting import Scale
-from jtc.report.summary import Summary
+from jtc.report.summary import Listing, Summary
+from jtc.trials.trial import Trial
 
-_SCRIPTS = ("common.js", "cells.js", "explorer.js", "runs.js", "charts.js")
+_SCRIPTS = ("common.js", "cells.js", "explorer.js", "runs.js", "saving.js", "charts.js")
 
 
 def render(summary: Summary) -> str:
@@ -33,6 +35,8 @@ def render(summary: Summary) -> str:
         findings=summary.findings,
         run_charts=run_charts,
         effect_charts=effect_charts,
+        choice_charts=choice_charts,
+        failures=_failures(summary),
         cells=summary.findings.grid.discrete.region().size,
         part=part,
         data={**_space(summary, part, centres), "runs": _runs(summary)},
@@ -50,8 +54,25 @@ def _centres(summary: Summary) -> dict[str, np.ndarray]:
     observed = completion.observed
     placed = (setting.index for setting in summary.settings)
     measured = next(placed, observed.index[(np.argmax if maximize else np.argmin)(observed.value)])
-    predicted = {"Best predicted": summary.unmeasured.index[0]} if len(summary.unmeasured.index) else {}
-    return predicted | {"Best measured": np.array(measured)}
+    grid, centres = summary.findings.grid, {}
+    if summary.choices:
+        centres["Recommended"] = grid.nearest(grid.as_rows([summary.choices[0].recommendation.cell]))[0]
+    elif len(summary.unmeasured.index):
+        centres["Best predicted"] = summary.unmeasured.index[0]
+    return centres | {"Best measured": np.array(measured)}
+
+
+def _failures(summary: Summary) -> Listing:
+    found = summary.findings
+    failed = (run for run in found.runs if run.state == "failed")
+    rows = [[summary.row(run), *run.params.values(), _note(summary, run)] for run in failed]
+    return Listing("Failed runs", ["row", *found.grid.names, "reason"], rows)
+
+
+def _note(summary: Summary, run: Trial) -> str:
+    """The table's own words say more than its status does."""
+    remark = summary.findings.labels.remarks.get(run.number)
+    return "; ".join(dict.fromkeys(filter(None, [run.note if run.note != run.state else "", remark])))
 
 
 def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -97,24 +118,25 @@ def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) ->
 
 def _runs(summary: Summary) -> list[list[Any]]:
     """Lists, which are smaller than objects. `common.js` names their items."""
-    remarks: dict[int, list[str]] = {}
-    for setting in summary.front if len(summary.digits) > 1 else summary.settings[:1]:
-        remarks |= {
-            run.number: ["front" if len(summary.digits) > 1 else "best"]
-            for run in summary.replicates[setting.cell]
-        }
+    goal, names = summary.findings.goal, summary.findings.labels.names
+    remarks = collections.defaultdict(list)  # By row and cell, since a row of a matrix holds many runs.
     for run, target, expected in summary.outliers:
-        remark = f"outlier: expected {target} near {summary.number(target, expected)}"
-        remarks.setdefault(run.number, []).insert(0, remark)
+        remarks[run.number, run.cell].append(
+            f"outlier: expected {target} near {summary.number(target, expected)}"
+        )
+    for setting in summary.front or summary.settings[:1]:
+        for run in summary.replicates[setting.cell]:
+            remarks[run.number, run.cell].append("front" if summary.front else "best")
     return [
         [
             int(run.number),
+            names.get(run.number, ""),
             [*run.params.values()],
             [*map(int, run.index)] or None,
             run.state,
             [_finite(run.values.get(name, np.nan)) for name in summary.digits],
-            run.note or "",
-            remarks.get(run.number, []),
+            _note(summary, run),
+            remarks.get((run.number, run.cell), []) + ["outside the limits"] * goal.breaks_limits(run),
         ]
         for run in summary.findings.runs
     ]

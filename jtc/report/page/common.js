@@ -4,8 +4,8 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { axes, targets } = data;
-const runs = data.runs.map(([row, written, index, state, values, note, remarks]) => (
-  { row, written, index, state, values, note, remarks, isOutlier: remarks[0]?.startsWith("outlier") }
+const runs = data.runs.map(([row, name, written, index, state, values, note, remarks]) => (
+  { row, name, written, index, state, values, note, remarks, isOutlier: remarks[0]?.startsWith("outlier") }
 ));
 
 function element(tag, properties, ...children) {

@@ -42,7 +42,7 @@ function described(row, target) {
 
 function remarksOn(setting) {
   const here = runsAt(setting);
-  const lines = here.slice(0, 4).map((run) => `Row ${run.row}: ${[run.state, run.note, ...run.remarks].filter(Boolean).join(", ")}`);
+  const lines = here.slice(0, 4).map((run) => `Row ${run.row}: ${[run.name, run.state, run.note, ...run.remarks].filter(Boolean).join(", ")}`);
   if (here.length > 4) lines.push(`and ${here.length - 4} more rows`);
   const retired = [...axes.keys()].filter((mode) => axes[mode].retired.includes(setting[mode]));
   return [...lines, ...retired.map((mode) => `${assignment(mode, setting[mode])} is no longer offered`)];
@@ -131,13 +131,24 @@ function mapAxis(side) {
   };
 }
 
+const isOutlier = (row, target) => measuredRows[target].has(row) && runsAt(settingOf(row)).some((run) => run.isOutlier);
+
+// For each target, the ends of one colour scale for all its maps.
+const colourRanges = targets.map(({ log }, target) => {
+  let [least, most] = [Infinity, -Infinity];
+  for (let row = 0; row < heldCount; row++) {
+    const value = numbers[3 * target * heldCount + row];
+    if (!(log && value <= 0) && !isOutlier(row, target)) [least, most] = [Math.min(least, value), Math.max(most, value)];
+  }
+  return log ? [least, most].map(Math.log10) : [least, most];
+});
+
 function heatMap(rows, centre) {
   const { name, maximize, log, low, high } = targets[view.target];
   const each = (answer) => rows.map((line) => line.map((row) => (row === undefined ? null : answer(row))));
-  const isOutlier = (row) => measuredRows[view.target].has(row) && runsAt(settingOf(row)).some((run) => run.isOutlier);
   const z = each((row) => {
     let [value] = answerOf(row, view.target);
-    if (isOutlier(row) || (log && value <= 0)) value = Math.min(Math.max(value, low), high);
+    if (isOutlier(row, view.target) || (log && value <= 0)) value = Math.min(Math.max(value, low), high);
     return log ? Math.log10(value) : value;
   });
   const hover = (row) => {
@@ -148,8 +159,7 @@ function heatMap(rows, centre) {
   };
   // Only the cell that is pointed at needs its text, and a map may have ten thousand.
   const text = each((row) => ({ toString: () => hover(row) }));
-  const sound = rows.flatMap((line, up) => line.flatMap((row, across) => (row === undefined || isOutlier(row) ? [] : z[up][across])));
-  const [zmin, zmax] = [Math.min(...sound), Math.max(...sound)];
+  const [zmin, zmax] = colourRanges[view.target];
   const colorbar = { thickness: 12, outlinewidth: 0, xpad: 4, exponentformat: "e" };
   if (log && zmin < zmax) {
     colorbar.tickvals = [0, 1, 2, 3, 4].map((step) => zmin + (zmax - zmin) * step / 4);
@@ -162,17 +172,18 @@ function heatMap(rows, centre) {
 }
 
 function marks(rows) {
-  const [measured, unscored, elsewhere] = [[], [], new Map()];
+  const [measured, unscored, elsewhere, failed] = [[], [], new Map(), new Map()];
   rows.forEach((line, up) => line.forEach((row, across) => {
     if (row === undefined) return;
     if (measuredRows[view.target].has(row)) measured.push([across, up]);
-    else if (runsAt(settingOf(row)).some((run) => !["planned", "running"].includes(run.state))) unscored.push([across, up]);
+    if (runsAt(settingOf(row)).some((run) => ["failed", "pruned"].includes(run.state))) unscored.push([across, up]);
   }));
-  for (const [run] of byId("elsewhere").checked ? runsByCell.values() : []) {
+  const showsOthers = byId("elsewhere").checked;
+  for (const run of runs.filter(({ index, state }) => index && (state === "failed" || (showsOthers && state === "done")))) {
     const point = pointOf(run.index);
     // One mark stands for all those in its part of the map, since thousands would be slow to draw.
     const part = point.map((at, side) => Math.floor(at * MOST_MARKS_ALONG / (view.levels[side]?.length ?? 1)));
-    if (!point.includes(null) && run.state === "done") elsewhere.set(String(part), point);
+    if (!point.includes(null)) (run.state === "done" ? elsewhere : failed).set(String(part), point);
   }
   const size = rows.flat().length > 1500 ? 5 : 9;
   const trace = (name, points, marker) => ({
@@ -183,6 +194,7 @@ function marks(rows) {
     trace("elsewhere", [...elsewhere.values()], { size: 6, color: "#ffffff80", line: { color: "#1b2430", width: 0.7 } }),
     trace("measured", measured, {}),
     trace("unscored", unscored, { symbol: "x", size: size + 3 }),
+    trace("failed", [...failed.values()].map(([x, y]) => [x + 0.25, y + 0.25]), { symbol: "x", color: "#d55e00" }),
   ];
 }
 

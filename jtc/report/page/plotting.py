@@ -19,6 +19,7 @@ class Chart(NamedTuple):
     title: str
     traces: list[Trace]
     layout: dict[str, Any]
+    rows: int = 0  # Of labels, if its height should follow them.
 
 
 class Scale(NamedTuple):
@@ -31,8 +32,8 @@ class Scale(NamedTuple):
     @classmethod
     def of(cls, summary: Summary, number: int) -> Self:
         name, _, completion = summary.findings.outcomes[number]
-        observed, faulty = completion.observed, {o.run.number for o in summary.outliers if o.target == name}
-        values = [run.values[name] for run in finished_runs(summary, name) if run.number not in faulty]
+        observed, runs = completion.observed, finished_runs(summary, name)
+        values = [run.values[name] for run in runs if not summary.is_doubtful(run, name)]
         sound = np.delete(observed.value, observed.find(summary.outlier_cells[number]))
         low, middle, high = np.quantile([*values, *sound], [0, 0.5, 1]).tolist()
         if low > 0 and high > 20 * low and middle < high / 4:

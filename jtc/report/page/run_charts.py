@@ -38,12 +38,12 @@ def progress(summary: Summary, number: int) -> Chart:
     runs, scale = finished_runs(summary, name), Scale.of(summary, number)
     rows, values = np.array([run.number for run in runs]), np.array([run.values[name] for run in runs])
     goal = summary.findings.goal.only(name)
-    scores = np.array([goal.scores(run)[0] if goal.admits(run) else -np.inf for run in runs])
+    faulty = np.array([summary.is_doubtful(run, name) for run in runs], bool)
+    scores = np.where(faulty, -np.inf, [goal.scores(run)[0] if goal.admits(run) else -np.inf for run in runs])
     best = np.maximum.accumulate(scores)
     records = np.flatnonzero(best > np.append(-np.inf, best[:-1]))
     records = np.union1d(records, np.flatnonzero(best > -np.inf)[-1:])  # The line goes on to the last row.
     records = records[spread(len(records), _MOST_POINTS)]
-    faulty = np.isin(rows, [outlier.run.number for outlier in summary.outliers if outlier.target == name])
     shown = np.union1d(spread(len(runs), _MOST_POINTS), records)
     traces = [
         markers(
@@ -70,7 +70,7 @@ def held_out(summary: Summary, number: int) -> Chart:
     wide = Scale(scale.log, min(drawn), max(drawn))
     line = {"color": GREY, "dash": "dot", "width": 1.5}
     traces = [{"x": ends, "y": ends, "mode": "lines", "line": line, "hoverinfo": "skip", "name": "No error"}]
-    for chosen, style in _by_soundness(spread(len(observed), _MOST_POINTS), faulty, "Cell", BLUE):
+    for chosen, style in _by_soundness(spread(len(observed), _MOST_POINTS), faulty, "Setting", BLUE):
         texts = [
             _hover(summary, summary.spelt(observed.index[at]), {name: observed.value[at]})
             + f"<br>predicted: {summary.number(name, guesses[at])}"

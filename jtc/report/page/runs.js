@@ -1,6 +1,7 @@
 // The table of runs: sorted by a click on a heading, filtered by words, and shown a page at a time.
 
 const RUNS_A_PAGE = 25;
+const MOST_PRINTED = 300;
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 const listing = { column: 0, sign: 1, first: 0, sorted: runs };
 
@@ -14,6 +15,7 @@ const noteOf = (run) => [...run.remarks, run.note].filter(Boolean).join("; ");
 // A key is a list of numbers, and ties go by text. A run whose key is null comes last either way.
 const columns = [
   { name: "row", text: (run) => String(run.row), key: (run) => [run.row] },
+  ...(runs.some((run) => run.name) ? [{ name: "name", text: (run) => run.name, key: () => [] }] : []),
   ...axes.map(({ name }, mode) => ({ name, text: (run) => run.written[mode], key: (run) => levelKey(run, mode) })),
   ...targets.map(({ name, maximize, digits }, target) => ({
     name,
@@ -40,19 +42,32 @@ function sortRuns(column) {
   showRuns(0);
 }
 
-function showRuns(first) {
-  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matching = listing.sorted.filter((run) => words.every((word) => {
-    run.words ??= columns.map(({ text }) => text(run)).join(" ").toLowerCase();
-    return run.words.includes(word);
-  }));
+const textsOf = (run) => (run.texts ??= columns.map(({ text }) => text(run)));
+
+// A word may be part of any entry. A number must be a whole entry, and so must the level in "depth=4".
+function matcher(term) {
+  const [, name, wanted] = term.match(/^(?:([^=]+)=)?(.*)$/);
+  const named = [...columns.keys()].filter((at) => columns[at].name.toLowerCase().split(" ").at(-1) === name);
+  const equals = (text) => text.toLowerCase() === wanted || (text !== "" && Number(text) === Number(wanted));
+  if (named.length) return (texts) => !wanted || named.some((at) => equals(texts[at]));
+  if (!Number.isNaN(Number(term))) return (texts) => texts.some((text) => equals(text) || text.split(" ").includes(term));
+  const isInName = columns.some((column) => column.name.toLowerCase().split(" ").slice(0, -1).includes(term));
+  return (texts) => (isInName && byId("filter").value.includes("=")) || texts.some((text) => text.toLowerCase().includes(term));
+}
+
+function matchingRuns() {
+  const matchers = byId("filter").value.toLowerCase().replace(/\s*=\s*/g, "=").split(/\s+/).filter(Boolean).map(matcher);
+  return listing.sorted.filter((run) => matchers.every((matches) => matches(textsOf(run))));
+}
+
+function showRuns(first, count = RUNS_A_PAGE) {
+  const matching = matchingRuns();
   if (first < 0 || (first && first >= matching.length)) return;
   listing.first = first;
-  const shown = matching.slice(first, first + RUNS_A_PAGE);
+  const shown = matching.slice(first, first + count);
   byId("run-table").tBodies[0].replaceChildren(...shown.map((run) => {
     const className = run.isOutlier ? "outlier" : run.state === "done" ? "" : "unfinished";
-    const texts = columns.map(({ text }) => text(run));
-    return element("tr", { className }, ...texts.map((text) => element("td", { className: text.length > 24 ? "long" : "" }, text)));
+    return element("tr", { className }, ...textsOf(run).map((text) => element("td", { className: text.length > 24 ? "long" : "" }, text)));
   }));
   headings.forEach((heading, column) => {
     heading.ariaSort = column !== listing.column ? null : listing.sign > 0 ? "ascending" : "descending";
@@ -68,4 +83,6 @@ byId("run-table").tHead.append(element("tr", {}, ...headings));
 byId("filter").oninput = () => showRuns(0);
 byId("earlier").onclick = () => showRuns(listing.first - RUNS_A_PAGE);
 byId("later").onclick = () => showRuns(listing.first + RUNS_A_PAGE);
+addEventListener("beforeprint", () => showRuns(0, MOST_PRINTED));
+addEventListener("afterprint", () => showRuns(0));
 showRuns(0);
