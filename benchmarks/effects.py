@@ -3,7 +3,7 @@
 python benchmarks/effects.py [--first-seed=0] [--seeds=1]
 
 It takes the complete grids of `fields` and `more_fields`, with the cells that `fields.py` observes. The truth
-is worked out here, by NumPy. Optuna's default importances get the same runs.
+is worked out here, by NumPy. Optuna's default importances and its fANOVA get the same runs.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from jtc.report import effects
 from jtc.report.tables import markdown
 
 
-def optunas_first(field: fields_data.Field, rows: np.ndarray, seed: int) -> int:
+def optunas_firsts(field: fields_data.Field, rows: np.ndarray, seed: int) -> list[int]:
     """Numbers are given by their places, as a user would give a log scale."""
     kinds = {
         name: optuna.distributions.CategoricalDistribution(range(len(levels)))
@@ -29,8 +29,9 @@ def optunas_first(field: fields_data.Field, rows: np.ndarray, seed: int) -> int:
     for cell, value in zip(field.index[rows].tolist(), field.value[rows], strict=True):
         params = dict(zip(kinds, cell, strict=True))
         study.add_trial(optuna.trial.create_trial(params=params, distributions=kinds, value=value))
-    np.random.seed(seed)
-    return [*kinds].index(next(iter(optuna.importance.get_param_importances(study))))
+    evaluators = None, optuna.importance.FanovaImportanceEvaluator(seed=seed)
+    rankings = (optuna.importance.get_param_importances(study, evaluator=each) for each in evaluators)
+    return [[*kinds].index(next(iter(ranking))) for ranking in rankings]
 
 
 def measure(field: fields_data.Field, seed: int) -> list[float]:
@@ -42,7 +43,7 @@ def measure(field: fields_data.Field, seed: int) -> list[float]:
     means_held = [
         np.mean((x.means[1] <= means[x.modes[0]]) & (means[x.modes[0]] <= x.means[2])) for x in found
     ]
-    firsts = found[0].modes[0], optunas_first(field, rows, seed)
+    firsts = found[0].modes[0], *optunas_firsts(field, rows, seed)
     return [np.mean(shares_held), np.mean(means_held), *np.equal(firsts, np.argmax(shares))]
 
 
@@ -58,5 +59,5 @@ if __name__ == "__main__":
             for seed in range(given.first_seed, given.first_seed + given.seeds):
                 figures.append(measure(field, seed))
                 print(field.name, seed, np.round(figures[-1], 2), flush=True)
-    header = ["Fits", "Shares held", "Level means held", "Right first axis: jtc", "Optuna"]
+    header = ["Fits", "Shares held", "Level means held", "Right first axis: jtc", "Optuna", "its fANOVA"]
     print(markdown(header, [[str(len(figures)), *(f"{x:.0%}" for x in np.mean(figures, axis=0))]]))

@@ -1,6 +1,7 @@
 """The report page for a grid of a million cells and 2,000 runs: its size, and how soon its controls answer.
 
 python benchmarks/report.py [--shapes=10x10x10x10x10x10,100x100x100] [--folder=DIR]
+python benchmarks/report.py --time    two targets on 100,000 cells from 500 runs, beside one on 1,800 from 90
 
 Needs the `test` extra and Chromium. A page that is already in `--folder` is not made again.
 """
@@ -14,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -33,22 +35,33 @@ for (const type of ["keydown", "input", "mousemove", "mousedown", "mouseup"]) {
 """
 
 
-def make_page(shape: list[int], folder: Path) -> None:
+def make_page(shape: list[int], folder: Path, runs: int = RUNS, targets: str = "loss") -> None:
     """By `jtc complete`, from random runs of a noisy loss with an interaction."""
     random, names = np.random.default_rng(0), [f"x{mode}" for mode in range(len(shape))]
-    index = np.stack(np.unravel_index(random.choice(math.prod(shape), RUNS, replace=False), shape), axis=1)
+    index = np.stack(np.unravel_index(random.choice(math.prod(shape), runs, replace=False), shape), axis=1)
     x = index / (np.array(shape) - 1)
     loss = (x - 0.3) ** 2 @ 0.7 ** np.arange(len(shape)) + np.sin(4 * x[:, 0]) * x[:, 1] / 3
-    loss += 1 + random.normal(0, 0.01, RUNS)
+    loss += 1 + random.normal(0, 0.01, runs)
     folder.mkdir(parents=True, exist_ok=True)
     table, grid = folder / "runs.csv", folder / "grid.json"
     with table.open("w", newline="") as file:
-        rows = ([*cell, f"{value:.5f}"] for cell, value in zip(index.tolist(), loss, strict=True))
-        csv.writer(file).writerows([[*names, "loss"], *rows])
+        scores = np.round([loss, np.exp(x.sum(axis=1) + random.normal(0, 0.02, runs))], 5).T.tolist()
+        csv.writer(file).writerows([[*names, "loss", "latency"], *map(list.__add__, index.tolist(), scores)])
     grid.write_text(json.dumps({name: [*range(length)] for name, length in zip(names, shape, strict=True)}))
-    flags = [str(table), "--target=loss", f"--grid={grid}", f"--out={folder}"]
+    flags = [str(table), f"--target={targets}", f"--grid={grid}", f"--out={folder}"]
     command = [sys.executable, "-c", "from jtc.cli import main; main()", "complete", *flags]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def times(folder: Path) -> None:
+    """Whole processes, the second time that each runs."""
+    seconds = []
+    for shape, runs, targets in [([3, 6, 5, 5, 4], 90, "loss"), ([10] * 5, 500, "loss,latency")]:
+        for _ in range(2):
+            start = time.perf_counter()
+            make_page(shape, folder, runs, targets)
+        seconds.append(time.perf_counter() - start)
+    print(f"{seconds[1]:.1f} s over {seconds[0]:.1f} s is {seconds[1] / seconds[0]:.1f} (target: 5)")
 
 
 def use_controls(page: Page) -> dict[str, list[float]]:
@@ -93,7 +106,7 @@ def measure(path: Path) -> None:
         page.goto(path.as_uri())
         drawn = page.wait_for_function("() => document.body.dataset.drawn && performance.now()").json_value()
         waits, held = use_controls(page), page.inner_text("#part summary")
-    outward = [url for url in requests if not url.startswith(("data:", path.as_uri()))]
+    outward = [url for url in requests if not url.startswith(("data:", "blob:", path.as_uri()))]
     print(f"{held}\nSize: {path.stat().st_size / 1e6:.2f} MB (target: under 10)")
     print(f"Requests: {len(outward)}. Console messages: {len(messages)} (target: none)", *outward, *messages)
     print(f"Every chart is drawn after {drawn / 1000:.1f} s.\n")
@@ -105,9 +118,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", default="10x10x10x10x10x10,100x100x100")
     parser.add_argument("--folder", type=Path)
+    parser.add_argument("--time", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for shape in given.shapes.split(","):
+        if given.time:
+            times(Path(scratch))
+        for shape in [] if given.time else given.shapes.split(","):
             print(f"## {shape}\n", flush=True)
             folder = (given.folder or Path(scratch)).resolve() / shape
             if not (folder / "report.html").exists():

@@ -1,8 +1,9 @@
 """Whole processes, compilation included: many seeds, a large tensor, and the second run of a config.
 
-python benchmarks/scale.py [first one_seed seeds cells stopping] [--release=CHECKOUT]
+python benchmarks/scale.py [first one_more one_seed seeds cells stopping] [--release=CHECKOUT]
 
-`one_seed` and `seeds` need the `benchmark` extra. With `--release`, `first` also times that checkout's jtc.
+`one_seed` and `seeds` need the `benchmark` extra. With `--release`, `first` and `one_more` also time
+that checkout's jtc.
 """
 
 import argparse
@@ -106,6 +107,22 @@ def first(release: Path | None) -> None:
         report(by_checkout)
 
 
+def one_more(release: Path | None) -> None:
+    """What a seed costs beside its training, and whether memory grows with the seeds."""
+    checkouts = {"this checkout": HERE} | ({"the release": release.resolve()} if release else {})
+
+    def cost(name: str, count: int) -> Cost:
+        flags = ["run", "--config=nas_cpds", "--config.training.steps=1", f"--config.seeds={count}"]
+        return measure(f"{count:,} seeds, {name}", RUN, *flags, cache=cache, checkout=checkouts[name])
+
+    with tempfile.TemporaryDirectory() as cache:
+        for name in checkouts:
+            _, few, many = (cost(name, count) for count in (1000, 1000, 10_000))  # The first fills the cache.
+            print(f"One more seed, {name}: {(many.seconds - few.seconds) / 9:.2f} ms")
+            if name == "this checkout":
+                print(f"Memory at 100,000 over 10,000: {cost(name, 100_000).gigabytes / many.gigabytes:.2f}")
+
+
 def one_seed() -> None:
     """From the cache, in turns with a whole eager PyTorch process."""
     programs = {
@@ -165,7 +182,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if given.release and not (given.release / "jtc").is_dir():  # Else the installed jtc would be timed.
         parser.error(f"{given.release} is not a checkout of jtc.")
-    parts = {"first": lambda: first(given.release)} | {
+    parts = {"first": lambda: first(given.release), "one_more": lambda: one_more(given.release)} | {
         part.__name__: part for part in (one_seed, seeds, cells, stopping)
     }
     for name in given.parts or parts:

@@ -44,6 +44,22 @@ def gap(run: Run, start) -> float:
     return max(np.abs(ours - theirs).max() for ours, theirs in zip(*both, strict=True))
 
 
+def operations(run: Run, start) -> float:
+    """Of one member's gradient, as XLA counts them."""
+    cells = run.observations
+
+    def loss(params):
+        return ((jax.vmap(run.model.predict, (None, 0))(params, cells.index) - cells.value) ** 2).mean()
+
+    return jax.jit(jax.grad(loss)).lower(start).compile().cost_analysis()["flops"]
+
+
+def peak() -> float:
+    """Operations a second in a large product of matrices, on every core."""
+    matrix = np.ones((2048, 2048), np.float32)
+    return 2 * 2048**3 / min(seconds(np.matmul, matrix, matrix) for _ in range(5))
+
+
 def measure(name: str) -> list[str]:
     tensor, (model, members) = datasets.load("FCNN_Spambase_905_50"), MODELS[name]
     model = model.on_grid(tensor.grid)
@@ -67,6 +83,7 @@ def measure(name: str) -> list[str]:
         *times,
         f"{eager / ours:.0f}",
         f"{vmapped / ours:.1f}",
+        f"{operations(runs[0], start) / ours / peak():.0%}",
         f"{compiling:.1f} s",
         f"{gap(runs[0], start):.0e}",
     ]
@@ -74,5 +91,6 @@ def measure(name: str) -> list[str]:
 
 if __name__ == "__main__":
     use_every_core()
-    header = ["Model", "jtc, µs", "Eager, µs", "`vmap`, µs", "Over eager", "Over `vmap`", "Compile", "Gap"]
+    header = ["Model", "jtc, µs", "Eager, µs", "`vmap`, µs", "Over eager", "Over `vmap`", "Of peak"]
+    header += ["Compile", "Gap"]
     print(markdown(header, map(measure, sys.argv[1:] or MODELS)))

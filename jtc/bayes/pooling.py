@@ -154,7 +154,7 @@ def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
     medians = np.clip([np.median(predicted, axis=0) for predicted in held_out], values.min(), values.max())
     residuals = np.abs(warp.apply(medians) - warp.apply(values))
     was_passed_over = (view.data.is_outlying() if process is None else process.outlier_chance > 0.5)[:count]
-    is_missed = _is_missed(values, medians)
+    is_missed = _is_missed(values, medians, _is_remote(problem))
     is_outlier = was_passed_over | is_missed
     errors = (residuals * ~is_outlier).mean(axis=1) + 1e-6
     weights = np.array(odds) * (errors.min() / errors) ** min(_EVIDENCE, count / 8)
@@ -170,7 +170,19 @@ def _pool(problem: Problem, results: Sequence[_Sampled]) -> Pooled:
     return Pooled(posterior, np.median(np.concatenate(pooled), axis=0), is_outlier, is_bent)
 
 
-def _is_missed(values: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+def _is_remote(problem: Problem) -> np.ndarray:
+    """Whether each cell lies far from all the others along a range, as a search's first ones may."""
+    is_remote = np.zeros(len(problem.cells), bool)
+    for axis, levels in zip(problem.grid.modes, problem.cells.index.T, strict=True):
+        if axis.ranges:
+            ordered, reach = np.sort(levels), len(axis.levels) // 4
+            is_remote |= (
+                np.searchsorted(ordered, levels + reach) - np.searchsorted(ordered, levels - reach) == 1
+            )
+    return is_remote
+
+
+def _is_missed(values: np.ndarray, held_out: np.ndarray, is_remote: np.ndarray) -> np.ndarray:
     """Whether each value is an extreme that every model misses widely, in logarithms too."""
     if len(values) < 8:
         return np.zeros(len(values), bool)
@@ -182,7 +194,7 @@ def _is_missed(values: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         views.append((np.log(np.maximum(both, values[values > 0].min() / 2)), 1.0))
     for (measured, *predicted), size in views:
         usual = np.ptp(np.sort(measured)[ends:-ends]) or size
-        is_missed &= np.abs(predicted - measured).min(axis=0) > _OUTLIER_MISS * usual
+        is_missed &= np.abs(predicted - measured).min(axis=0) > _OUTLIER_MISS * usual * (1 + 4 * is_remote)
     # The end of a long tail is missed too, but no gap parts it from the rest.
     for (measured, *_), size in views:
         rest = measured[~is_missed]

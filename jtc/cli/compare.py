@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from jtc.experiments.finished import FinishedRun, compare
 from jtc.io.files import naming_errors
 
 
@@ -21,6 +20,8 @@ def run(given: Namespace) -> None:
     Each method of B is compared with the method of the same label in A. If A has none, it is
     compared with A's CPD-S of rank 3, or else with A's first method.
     """
+    from jtc.experiments.finished import FinishedRun, compare
+
     with naming_errors(f"the journal.jsonl of {given.a} or {given.b}", "finished run's journal", lead=""):
         text = compare(FinishedRun.read(given.a), FinishedRun.read(given.b), given.measure, given.baseline)
     print(text)

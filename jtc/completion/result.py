@@ -26,7 +26,7 @@ from jtc.observations import Observations
 MAX_ARRAY_CELLS = 20_000_000
 MAX_EXACT_CELLS = 250_000  # Above this, rankings and effects come from a part of the cells.
 _SAMPLED_CELLS, _CELLS_PER_BLOCK, _MOST_CONTEXTS = 2**16, 2**18, 5000
-_DRAWS, _DRAWN_CELLS = 64, 2**14
+_DRAWN_CELLS = 2**14
 
 Cell = dict[str, Any] | tuple[int, ...]
 
@@ -54,6 +54,7 @@ class Completion:
     _maximize: bool = True
     _design_sample: int = 1000  # How many unobserved cells the observed ones are compared with.
     _allowance: float = 1.0  # A factor on the widening after a design that is not random.
+    _effect_draws: int = 64  # With none, effects are those of the predictions.
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -221,12 +222,12 @@ class Completion:
     @usual_float_errors
     def _decomposed(self, space: Region) -> Anova:
         """Of what measuring the other cells might give or, with no posterior, of their predictions."""
-        model = self._predictor
-        is_drawn = isinstance(model, Posterior) and bool(model.components) and len(self.observed) < space.size
+        model, draws = self._predictor, self._effect_draws * (len(self.observed) < space.size)
+        is_drawn = isinstance(model, Posterior) and bool(model.components) and draws > 0
         sampled = space.size > (_DRAWN_CELLS if is_drawn else MAX_EXACT_CELLS)
         index = even_sample(space, _DRAWN_CELLS if is_drawn else _SAMPLED_CELLS) if sampled else space.cells()
         if is_drawn and isinstance(model, Posterior):
-            values = surfaces.draw(model, index, _DRAWS, np.random.default_rng(0))
+            values = surfaces.draw(model, index, draws, np.random.default_rng(0))
             values = self._clipped(self._within_limits(index, values))
         else:
             values = self.predict(index)[None]

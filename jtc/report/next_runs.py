@@ -22,7 +22,7 @@ from jtc.trials.store import Store
 from jtc.trials.trial import Trial
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
-_RANKED = 200
+_RANKED, _LONG_LABEL = 200, 20
 
 
 class NextRuns:
@@ -108,8 +108,11 @@ class NextRuns:
         """Whether more runs are worth it."""
         first = self.goal.first
         advice = self._search.advice(max(more, 1))
-        is_worth = advice.expected_gain > advice.tolerance or advice.chance < 0.5
-        verdict = "More runs are worth it" if is_worth else "More runs are unlikely to gain much"
+        verdict = "More runs are unlikely to gain much"
+        if advice.expected_gain > advice.tolerance:
+            verdict = "More runs are worth it"
+        elif advice.chance < 0.5:
+            verdict = "A better setting may well exist, but it could take many more runs to find"
         return f"{verdict}{f' for {first}' * (len(self.goal.signs) > 1)}. {advice}"
 
     def _index(self, cells: Sequence[Cell]) -> np.ndarray:
@@ -117,7 +120,9 @@ class NextRuns:
 
     @functools.cached_property
     def _front(self) -> list[Trial]:
-        return self.goal.front(self._search.store.trials())
+        faults = [params for params, _ in self._search.advice(1).outliers]
+        doubtful = {*map(self._grid.cell, faults)}
+        return self.goal.front(trial for trial in self._search.store.trials() if trial.cell not in doubtful)
 
     @functools.cached_property
     def _tried(self) -> list[set[int]]:
@@ -133,6 +138,8 @@ class NextRuns:
         changes = [
             f"{axis.name} {'up' if new > old else 'down'}"
             if axis.ranges
+            else axis.name
+            if max(len(axis.labels[old]), len(axis.labels[new])) > _LONG_LABEL
             else f"{axis.name} from {axis.labels[old] or 'blank'} to {axis.labels[new] or 'blank'}"
             for axis, old, new in zip(self._grid.modes, theirs[nearest], index, strict=True)
             if old != new

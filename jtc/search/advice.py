@@ -61,7 +61,8 @@ class Advice:
         for name, end in self.edges.items():
             lines.append(f"It lies at the {end} edge of {name!r}: look beyond it if you can.")
         for params, value in self.outliers[:5]:
-            lines.append(f"Passed over as an outlier, so check it or run it again: {value:g} at {params}.")
+            cell = ", ".join(f"{name}={level}" for name, level in params.items())
+            lines.append(f"Passed over as an outlier, so check it or run it again: {value:g} at {cell}.")
         return "\n".join(lines)
 
 

@@ -16,7 +16,8 @@ from jtc.trials.goal import Goal
 _CELLS, _CONTEXTS, _LEAST_CHOICES, _MOST_CHOICES, _SCREENED_CELLS = 4000, 1000, 10, 200, 6000
 _DRAWS_EACH = 32
 _WITHIN_LIMITS = 0.7  # The chance with which a choice must meet them.
-_CAUTION = 1.0  # Deviations that a choice loses, so that of two alike the better known is taken.
+# Deviations that a choice loses, so that of two alike the better known is taken. Over contexts, none is sure.
+_CAUTION, _CAUTION_OVER_CONTEXTS = 1.6, 1.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,7 +80,8 @@ def rank(posterior: GoalPosterior, batch: Batch, random: np.random.Generator) ->
         is_within &= np.mean(scores[outcome] >= bar - 1e-9 * outcome.spread, axis=0) >= _WITHIN_LIMITS
     first = worth.objectives[0]
     below, middle, above = np.quantile(scores[first], [0.16, 0.5, 0.84], axis=0)
-    merit = worth.with_failures(first, cells, levels, middle - _CAUTION * (above - below) / 2)
+    caution = _CAUTION_OVER_CONTEXTS if contexts else _CAUTION
+    merit = worth.with_failures(first, cells, levels, middle - caution * (above - below) / 2)
     order = [row for row in np.argsort(-merit, kind="stable") if is_within[row]]
     medians = {outcome.name: outcome.value(np.median(draws, axis=0)) for outcome, draws in scores.items()}
     lows, highs = np.quantile(first.value(scores[first]), [0.05, 0.95], axis=0).tolist()

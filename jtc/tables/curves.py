@@ -31,7 +31,8 @@ def folded(sheet: Sheet, target: str, said: str | None, parameters: Collection[s
         places = {step: place for place, step in enumerate(sorted(set(steps)), start=1)}
         settings, runs = _runs(text, [column, target], [places[step] for step in steps])
         is_whole = sum(len(run) for run in runs if max(run) == len(run)) >= _MOSTLY * len(steps)
-        if name or (len(places) >= _LEAST_STEPS and is_whole and 1 < len(runs) <= len(steps) / 3):
+        is_log = settings and is_whole and all(step == round(step) for step in places)
+        if name or (is_log and len(places) >= _LEAST_STEPS and 1 < len(runs) <= len(steps) / 3):
             if last and int(last) < max(places):
                 raise InputError(f"The table has {column} {max(places):g}, which passes the last, {last}.")
             return _by_run(

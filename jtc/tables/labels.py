@@ -4,12 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from jtc.io.delimited import TextTable
-from jtc.redaction import redacted
 from jtc.tables import names
 from jtc.tables.design import LABEL, Role
+from jtc.tables.sheet import Sheet
 
-_NAMING = {"name", "id", "run", "trial", "number", "entry", "experiment", "sample", "well", "job"}
+_NAMING = {"id", "run", "trial", "number", "entry", "experiment", "sample", "well", "job"}
 _EXPLAINING = {"note", "remark", "comment", "reason", "error", "exception", "message"}
 _MOST_LETTERS = 300
 
@@ -22,21 +21,22 @@ class Labels(NamedTuple):
     dropped: Mapping[int, str] = {}  # Why a row is no run.
 
 
-def read(table: TextTable, roles: Mapping[str, Role], dropped: Mapping[int, str]) -> Labels:
+def read(sheet: Sheet, roles: Mapping[str, Role], dropped: Mapping[int, str]) -> Labels:
+    table, run_names, remarks = sheet.text, {}, dict(sheet.remarks)
     words = {column: {*names.words(column)} for column, role in roles.items() if role.kind != "parameter"}
     naming = [
         column
         for column in words
-        if roles[column] == LABEL and words[column] & _NAMING
+        if "name" in words[column] or (roles[column] == LABEL and words[column] & _NAMING)
         if 2 * len({*table.column(column)}) > len(table.rows)
     ]
-    run_names, remarks = {}, {}
     for column in sorted(naming, key=lambda column: ("name" not in words[column], len(words[column])))[:1]:
         for row, cell in zip(table.row_numbers, table.column(column), strict=True):
             run_names[row] = f"{column} {cell}" if cell.isdecimal() else cell
     for column in (column for column in words if words[column] & _EXPLAINING):
         for row, cell in zip(table.row_numbers, table.column(column), strict=True):
             if re.search(r"[^\W\d]{2}", cell):  # A column called "error" may hold numbers.
-                # A traceback ends with its cause.
-                remarks.setdefault(row, redacted(cell.strip().rpartition("\n")[2][:_MOST_LETTERS]))
-    return Labels(run_names, remarks, dropped)
+                remarks.setdefault(row, cell)
+    # A traceback ends with its cause.
+    causes = {row: text.strip().rpartition("\n")[2][:_MOST_LETTERS] for row, text in remarks.items()}
+    return Labels(run_names, causes, dropped)

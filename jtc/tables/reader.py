@@ -227,7 +227,7 @@ def interpret(source: Any, wanted: Sequence[str], choices: Choices) -> tuple[Tab
     retired = [parameter.retired for parameter in parameters]
     ways = {spanned.parameters[column].axis.name: way for column, way in contexts.items()}
     sheet = dataclasses.replace(sheet, goal={**sheet.goal, "over": ways})
-    said = labels.read(text, {} if sheet.is_matrix else decided, dropped)
+    said = labels.read(sheet, decided, dropped)
     return table, Details(outcomes, runs, retired, axes, constants, implied, sheet, reading, said)
 
 

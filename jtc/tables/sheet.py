@@ -20,6 +20,7 @@ class Sheet:
     units: those of a row under the header.
     grid, maximize, goal: the space, the directions, and the other `Goal.options`, which a study knows.
     curves: by a row's number, the first target at each step. `last_step` is the step's name and its end.
+    remarks: by a row's number, a study's note on that trial.
     declared: the space of a first design, whose sheet a person has filled in.
     """
 
@@ -33,6 +34,7 @@ class Sheet:
     grid: Any = None
     declared: Any = None
     curves: Mapping[int, Mapping[Any, float]] = dataclasses.field(default_factory=dict)
+    remarks: Mapping[int, str] = dataclasses.field(default_factory=dict)
     last_step: tuple[str, float] | None = None
     maximize: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     goal: Mapping[str, Any] = dataclasses.field(default_factory=dict)

@@ -160,6 +160,7 @@ class Speller:
                 for name, value in goal.options.items()
                 if name not in ("objectives", "cost", "steps")
             },
+            remarks={trial.number: trial.note for trial in trials if trial.note},
             curves={trial.number: trial.curve for trial in trials},
             last_step=(definition.step_name or "step", goal.steps) if goal.steps else None,
         )

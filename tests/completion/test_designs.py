@@ -49,7 +49,7 @@ def test_values_far_from_zero_keep_intervals_near_their_range(smooth_tensor):
 
 def test_a_random_sample_is_seldom_called_biased(networks):
     samples = (jtc.Observations.sample(networks.values, 0.02, seed).averaged() for seed in range(60))
-    designs = (Design(networks.grid, cells, np.zeros(len(cells), bool), 1000) for cells in samples)
+    designs = (Design(networks.grid, cells, np.zeros(len(cells), bool), 1000, 1) for cells in samples)
     assert sum(design.is_biased for design in designs) <= 3
 
 

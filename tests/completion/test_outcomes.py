@@ -18,6 +18,12 @@ def hidden(values):
     return np.where(SEEN, values, np.nan)
 
 
+def test_a_smooth_outcome_is_found_from_few_cells():
+    truth = 300 + 40 * A * B - 30 * (B - 0.5) ** 2 + 20 * A * C
+    result = jtc.complete(hidden(truth), grid={"a": range(6), "b": range(5), "c": range(4)})
+    assert np.abs(result.values - truth)[~SEEN].mean() < 0.02 * truth.std()
+
+
 def test_a_power_law_is_found_without_being_told_the_scale():
     grid = jtc.Grid({"rows": [1, 2, 5, 20, 30, 1000], "cores": [1, 2, 3, 16, 64], "passes": [1, 2, 3, 10]})
     rows, cores, passes = np.meshgrid(*grid.axes.values(), indexing="ij")
@@ -36,7 +42,7 @@ def test_negated_run_times_are_the_mirror_image():
 @pytest.mark.parametrize("model", ["auto", "cpds"])
 def test_a_stated_log_scale_gives_relative_errors(model):
     logged, plain = (jtc.complete(hidden(SECONDS), model, scale=scale) for scale in ("log", "linear"))
-    errors = [np.abs(np.log(result.values / SECONDS))[~SEEN].mean() for result in (logged, plain)]
+    errors = [np.abs(result.values / SECONDS - 1)[~SEEN].mean() for result in (logged, plain)]
     assert errors[0] < 0.5 * errors[1]
     assert logged.interval()[0].min() > 0
 

@@ -43,8 +43,8 @@ def lowers_for_accelerators(program, *arguments):
 @pytest.mark.parametrize("name", ["cpds", "tucker", "tensor_train", "neat", "costco"])
 def test_training_lowers_for_cuda_and_tpu(name, smooth_tensor, monkeypatch):
     def lower(function, own_devices):
-        def in_place_of_running(stacked):
-            raise SystemExit(lowers_for_accelerators(original(function, own_devices), stacked))
+        def in_place_of_running(*arguments):
+            raise SystemExit(lowers_for_accelerators(original(function, own_devices), *arguments))
 
         return in_place_of_running
 
@@ -67,6 +67,7 @@ def test_an_accelerator_takes_the_chains_of_all_seeds_as_one_program(smooth_tens
     calls, original = {}, programs._compiled
     monkeypatch.setattr(programs, "is_batched", lambda: True)
     monkeypatch.setattr(programs, "_compiled", recording)
+    monkeypatch.setattr("jtc.bayes.pooling._MANY_CELLS", 0)  # So that both samplers run.
     jobs = [fitting.prepare(Observations.sample(smooth_tensor, 0.15, seed), None, seed) for seed in range(2)]
     for result in fitting.complete_many(jobs):
         assert np.abs(result.values - smooth_tensor).mean() < 0.25 * smooth_tensor.std()

@@ -15,7 +15,7 @@ from jtc.grid.grid import all_cells
 from jtc.models import CPDS
 
 SMALL = ["--config=nas_cpds", "--config.seeds=2", "--config.training.steps=20"]
-BASELINE = [*SMALL, "--config.model={'name': 'median'}", "--config.peers={}"]
+BASELINE = [*SMALL[:2], "--config.model={'name': 'median'}", "--config.peers={}"]
 
 
 def read(path):

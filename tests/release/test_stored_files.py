@@ -105,6 +105,20 @@ def test_a_search_of_ranges_and_named_outcomes_resumes(tmp_path):
         assert search.ask() == [{"rate": 0.5, "depth": 9}]
 
 
+def test_a_search_with_steps_keeps_its_curves_and_its_queue(tmp_path):
+    journal = shutil.copy(FIXTURES / "search_format_3.jsonl", tmp_path)
+    with jtc.Search({"x": [1, 2, 3]}, steps=4, journal=journal) as search:
+        assert [trial.curve for trial in search.store.results()] == [{1: 0.25, 2: 0.5, 3: 0.75, 4: 1.0}]
+        assert search.ask() == [{"x": 3}]
+
+
+def test_a_first_design_keeps_its_space(tmp_path):
+    shutil.copy(FIXTURES / "plate_format_1.design.json", tmp_path / "plate.design.json")
+    (tmp_path / "plate.csv").write_text("a,b,yield\n2,x,10\n1,y,20\n")
+    table = jtc.tables.read(tmp_path / "plate.csv")
+    assert (table.grid.shape, table.target, table.maximize) == ((3, 2), "yield", True)
+
+
 def test_a_search_keeps_its_failures_and_offers_its_unfinished_cell_first(tmp_path):
     journal = shutil.copy(FIXTURES / "search_format_1.jsonl", tmp_path)
     with jtc.Search({"depth": [2, 4, None], "rate": [0.01, 0.1]}, journal=journal) as search:

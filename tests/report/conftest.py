@@ -1,6 +1,7 @@
 import itertools
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,13 +119,18 @@ def open_page(browser, tmp_path):
 
     def opened(findings, width=1280, height=800):
         path = tmp_path / f"{len(pages)}.html"
-        path.write_text(render(findings if isinstance(findings, Summary) else Summary(findings)), "utf-8")
+        if isinstance(findings, Path):
+            path = findings
+        else:
+            path.write_text(render(findings if isinstance(findings, Summary) else Summary(findings)), "utf-8")
         pages.append(page := browser.new_page(viewport={"width": width, "height": height}, offline=True))
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on(
             "request",
-            lambda request: request.url.startswith(("data:", path.as_uri())) or faults.append(request.url),
+            lambda request: (
+                request.url.startswith(("data:", "blob:", path.as_uri())) or faults.append(request.url)
+            ),
         )
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-drawn]", timeout=120_000)

@@ -62,7 +62,6 @@ def test_the_first_screen_answers_and_markup_stays_text(sweep, open_page):
     page, summary = open_page(sweep), Summary(sweep)
     for card, text in [
         ("#best-measured", summary.best_measured().rows[0][3]),
-        ("#best-predicted", summary.best_predicted().rows[0][4]),
         ("#trust", "clear signal"),
         ("#next", "<b>likely</b>"),
     ]:
@@ -98,7 +97,7 @@ def test_the_map_and_the_panel_give_the_completions_answers(sweep, open_page):
     page.select_option("#up", label="rate")
     choose(page, failed)
     assert "Row 63: failed" in page.inner_text("#answer")
-    heat, _, measured, unscored = traces(page)
+    heat, _, measured, unscored, *_ = traces(page)
     sound = completion.values[kind] < 100
     np.testing.assert_allclose(np.array(heat["z"])[sound], completion.values[kind][sound], rtol=1e-6)
     marked = {(kind, up, across) for across, up in zip(measured["x"], measured["y"], strict=True)}
@@ -221,7 +220,7 @@ def test_odd_tables_get_a_working_page(make_findings, open_page, name):
     rows = [(cell, {"y": value}) for value, cell in zip(values, cells, strict=False)]
     summary = Summary(make_findings(axes, rows, {"y": True}, "naive"))
     page = open_page(summary)
-    page.get_by_role("button", name="Best measured").click()
+    page.get_by_role("button", name="Best measured", exact=True).click()
     assert float(page.inner_text("#answer .big")) == pytest.approx(max(values), abs=0)
     assert not re.search(
         r"\b(nan|undefined|null|inf|infinity)\b", page.inner_text("main") + summary.text(), re.I
@@ -235,5 +234,7 @@ def test_predictions_beyond_the_measured_range_are_shown_as_they_are(make_findin
     findings = make_findings({"a": levels, "b": levels}, rows, {"rate": True})
     page, best = open_page(findings), findings.outcomes[0].completion.values.max()
     assert best > 128
-    assert float(page.inner_text("#best-predicted .big")) == pytest.approx(best, rel=1e-3)
+    assert float(page.locator("#best-predicted td[data-name=rate]").first.inner_text()) == pytest.approx(
+        best, rel=1e-3
+    )
     assert traces(page)[0]["zmax"] == pytest.approx(best, rel=1e-3)

@@ -22,10 +22,12 @@ def test_the_best_is_within_the_limits_and_at_full_fidelity(most, best, tmp_path
     jtc.Search(SPACE, study=tmp_path / "study", results=told, **goal).close()
 
     main(["status", str(tmp_path / "study"), "--brief"])
-    listed = [line.split()[-2:] for line in capsys.readouterr().out.partition("Best:")[2].splitlines()[2:]]
+    listed = [
+        line.split()[-2:] for line in capsys.readouterr().out.partition("Best measured:")[2].splitlines()[2:]
+    ]
     assert listed == [[width, "10"] for width in best]
     main(["complete", str(tmp_path / "study"), f"--out={tmp_path}"])
-    measured = capsys.readouterr().out.partition("Best measured:")[2].partition("Best predicted")[0]
+    measured = capsys.readouterr().out.partition("Best measured:")[2].partition("Best choices")[0]
     assert [[*row] for row in re.findall(r"(?m)^\| (\d) +\| (\d+)", measured)] == listed
 
     page = (tmp_path / "report.html").read_text()

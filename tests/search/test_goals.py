@@ -107,8 +107,9 @@ def test_of_equal_cells_the_cheap_ones_are_run():
     def outcomes(params):
         return {"score": bowl({**params, "y": 0.7}), "price": 100 ** params["y"]}
 
-    search = optimize(outcomes, SQUARE, 16, objectives={"score": "max"}, cost="price")
-    assert np.median([params["y"] for params, _ in search.results[4:]]) < 0.2
+    goal = {"objectives": {"score": "max"}, "cost": "price"}
+    searches = [optimize(outcomes, SQUARE, 16, seed=seed, **goal) for seed in range(4)]
+    assert np.median([params["y"] for search in searches for params, _ in search.results[4:]]) < 0.2
 
 
 def test_seconds_are_measured_and_end_a_search():

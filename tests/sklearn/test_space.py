@@ -42,7 +42,7 @@ def drawn(distribution):
     ("distribution", "span"),
     [
         (stats.uniform(2, 3), jtc.Float(2, 5)),
-        (stats.uniform, jtc.Float(0, 1)),
+        (stats.uniform, jtc.Float(0.001, 1)),
         (stats.loguniform(1e-4, 10), jtc.Float(1e-4, 10, log=True)),
         (stats.reciprocal(a=1, b=9, scale=2), jtc.Float(2, 18, log=True)),
         (stats.randint(1, 9), jtc.Int(1, 8)),

@@ -177,7 +177,8 @@ def test_a_sweep_gives_its_space_metric_and_command_and_names_the_rest(read):
 def test_a_sweeps_macros(read, monkeypatch, macro, arguments):
     monkeypatch.setenv("DATA", "/data")
     file = read(
-        f"command: ['${{env}}', run, 3, '${{envvar:DATA}}/a', '{macro}']\nparameters: {{a: {{value: 1}}}}"
+        f"command: ['${{env}}', run, 3, '${{envvar:DATA}}/a', '{macro}']\nparameters: "
+        "{a: {values: [x y, z]}, 'on': {values: [true, false]}, 'off': {values: [true, false]}}"
     )
     params = {"a": "x y", "on": True, "off": False}
     filled = Template(sweep.command(file.sweep), params, macros=sweep.macros(file.sweep)).fill(params)

@@ -29,7 +29,7 @@ class DrivenByOptuna(OptunaStore):
         self.study = optuna.create_study(storage=storage)
         super().__init__(GivenSpace(GRID), self.study)
 
-    def reserve(self, cells):
+    def reserve(self, cells, repeats=1):
         started = []
         for cell in cells:
             if cell not in [trial.cell for trial in self.trials()]:

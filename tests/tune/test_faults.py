@@ -123,5 +123,5 @@ def test_trials_run_on_a_dask_cluster_through_a_dead_worker_and_a_dead_tuner(des
 
     with distributed.Client(cluster, set_as_default=False) as client:
         job = Job(["echo", "loss=3"], ["loss"], "not/shared/0.log", "not/shared")
-        outcome, log = client.submit(_run_on_worker, job).result()
+        outcome, log = client.submit(_run_on_worker, job, []).result()
     assert (outcome.reports, log) == ({"loss": "3"}, b"loss=3\n")

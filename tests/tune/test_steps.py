@@ -60,7 +60,7 @@ def test_steps_survive_a_kill(desk):
 )
 def test_a_bad_step_fails_its_trial_and_the_earlier_ones_stay(desk, later, cause):
     with pytest.raises(SystemExit, match=cause):
-        desk.tune({"x": [1]}, f"echo epoch=2 loss=1; echo {later}; sleep 30", "--budget=1", "--steps=epoch:4")
+        desk.tune({"x": [1]}, f"echo epoch=2 loss=1; echo {later}; sleep 2", "--budget=1", "--steps=epoch:4")
     assert curves() == {0: ("failed", {2: 1.0})}
 
 

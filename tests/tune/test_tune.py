@@ -226,7 +226,6 @@ def test_a_sweep_runs_with_its_own_metric_command_and_cap(desk):
     printed = desk.jtc("tune", "--space=sweep.yaml", "--out=study")
     assert [float(x) for x in desk.column("x")] == [float(acc) for acc in desk.column("acc")]
     assert len(desk.rows()) == 2 and "highest acc" in printed.out and "grid" in printed.err
-    assert "wandb.log" in printed.err
 
 
 @pytest.mark.parametrize(

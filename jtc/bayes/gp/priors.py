@@ -92,7 +92,7 @@ class Prior(NamedTuple):
 DEFAULT = Prior(_SHARED, _SCALES, _BY_NATURE)
 
 # A textbook kernel: evenly spaced levels, one length for each axis, and no amplitudes. From a few cells, the
-# chains of the default prior seldom find that a smooth outcome needs none of its freedom. A search
+# chains of the default prior seldom find that a smooth outcome needs none of its freedom. A search of a grid
 # chooses under this prior alone: under the other it spends runs on the extremes that amplitudes allow.
 _SMOOTH = {"uneven amplitude": _OFF, "uneven noise": _OFF, "smoothness": (1.5, 0.7), "product": (0.3, 0.6)}
 _ON_A_LINE = dict.fromkeys(
@@ -106,3 +106,10 @@ PLAIN = Prior(
     | dict.fromkeys(("ordered", "numbers", "indices"), _ORDERED | _ON_A_LINE)
     | {"range": _ORDERED | _RANGE | {"line": (1.1, 0.7)}},
 )
+
+# For choosing on ranges, where the plain kernel grows sure of one optimum too soon, and so misjudges
+# costs, fidelities and earlier work.
+_STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "additive": (-1.5, 1.0)}
+_EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF, "product": (0.0, 0.7), "constant": (0.0, 1.0)}
+_EVEN |= {"noise": (-2.3, 1.0)} | dict.fromkeys(("all distances", "all additive", "smoothness"), (0.0, 0.0))
+STIFF = Prior(_EVEN, _SCALES, {nature: normals | _STIFF for nature, normals in _BY_NATURE.items()})

@@ -10,8 +10,9 @@ import jinja2
 import numpy as np
 
 from jtc.grid.levels import is_inactive
+from jtc.redaction import redacted
 from jtc.report.page import choice_charts, effect_charts, held, run_charts
-from jtc.report.page.plotting import Scale
+from jtc.report.page.plotting import Scale, brief
 from jtc.report.summary import Listing, Summary
 from jtc.trials.trial import Trial
 
@@ -72,7 +73,7 @@ def _failures(summary: Summary) -> Listing:
 def _note(summary: Summary, run: Trial) -> str:
     """The table's own words say more than its status does."""
     remark = summary.findings.labels.remarks.get(run.number)
-    return "; ".join(dict.fromkeys(filter(None, [run.note if run.note != run.state else "", remark])))
+    return "; ".join(filter(None, [run.note if run.note != run.state else "", remark and redacted(remark)]))
 
 
 def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -81,6 +82,7 @@ def _space(summary: Summary, part: held.Held, centres: dict[str, np.ndarray]) ->
         {
             "name": axis.name,
             "labels": summary.labels[mode],
+            "brief": brief(summary.labels[mode]),
             "place": axis.geometry.place.tolist(),
             "placed": axis.is_placed.astype(int).tolist(),
             "blank": next((at for at, level in enumerate(axis.levels) if is_inactive(level)), None),

@@ -13,6 +13,8 @@ from jtc.report.page.plotting import (
     Chart,
     Scale,
     Trace,
+    brief,
+    cut,
     markers,
     short,
     spread,
@@ -38,7 +40,7 @@ def effects(summary: Summary, number: int) -> tuple[list[Chart], list[Chart]]:
         for chart in charts:
             low, high = np.nanmin(means), np.nanmax(means)
             log = bool(low > 0 and high > 20 * low and Scale.of(summary, number).log)
-            chart.layout["yaxis"] = Scale(log, low, high).axis(name)
+            chart.layout["yaxis"] = Scale(log, low, high).axis(cut(name, 16))
             if charts is axes and low < high:
                 low, high = np.log10([low, high]) if log else (low, high)
                 chart.layout["yaxis"]["range"] = [low - (high - low) / 20, high + (high - low) / 20]
@@ -64,7 +66,7 @@ def _effect(summary: Summary, number: int, effect: Effect) -> Chart:
     lines = shown(1, len(_STYLES), len(_STYLES)) if is_pair else np.zeros(1, int)
     labels = [summary.labels[modes[0]][level] or "(unused)" for level in levels[0][along]]
     joined = int(grid.modes[modes[0]].is_placed[levels[0][along]].sum())
-    traces = []
+    traces, briefly = [], [brief(summary.labels[mode]) for mode in modes]
     for place, line in enumerate(lines):
         name = summary.labels[modes[1]][levels[1][line]] or "(unused)" if is_pair else ""
         texts = [
@@ -73,21 +75,25 @@ def _effect(summary: Summary, number: int, effect: Effect) -> Chart:
             for label, numbers in zip(labels, means[:, along, line].T, strict=True)
         ]
         shift = (place - (len(lines) - 1) / 2) * 0.15
-        traces += _series(means[:, along, line], texts, joined, shift, short(name), *_STYLES[place])
+        legend_name = short(briefly[1][levels[1][line]]) if is_pair else ""
+        traces += _series(means[:, along, line], texts, joined, shift, legend_name, *_STYLES[place])
     stride = math.ceil(sum(len(label) + 2 for label in labels[:joined]) / _LETTERS_ACROSS)
     ticks = [*range(0, joined, min(stride, joined // 3) or 1), *range(joined, len(labels))]
     title = " × ".join(grid.names[mode] for mode in modes)
     if len(along) < len(levels[0]) and not joined:
         title += f" ({len(along)} of {len(levels[0]):,} levels)"
-    x_axis = {
+    x_axis: Trace = {
         "tickvals": ticks,
-        "ticktext": [short(labels[at]) for at in ticks],
+        "ticktext": [short(briefly[0][levels[0][along[at]]]) for at in ticks],
         "range": [-0.5, len(labels) - 0.5],
         "showgrid": False,
         **({"title": {"text": short(grid.names[modes[0]], 40)}} if is_pair else {}),
     }
     legend = {"title": {"text": short(grid.names[modes[-1]])}}
-    return Chart(title, traces, {"xaxis": x_axis, "showlegend": is_pair, "legend": legend})
+    layout = {"xaxis": x_axis, "showlegend": is_pair, "legend": legend}
+    # Slanted labels take height from the plot.
+    is_slanted = sum(map(len, x_axis["ticktext"])) > _LETTERS_ACROSS
+    return Chart(title, traces, layout, rows=(12 + 4 * is_pair) * is_slanted)
 
 
 def _series(

@@ -126,7 +126,7 @@ function mapAxis(side) {
   const tickvals = [...levels.keys()].filter((at) => at % Math.ceil(levels.length / room) === 0);
   const letters = map.clientWidth < 500 ? 12 : 22;
   return {
-    title: { text: plain(axes[mode].name) }, tickvals, ticktext: tickvals.map((at) => plain(label(mode, levels[at]), letters)),
+    title: { text: plain(axes[mode].name) }, tickvals, ticktext: tickvals.map((at) => plain(axes[mode].brief[levels[at]], letters)),
     range: [-0.5, levels.length - 0.5], fixedrange: true, showgrid: false, ticks: "",
   };
 }
@@ -172,10 +172,11 @@ function heatMap(rows, centre) {
 }
 
 function marks(rows) {
-  const [measured, unscored, elsewhere, failed] = [[], [], new Map(), new Map()];
+  const [measured, unscored, doubtful, elsewhere, failed] = [[], [], [], new Map(), new Map()];
   rows.forEach((line, up) => line.forEach((row, across) => {
     if (row === undefined) return;
     if (measuredRows[view.target].has(row)) measured.push([across, up]);
+    if (isOutlier(row, view.target)) doubtful.push([across, up]);
     if (runsAt(settingOf(row)).some((run) => ["failed", "pruned"].includes(run.state))) unscored.push([across, up]);
   }));
   const showsOthers = byId("elsewhere").checked;
@@ -195,6 +196,7 @@ function marks(rows) {
     trace("measured", measured, {}),
     trace("unscored", unscored, { symbol: "x", size: size + 3 }),
     trace("failed", [...failed.values()].map(([x, y]) => [x + 0.25, y + 0.25]), { symbol: "x", color: "#d55e00" }),
+    trace("doubtful", doubtful, { symbol: "diamond", color: "#d55e00", size: size + 5 }),
   ];
 }
 

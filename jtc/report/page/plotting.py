@@ -1,5 +1,6 @@
 """What the page's charts share, as plotly.js takes it. A shape or a dash repeats whatever a colour says."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +20,7 @@ class Chart(NamedTuple):
     title: str
     traces: list[Trace]
     layout: dict[str, Any]
-    rows: int = 0  # Of labels, if its height should follow them.
+    rows: int = 0  # Its height in lines of text, if the usual one will not do.
 
 
 class Scale(NamedTuple):
@@ -76,6 +77,23 @@ def finished_runs(summary: Summary, target: str) -> list[Trial]:
 
 def spread(length: int, most: int) -> np.ndarray:
     return np.linspace(0, length - 1, min(length, most)).round().astype(int)
+
+
+def brief(labels: Sequence[str]) -> list[str]:
+    """Long labels lose the words that all of them start or end with, so that what differs is not cut."""
+    words = [label.split(" ") for label in labels if label]
+    if len(words) < 2 or max(map(len, labels)) <= _LETTERS:
+        return [label or "(unused)" for label in labels]
+    spare = min(map(len, words)) - 1
+    start = min(_shared(words), spare)
+    end = min(_shared([each[::-1] for each in words]), spare - start)
+    kept = (" ".join(label.split(" ")[start : -end or None]) for label in labels)
+    return [f"{'…' * bool(start)}{text}{'…' * bool(end)}" if text else "(unused)" for text in kept]
+
+
+def _shared(lists: Sequence[Sequence[str]]) -> int:
+    """How many items all of them start with."""
+    return [*(len({*items}) > 1 for items in zip(*lists, strict=False)), True].index(True)
 
 
 def cut(text: str, letters: int) -> str:

@@ -57,7 +57,7 @@ def progress(summary: Summary, number: int) -> Chart:
     line = {"color": BLUE, "width": 2.5, "shape": "hv"}
     steps = {"x": rows[records].tolist(), "y": scale.pinned(goal.signs[name] * best[records]), "line": line}
     traces.append({**steps, "name": "Best so far", "mode": "lines", "hoverinfo": "skip"})
-    layout = {"xaxis": {"title": {"text": "Row of the table"}}, "yaxis": scale.axis(name)}
+    layout = {"xaxis": {"title": {"text": "Row of the table"}}, "yaxis": scale.axis(cut(name, 28))}
     return Chart(f"Progress of {name}", traces, layout)
 
 
