@@ -48,6 +48,8 @@ nav:
       - completing.md
   - Optimise:
       - search.md
+      - contexts.md
+      - stopping.md
       - tune.md
       - optuna.md
       - sklearn.md

@@ -22,7 +22,7 @@ _CHANCE = 2.0  # Standard errors of a shift in newness that a random sample may 
 _LEAST_SHIFT, _FULL_SHIFT = 0.02, 0.05  # Beyond chance: where the allowance begins, and is whole.
 # A cell that is wholly new in one of the two ways may differ by this many times the values' usual size, or
 # by this many e-folds on a log scale. The observed range is no guide: around a good baseline it is tiny.
-_RARITY_WEIGHT, _UNSEEN_WEIGHT = 0.9375, 1.375
+_RARITY_WEIGHT, _UNSEEN_WEIGHT = 1.125, 1.65
 # Scores between 0 and 1 do collapse. Other values far from 0, such as kelvins, stay within a few ranges.
 _MOST_RANGES = 5
 

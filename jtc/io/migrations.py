@@ -53,7 +53,7 @@ def _completion_3(archive: Archive) -> Archive:
     content, arrays = archive[0]["content"], dict(archive[1])
     # A completion with no flags for outliers took its cells for a random sample.
     content["design_sample"] = 1000 if content.get("outliers") else 0
-    content["allowance"] = 1.6  # Its intervals after other designs were that much wider.
+    content["allowance"] = 4 / 3  # Its intervals after other designs were that much wider.
     content["effect_draws"] = 0  # Its effects were those of its predictions.
     no_outliers = np.zeros(len(arrays[content["held_out"]["array"]]), bool)
     content["outliers"] = content.get("outliers") or _added(arrays, no_outliers)
