@@ -1,6 +1,7 @@
 """The contract that a model must keep to train in a batch."""
 
 import dataclasses
+from typing import Any
 
 import jax
 import numpy as np
@@ -69,5 +70,6 @@ def _check_on(model: Model, shape: tuple[int, ...]) -> None:
     require(np.allclose(with_masked, with_changed, atol=1e-5), "a cell of weight 0 must change nothing.")
     if model.learns:
         observed = np.ravel_multi_index(tuple(few.index.T), shape)
-        before, after = (np.sum(jax.vmap(model.loss)(x[observed], few.value)) for x in (untrained, padded))
+        losses: Any = jax.vmap(model.loss)
+        before, after = (np.sum(losses(x[observed], few.value)) for x in (untrained, padded))
         require(after < before, "training must lower the loss on the observed cells.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from jtc.cli import table_flags
 from jtc.io import files
 
-_SUGGESTED, _RANKED = 5, 20
+_SUGGESTED = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def run(given: Namespace) -> None:
         next_runs.goal,
         outcomes,
         job.details.runs,
-        next_runs.recommended(_RANKED),
+        next_runs.recommended(outcomes),
         next_runs.explained(next_runs.choose(_SUGGESTED), outcomes),
         next_runs.advice(_SUGGESTED),
         job.account,

@@ -70,7 +70,8 @@ def run(given: Namespace) -> None:
     next_runs = job.next_runs(given, given.strategy, given.among_planned, given.repeats)
     cells = next_runs.choose(given.count, doubts.names(given.same))
     endings = job.endings(given)
-    suggestions = next_runs.explained(cells, job.outcomes(given, endings) if cells else [])
+    outcomes = job.outcomes(given, endings) if cells else []
+    suggestions = next_runs.explained(cells, outcomes)
     if given.out:
         runs = [
             *zip((x.written for x in suggestions), grid.nearest(grid.as_rows(cells)).tolist(), strict=True)
@@ -86,7 +87,10 @@ def run(given: Namespace) -> None:
             row.append(reason)
     _print(header, rows, given.format)
 
-    notes = [*map(printable, recommendation(next_runs.recommended(1), next_runs.goal, details.runs)), ""]
+    notes = [
+        *map(printable, recommendation(next_runs.recommended(outcomes), next_runs.goal, details.runs)),
+        "",
+    ]
     notes += filter(
         None, [as_text(unfinished(endings, grid.names, details.sheet.last_step, next_runs.goal.first))]
     )

@@ -131,7 +131,7 @@ def scores(
                 observed.check_inside(bounds)
             values[row, : len(observed)] = (observed.value - offset) / unit
             scales[row] = [x / spread for x in (offset - centre, unit, low - centre, high - centre)]
-        sizes.append((np.count_nonzero(is_scored), float(np.linalg.norm(truth[is_scored])) or np.nan))
+        sizes.append((int(is_scored.sum()), float(np.linalg.norm(truth[is_scored])) or np.nan))
         return _Seed(np.uint32(seed), batch.pad(observed.index, length), values, scales, is_scored)
 
     seed_bytes = max(

@@ -179,10 +179,10 @@ def expand_methods(
         training = {**training, "bounds": (bounds,)}  # One pair, and not two values to sweep.
     methods = []
     for label, fields in (model for model in models if is_other(model[1]["name"])):
-        for choice, swept in choices(fields):
+        for choice, varied in choices(fields):
             other = Other(choice.pop("name"), choice)
             methods.append(
-                Method(label or other.path.rpartition(":")[2], None, Training(), swept, other=other)
+                Method(label or other.path.rpartition(":")[2], None, Training(), varied, other=other)
             )
     models = [(label, fields) for label, fields in models if not is_other(fields["name"])]
     for training_choice, training_swept in choices(training):

@@ -186,7 +186,8 @@ class TensorSweep:
             tables.best_cells(best),
         ]
         written: dict[str, Callable[[], Iterable[Row]]] = {"results": rows}
-        drawn = {"figure": figures.results_figure(series, measure, experiment.plot_by, experiment.log_axes)}
+        figure = figures.results_figure(series, measure, experiment.plot_by, experiment.log_axes)
+        drawn: dict[str, Any] = {"figure": figure}
         if curves:
             written["losses"], drawn["losses"] = lambda: losses.table(curves), figures.losses_figure(curves)
         if "predictions" in experiment.keep:

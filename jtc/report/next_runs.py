@@ -1,6 +1,7 @@
 """What to run next, given a table: the search's choice, each with its prediction and its reason."""
 
 import collections
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from jtc.grid.grid import Cell, Grid
 from jtc.grid.levels import INACTIVE
 from jtc.grid.ranges import is_finite_number
 from jtc.report.findings import Choice, Outcome, Prediction, Suggestion
+from jtc.report.predicted import Answers
 from jtc.search import Search, design
 from jtc.search.recommendation import Recommendation
 from jtc.tables import records, table
@@ -22,7 +24,7 @@ from jtc.trials.store import Store
 from jtc.trials.trial import Trial
 
 _ROUNDS = 4  # Rounding can make two choices one. The search is then asked again.
-_RANKED, _LONG_LABEL = 200, 20
+_RANKED, _RECOMMENDED, _LONG_LABEL = 200, 20, 20
 
 
 class NextRuns:
@@ -70,13 +72,23 @@ class NextRuns:
     def ranking(self, count: int) -> list[Recommendation]:
         return self._search.ranking(count)
 
-    def recommended(self, count: int) -> list[Choice]:
+    def recommended(self, outcomes: Sequence[Outcome]) -> list[Choice]:
         """The choices that the posterior favours, best first."""
         shown = [number for number, name in enumerate(self._grid.names) if name not in self.goal.over.ways]
-        ranking = [(self.spelt(choice.cell), choice) for choice in self.ranking(count)]
-        return [
-            Choice({self._grid.names[n]: written[n] for n in shown}, choice) for written, choice in ranking
-        ]
+        ranking = self.ranking(_RANKED)
+        ranking = [x for place, x in enumerate(ranking) if place < _RECOMMENDED or x.runs]
+        if outcomes and not self.goal.over:
+            ranking = [choice if choice.runs else self._as_predicted(choice, outcomes) for choice in ranking]
+            ranking.sort(key=lambda choice: -choice.low if outcomes[0].maximize else choice.high)
+        spelt = [(self.spelt(choice.cell), choice) for choice in ranking[:_RECOMMENDED]]
+        return [Choice({self._grid.names[n]: written[n] for n in shown}, choice) for written, choice in spelt]
+
+    def _as_predicted(self, choice: Recommendation, outcomes: Sequence[Outcome]) -> Recommendation:
+        """So that a setting has one prediction, wherever it is shown."""
+        numbers = Answers.at(outcomes, self._index([choice.cell])).numbers[:, :, 0].tolist()
+        values = {**choice.values, **{x.name: row[0] for x, row in zip(outcomes, numbers, strict=True)}}
+        value, low, high = numbers[0]
+        return dataclasses.replace(choice, value=value, low=low, high=high, values=values)
 
     def spelt(self, cell: Cell) -> tuple[str, ...]:
         """As the table writes its levels."""

@@ -54,10 +54,17 @@ def _runs(
             settings.append(name)
     runs: dict[object, dict[int, int]] = collections.defaultdict(dict)
     seen = collections.Counter[object]()  # The same settings and step again belong to a replicate.
-    for row, key in enumerate(zip(*map(text.column, settings), places, strict=True)):
+    for row, key in enumerate(zip(*(_by_value(text, name) for name in settings), places, strict=True)):
         seen[key] += 1
         runs[key[:-1], seen[key]][places[row]] = row
     return settings, [*runs.values()]
+
+
+def _by_value(text: TextTable, name: str) -> list[object]:
+    """So that 0.10 on one row is the 0.1 of the others."""
+    cells = text.column(name)
+    numbers = parsing.numbers(cells, ".")
+    return [x if x is not None and math.isfinite(x) else cell for x, cell in zip(numbers, cells, strict=True)]
 
 
 def _by_run(

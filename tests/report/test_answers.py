@@ -94,6 +94,15 @@ def test_a_screen_names_its_runs_doubts_a_slip_and_shows_its_failures(report):
     assert page.locator("#run-table tbody tr").count() == len(rows) - 9
 
 
+def test_a_recommended_setting_that_was_not_run_has_one_prediction(report):
+    rows = [[a, b, 100 - (a - 3) ** 2 - (b - 3) ** 2] for a in range(7) for b in range(7) if (a, b) != (3, 3)]
+    page, completion = report([["a", "b", "gain"], *rows], "--target=gain:max", "--axes=a,b")
+    assert page.locator("#recommended dd").all_inner_texts() == ["3", "3"]
+    assert page.inner_text("#recommended .big") == page.inner_text("#answer .big")
+    ends = [end[3, 3] for end in completion.interval()]
+    assert numbers(page.inner_text("#trust .big")) == pytest.approx(ends, rel=1e-3)
+
+
 def cells_of(page, selector):
     return page.locator(selector).evaluate_all(
         "(rows) => rows.map((r) => [...r.cells].map((c) => c.textContent))"

@@ -8,21 +8,21 @@ from jtc.report.page.plotting import BLUE, GREY, VERMILION, Chart, Scale, Trace,
 from jtc.report.summary import Summary
 from jtc.trials.trial import Trial
 
-_MOST_CONTEXTS, _MOST_CURVES, _MOST_STEPS = 40, 150, 60
+_PREDICTED_CONTEXTS, _MOST_CONTEXTS, _MOST_CURVES, _MOST_STEPS = 400, 40, 150, 60
 
 
 def contexts(summary: Summary) -> Chart:
     """Contexts differ far more than choices do, so a colour compares the choices within one context."""
     found, (name, maximize, completion) = summary.findings, summary.findings.outcomes[0]
     over, grid, choices = found.goal.over, found.grid, [x.recommendation for x in summary.choices]
-    levels = over.levels(_MOST_CONTEXTS, np.random.default_rng(0))
+    levels = over.levels(_PREDICTED_CONTEXTS, np.random.default_rng(0))
     index = grid.nearest(over.cells(grid.as_rows([choice.cell for choice in choices]), levels))
     values = completion.predict(index).reshape(len(choices), -1).T
     index = index.reshape(len(choices), len(values), -1).transpose(1, 0, 2)
     best = (np.max if maximize else np.min)(values, axis=1, keepdims=True)
     in_logs = choices[0].in_logs and values.min() > 0
     gaps = 100 * np.abs(values / best - 1) if in_logs else np.abs(values - best)
-    order = np.argsort(gaps[:, 0], kind="stable")  # Where the first choice does worst comes on top.
+    order = np.argsort(gaps[:, 0], kind="stable")[-_MOST_CONTEXTS:]  # The first choice's worst are on top.
     values, gaps, index = values[order], gaps[order], index[order]
     labels = [", ".join(np.take(summary.spelt(cells[0]), over.axes())) for cells in index]
     texts = [
@@ -51,7 +51,7 @@ def contexts(summary: Summary) -> Chart:
     layout = {"xaxis": across, "yaxis": axis([*map(short, labels)]), "showlegend": True}
     title = f"How far each choice's {name} is behind the best of them, in each {' and '.join(over.ways)}"
     is_part = len(labels) < np.take(grid.shape, over.axes()).prod()
-    title += f" ({len(labels)} of them)" * bool(is_part)
+    title += f" (the {len(labels)} in which the first is weakest)" * bool(is_part)
     return Chart(title, traces, layout, rows=len(labels))
 
 
@@ -64,7 +64,7 @@ def curves(summary: Summary) -> Chart:
     stopped, others = ([some[at] for at in spread(len(some), _MOST_CURVES)] for some in (stopped, others))
 
     def lines(some: Sequence[Trial], label: str, colour: str, width: float) -> Trace:
-        points = []
+        points: list[tuple] = []
         for run in some:
             steps = [*run.curve.items()]
             points += [

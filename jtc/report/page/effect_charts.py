@@ -89,7 +89,7 @@ def _effect(summary: Summary, number: int, effect: Effect) -> Chart:
         "showgrid": False,
         **({"title": {"text": short(grid.names[modes[0]], 40)}} if is_pair else {}),
     }
-    legend = {"title": {"text": short(grid.names[modes[-1]])}}
+    legend = {"title": {"text": short(grid.names[modes[-1]], 36), "side": "top"}}
     layout = {"xaxis": x_axis, "showlegend": is_pair, "legend": legend}
     # Slanted labels take height from the plot.
     is_slanted = sum(map(len, x_axis["ticktext"])) > _LETTERS_ACROSS
