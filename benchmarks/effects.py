@@ -3,7 +3,7 @@
 python benchmarks/effects.py [--first-seed=0] [--seeds=1]
 
 It takes the complete grids of `fields` and `more_fields`, with the cells that `fields.py` observes. The truth
-is worked out here, by NumPy. Optuna's default importances and its fANOVA get the same runs.
+is worked out here, by NumPy. Optuna's default importances and those by impurity get the same runs.
 """
 
 import argparse
@@ -29,7 +29,7 @@ def optunas_firsts(field: fields_data.Field, rows: np.ndarray, seed: int) -> lis
     for cell, value in zip(field.index[rows].tolist(), field.value[rows], strict=True):
         params = dict(zip(kinds, cell, strict=True))
         study.add_trial(optuna.trial.create_trial(params=params, distributions=kinds, value=value))
-    evaluators = None, optuna.importance.FanovaImportanceEvaluator(seed=seed)
+    evaluators = None, optuna.importance.MeanDecreaseImpurityImportanceEvaluator(seed=seed)
     rankings = (optuna.importance.get_param_importances(study, evaluator=each) for each in evaluators)
     return [[*kinds].index(next(iter(ranking))) for ranking in rankings]
 
@@ -59,5 +59,5 @@ if __name__ == "__main__":
             for seed in range(given.first_seed, given.first_seed + given.seeds):
                 figures.append(measure(field, seed))
                 print(field.name, seed, np.round(figures[-1], 2), flush=True)
-    header = ["Fits", "Shares held", "Level means held", "Right first axis: jtc", "Optuna", "its fANOVA"]
+    header = ["Fits", "Shares held", "Level means held", "Right first axis: jtc", "Optuna", "Its impurity"]
     print(markdown(header, [[str(len(figures)), *(f"{x:.0%}" for x in np.mean(figures, axis=0))]]))
