@@ -48,11 +48,11 @@ def tune(seed, stops):
                 finished.append((time.perf_counter() - start, loss))
             yield loss
 
-    options = {"max_cost": FULL_RUNS, "maximize": False, "seed": seed, "progress": False}
+    options = {"maximize": False, "seed": seed, "progress": False}
     if stops:
-        jtc.optimize(timed, SPACE, steps=EPOCHS, **options)
+        jtc.optimize(timed, SPACE, max_cost=FULL_RUNS, steps=EPOCHS, **options)
     else:
-        jtc.optimize(lambda params: [*timed(params)][-1], SPACE, **options)
+        jtc.optimize(lambda params: [*timed(params)][-1], SPACE, FULL_RUNS, **options)
     return np.array(finished)
 
 

@@ -12,7 +12,7 @@ from jtc.report import predicted
 
 _LEVELS_OF_A_LONG_AXIS = 13
 _PAIRS, _LEAST_SHARE, _MOST_PAIR_CELLS = 3, 0.005, 100_000
-_TAIL_OF_MEANS = 0.02  # On measured grids the draws' own 90% intervals hold under 80% of the means.
+_TAIL = 0.025  # On measured grids, the draws' own 90% intervals hold only about 80% of the true values.
 
 
 class Effect(NamedTuple):
@@ -47,20 +47,20 @@ def of(completion: Completion) -> Effects:
 
     def of_axis(mode: int) -> Effect:
         levels = np.unique(anova.index[:, mode])
-        means = _with_interval(anova.level_means(mode)[levels], _TAIL_OF_MEANS)
+        means = _with_interval(anova.level_means(mode)[levels])
         return Effect((mode,), _with_interval(anova.importance(mode)), [levels], means)
 
     def of_pair(pair: tuple[int, int]) -> Effect:
         index, exists = of_pairs.index[:, pair], np.zeros(np.take(grid.shape, pair), bool)
         exists[tuple(index.T)] = True
         levels = [*map(np.unique, index.T)]
-        means = _with_interval(of_pairs.pair_means(*pair)[np.ix_(*levels)], _TAIL_OF_MEANS)
+        means = _with_interval(of_pairs.pair_means(*pair)[np.ix_(*levels)])
         return Effect(pair, shares[pair], levels, np.where(exists[np.ix_(*levels)], means, np.nan))
 
     axes = sorted(map(of_axis, varying), key=lambda effect: -effect.share[0])
     return Effects(axes, [*map(of_pair, strongest)], len(anova.mean) > 1)
 
 
-def _with_interval(draws: np.ndarray, tail: float = 0.05) -> np.ndarray:
+def _with_interval(draws: np.ndarray) -> np.ndarray:
     """The true value is as likely to take any rank among the draws, which is Weibull's rule."""
-    return np.quantile(draws, [0.5, tail, 1 - tail], axis=-1, method="weibull")
+    return np.quantile(draws, [0.5, _TAIL, 1 - _TAIL], axis=-1, method="weibull")

@@ -122,7 +122,7 @@ class Surrogate:
         seen = priority.argsort(axis=1).argsort(axis=1) < _CELLS_PER_STEP
         steps = min(_STEPS_PER_RESULT * news, _BURN_IN_STEPS)
         if self._chains is None:
-            prior = priors.STIFF if self._grid.has_ranges else priors.PLAIN
+            prior = priors.STIFF if self._grid.has_ranges or len(self._goal.signs) > 1 else priors.PLAIN
             prior = priors.DEFAULT if self._is_thorough or self._goal.over else prior
             if self._goal.repeats > 1 and self.outcome.name:
                 prior = prior._replace(shared={**prior.shared, **priors.NOISY})

@@ -107,8 +107,7 @@ PLAIN = Prior(
     | {"range": _ORDERED | _RANGE | {"line": (1.1, 0.7)}},
 )
 
-# For choosing on ranges, where the plain kernel grows sure of one optimum too soon, and so misjudges
-# costs, fidelities and earlier work.
+# For choosing on ranges or for a Pareto front, where the plain kernel has more regret.
 _STIFF = {"gaps": (-1.2, 0.0), "additive distance": (0.0, 0.0), "trend": _OFF, "additive": (-1.5, 1.0)}
 _EVEN = {"uneven amplitude": _OFF, "uneven noise": _OFF, "product": (0.0, 0.7), "constant": (0.0, 1.0)}
 _EVEN |= {"noise": (-2.3, 1.0)} | dict.fromkeys(("all distances", "all additive", "smoothness"), (0.0, 0.0))
