@@ -69,13 +69,10 @@ class NextRuns:
     def choose(self, count: int, same: Sequence[str] = ()) -> list[Cell]:
         return rounded_batch(self._search, count, same, self._taken)
 
-    def ranking(self, count: int) -> list[Recommendation]:
-        return self._search.ranking(count)
-
     def recommended(self, outcomes: Sequence[Outcome]) -> list[Choice]:
         """The choices that the posterior favours, best first."""
         shown = [number for number, name in enumerate(self._grid.names) if name not in self.goal.over.ways]
-        ranking = self.ranking(_RANKED)
+        ranking = self._search.ranking(_RANKED)
         ranking = [x for place, x in enumerate(ranking) if place < _RECOMMENDED or x.runs]
         if outcomes and not self.goal.over:
             ranking = [choice if choice.runs else self._as_predicted(choice, outcomes) for choice in ranking]
@@ -161,7 +158,7 @@ class NextRuns:
 
     def _purpose(self, index: np.ndarray) -> str:
         """Of a run that is to tell which choice is best, over contexts or noise."""
-        ranking, axes = self.ranking(_RANKED), self.goal.over.axes()
+        ranking, axes = self._search.ranking(_RANKED), self.goal.over.axes()
         is_same = (np.delete(self._index([x.cell for x in ranking]) == index, axes, 1)).all(axis=1)
         context = listing(self._grid.modes[axis].labels[index[axis]] for axis in axes)
         where = f" with {context}" * bool(axes)
